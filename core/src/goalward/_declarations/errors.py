@@ -1,0 +1,62 @@
+"""The errors that callers can catch, and the wording that messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+_NAMES_LISTED = 12
+
+
+class GoalwardError(Exception):
+    """The base of every error that Goalward raises. Its message is written for the user."""
+
+
+class DefinitionError(GoalwardError):
+    """An agent, action, condition or tool is declared in a way that can't work."""
+
+
+class NoPlan(GoalwardError):
+    """No sequence of steps reaches the goal."""
+
+
+class SearchLimit(GoalwardError):
+    """The search used up its effort before it found a plan. One may still exist."""
+
+
+class NotFound(GoalwardError):
+    """No agent, goal, planner, run, question or value goes by that name."""
+
+
+class InvalidAnswer(GoalwardError):
+    """An answer doesn't fit its question, which stays open."""
+
+
+class QuestionClosed(GoalwardError):
+    """The question already has a different answer, or its run no longer needs one."""
+
+
+class RunNotFinished(GoalwardError):
+    """The result of a run that has none was read. The message explains the run."""
+
+
+class SubagentFailed(GoalwardError):
+    """A child run stopped without a result. `run` is that child."""
+
+    def __init__(self, message: str, run: Any) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+class Unavailable(GoalwardError):
+    """A step lacks its model or tool group, so it is left out rather than failed."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the names nearest to a wrong one, or else the known ones."""
+    names = list(dict.fromkeys(known))
+    if near := get_close_matches(name, names):
+        return f"Did you mean {' or '.join(near)}?"
+    if not names:
+        return "There are none."
+    more = ", …" if len(names) > _NAMES_LISTED else "."
+    return f"Choose from: {', '.join(names[:_NAMES_LISTED])}{more}"

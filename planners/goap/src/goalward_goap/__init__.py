@@ -1,0 +1,1 @@
+"""The GOAP planner: the cheapest plan to the most valuable goal."""
