@@ -1,0 +1,28 @@
+"""Makes LangChain's Anthropic client from a role's options."""
+
+import os
+from difflib import get_close_matches
+from typing import Any
+
+from langchain_core.utils import get_pydantic_field_names
+
+from goalward import GoalwardError
+from goalward_anthropic._typed_replies import Claude
+
+_TIMEOUT_SECONDS = 300
+# The name comes from the role, and Goalward does the retrying.
+_OPTIONS = get_pydantic_field_names(Claude) - {"model", "model_name", "max_retries"}
+
+
+def make_model(name: str, options: dict[str, Any]) -> Claude:
+    for option in sorted(options.keys() - _OPTIONS):
+        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(option, _OPTIONS, 1))
+        raise GoalwardError(f"anthropic:{name} has no option {option}.{hint}")
+    if not _has_credentials(options):
+        raise GoalwardError(f"anthropic:{name} needs a key. Set ANTHROPIC_API_KEY.")
+    return Claude(**{"timeout": _TIMEOUT_SECONDS, **options, "model": name, "max_retries": 0})
+
+
+def _has_credentials(options: dict[str, Any]) -> bool:
+    given = any(options.get(option) for option in ("api_key", "auth_token", "credentials"))
+    return given or bool(os.getenv("ANTHROPIC_API_KEY") or os.getenv("ANTHROPIC_AUTH_TOKEN"))

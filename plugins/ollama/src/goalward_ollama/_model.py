@@ -1,0 +1,72 @@
+"""Makes LangChain's Ollama client from a role's options."""
+
+import json
+from difflib import get_close_matches
+from typing import Any
+
+import httpx
+from langchain_core.exceptions import ContextOverflowError, ModelConnectionError, ModelTimeoutError
+from langchain_core.outputs import ChatResult
+from langchain_core.utils import get_pydantic_field_names
+from langchain_ollama import ChatOllama
+from ollama import ResponseError
+
+from goalward import GoalwardError
+
+_TIMEOUT_SECONDS = 300
+_OPTIONS = get_pydantic_field_names(ChatOllama) - {"model"} | {"api_key", "timeout"}
+
+
+class Ollama(ChatOllama):
+    """Raises errors that say what to do and whether to retry, where ChatOllama raises httpx's."""
+
+    async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        try:
+            return await super()._agenerate(*args, **kwargs)
+        except httpx.TimeoutException as error:
+            raise ModelTimeoutError(
+                f"Ollama at {_address(error)} timed out. Raise timeout under [providers.ollama]."
+            ) from error
+        except httpx.TransportError as error:
+            raise ModelConnectionError(
+                f"Can't reach Ollama at {_address(error)}: {error}. Start it with `ollama serve`, "
+                "or give its address in OLLAMA_HOST."
+            ) from error
+        except ResponseError as error:
+            if "exceeds the context length" not in str(error):
+                raise
+            raise ContextOverflowError(
+                f"The prompt is longer than the context window of ollama:{self.model}. "
+                "Shorten it, or raise num_ctx under [providers.ollama]."
+            ) from error
+
+
+def make_model(name: str, options: dict[str, Any]) -> Ollama:
+    for option in sorted(options.keys() - _OPTIONS):
+        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(option, _OPTIONS, 1))
+        raise GoalwardError(f"ollama:{name} has no option {option}.{hint}")
+    options = dict(options)
+    client = {"timeout": options.pop("timeout", _TIMEOUT_SECONDS)} | options.pop(
+        "client_kwargs", {}
+    )
+    if key := options.pop("api_key", None):
+        client["headers"] = {"authorization": f"Bearer {key}", **client.get("headers", {})}
+    hooks = {"event_hooks": {"request": [_forbid_truncation]}}
+    options["async_client_kwargs"] = hooks | options.get("async_client_kwargs", {})
+    return Ollama(model=name, client_kwargs=client, **options)
+
+
+async def _forbid_truncation(request: httpx.Request) -> None:
+    """Makes the server report a full context window instead of dropping part of the prompt.
+
+    Ollama's Python client has no parameters for these two fields of the chat API.
+    """
+    if request.method == "POST" and request.url.path.endswith("/api/chat"):
+        fields = json.loads(await request.aread()) | {"truncate": False, "shift": False}
+        body = json.dumps(fields).encode()
+        request.stream = httpx.ByteStream(body)
+        request.headers["content-length"] = str(len(body))
+
+
+def _address(error: httpx.RequestError) -> str:
+    return error.request.url.netloc.decode()
