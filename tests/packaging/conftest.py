@@ -1,0 +1,109 @@
+"""Copies of the repository, built wheels, and clean environments to install them in.
+
+Whatever builds or installs needs a package index. Such tests are marked `install`, and run only
+when INSTALL_TESTS=1.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+REPOSITORY = Path(__file__).parents[2]
+# These would let a command see the checkout, or the settings of whoever runs the tests.
+LEAKY_VARIABLES = ("GOALWARD_", "PYTHONPATH", "VIRTUAL_ENV")
+
+
+def run(*command, cwd, **variables):
+    """Runs a command that has to succeed, and returns its standard output."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(LEAKY_VARIABLES)}
+    finished = subprocess.run(
+        command,
+        cwd=cwd,
+        env=inherited | variables,
+        capture_output=True,
+        text=True,
+        timeout=600,
+        check=False,
+    )
+    assert finished.returncode == 0, f"{command}\n{finished.stdout}\n{finished.stderr}"
+    return finished.stdout
+
+
+class Environment:
+    """An empty virtual environment. Its commands run in `folder`, which has a copy of examples/."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.prefix = folder / "venv"
+        self.scripts = self.prefix / ("Scripts" if os.name == "nt" else "bin")
+        venv.create(self.prefix, symlinks=os.name != "nt")
+        shutil.copytree(REPOSITORY / "examples", folder / "examples")
+
+    def run(self, program, *arguments):
+        return run(self.scripts / program, *arguments, cwd=self.folder)
+
+    def uv(self, *arguments, **variables):
+        variables |= {"VIRTUAL_ENV": str(self.prefix), "UV_PYTHON": str(self.scripts / "python")}
+        return run(find_uv_bin(), *arguments, cwd=self.folder, **variables)
+
+    def pip(self, *arguments):
+        """Runs the pip that comes with Python, with a cache of its own."""
+        if not shutil.which("pip", path=self.scripts):
+            self.run("python", "-m", "ensurepip", "--default-pip")
+        cache = self.folder / "pip-cache"
+        return self.run("python", "-m", "pip", "--cache-dir", cache, *arguments)
+
+    def goalward_distributions(self):
+        lines = self.uv("pip", "list", "--format=freeze").splitlines()
+        return {line.partition("==")[0] for line in lines if line.startswith("goalward")}
+
+
+@pytest.fixture(scope="session")
+def package_index():
+    if os.getenv("INSTALL_TESTS") != "1":
+        pytest.skip("installs from a package index; set INSTALL_TESTS=1")
+
+
+@pytest.fixture(scope="session")
+def source(package_index, tmp_path_factory):
+    """A git repository whose one commit is the work tree, uncommitted changes included."""
+    copy = tmp_path_factory.mktemp("source")
+    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
+    for name in listed.split("\0"):
+        if (REPOSITORY / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, copy / name)
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    run("git", "init", cwd=copy)
+    run("git", "add", ".", cwd=copy)
+    run("git", *identity, "commit", "--no-gpg-sign", "-m", "Copy the work tree", cwd=copy)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def wheels(source, tmp_path_factory):
+    """A folder with every distribution's sdist, and the wheel built from it."""
+    folder = tmp_path_factory.mktemp("wheels")
+    build = ["build", "--all-packages", "--python", sys.executable, "--out-dir", folder]
+    run(find_uv_bin(), *build, cwd=source)
+    return folder
+
+
+@pytest.fixture
+def environment(package_index, tmp_path):
+    clean = Environment(tmp_path)
+    yield clean
+    shutil.rmtree(clean.prefix)  # pytest keeps temporary folders, and these are large.
+
+
+@pytest.fixture
+def installed(environment, wheels):
+    """An environment with the `goalward` wheel and no extras."""
+    environment.uv("pip", "install", "--find-links", wheels, *wheels.glob("goalward-*.whl"))
+    return environment
