@@ -1,7 +1,6 @@
 """Branch and bound over sets of steps, for tasks in which nothing is removed."""
 
 from collections import Counter
-from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import chain, count
 from math import inf
@@ -10,6 +9,12 @@ from typing import NamedTuple
 from goalward_goap._search.bound import OUT, Cut, Graph
 from goalward_goap._search.effort import Effort
 from goalward_goap._search.task import Step, Task
+
+# The work within which the lighter kind of search settles most tasks.
+_FIRST_TRY = 300_000
+
+# Cuts that were handed down through this many choices are worth finding again from scratch.
+_FRESH_CUTS_EVERY = 4
 
 # The work after which a search has stalled, and is worth the start-up time of HiGHS.
 _PATIENCE = 5_000_000
@@ -33,6 +38,8 @@ class _Node(NamedTuple):
 def best_set(task: Task, effort: Effort) -> list[Step]:
     """The steps of the best plan for a pruned task, or of the best that the effort allows."""
     search = _Search(task, effort)
+    search.run(_FIRST_TRY)
+    search.restart_thoroughly()
     # HiGHS can't be held to our count of work, nor to the long weights that settle ties.
     if effort.exact and not task.is_small:
         search.run(_PATIENCE)
@@ -53,6 +60,8 @@ class _Search:
         self._open: list[tuple[int, int, _Node]] = []
         self._newest_first = count(0, -1)
         self._next_guess = 0
+        self._thorough = False
+        self._tried, self._raised = Counter[int](), Counter[int]()
         self.best: list[int] = []
         self._upper = sum(self._weights) + 1
         self._offer(graph.quick_plan(graph.start, self._weights))
@@ -68,8 +77,13 @@ class _Search:
             if self._effort.spent >= self._next_guess or not node.cuts:
                 self._guess(node)
             if node.bound < self._upper:
-                for child in self._children(node):
-                    self._push(child)
+                self._expand(node)
+
+    def restart_thoroughly(self) -> None:
+        """Start again, learning where to branch and renewing cuts, which pays on hard tasks."""
+        if self._root and self.is_open():
+            self._thorough = True
+            self._open = [(self._root.bound, 0, self._root)]
 
     def run_beside_highs(self) -> None:
         """Take turns with HiGHS, which is slow where steps form circles, until one has a proof."""
@@ -127,25 +141,36 @@ class _Search:
         slack = self._upper - node.bound
         return [OUT if weight >= slack else weight for weight in node.spare]
 
-    def _children(self, node: _Node) -> Iterator[_Node]:
-        """One for each step of a landmark, which leaves out the steps before it."""
+    def _expand(self, node: _Node) -> None:
+        """Make a child for each step of a landmark, which leaves out the steps before it."""
         spare = self._affordable(node)
-        for step in sorted(self._landmark(node, spare), key=spare.__getitem__):
-            yield self._with(step, node, spare.copy())
+        fact, steps = self._landmark(node, spare)
+        bounds = []
+        for step in sorted(steps, key=spare.__getitem__):
+            if child := self._push(self._with(step, node, spare.copy())):
+                bounds.append(child.bound)
             spare[step] = OUT
+        if self._thorough and len(steps) > 1:
+            self._tried[fact] += 1
+            self._raised[fact] += node.bound not in bounds
 
-    def _landmark(self, node: _Node, spare: list[int]) -> list[int]:
-        """Steps of which the node's plans need one: where possible, the ways to an open need."""
-        graph = self._graph
+    def _landmark(self, node: _Node, spare: list[int]) -> tuple[int, list[int]]:
+        """An open need and the ways to it; if all are supplied, but in a circle, a cut."""
+        graph, slack = self._graph, self._upper - node.bound
         supplied = {fact for step in node.chosen for fact in graph.adds[step]}.union(graph.start)
-        options = [graph.producers[fact] for fact in self._wanted(node) if fact not in supplied]
+        ways = [(f, graph.producers[f]) for f in self._wanted(node) if f not in supplied]
         usable = (
-            [step for step in steps if spare[step] != OUT]
-            for steps in options or [cut.steps for cut in node.cuts]
+            (fact, [step for step in steps if spare[step] != OUT])
+            for fact, steps in ways or [(OUT, cut.steps) for cut in node.cuts]
         )
-        # A step with little slack left over makes for a small branch.
-        slack = self._upper - node.bound
-        return min(usable, key=lambda steps: sum(slack - spare[s] for s in steps), default=[])
+
+        def size(landmark: tuple[int, list[int]]) -> tuple[bool, int]:
+            # Branches are small where little slack is left, and where bounds have tended to rise.
+            fact, steps = landmark
+            left = sum(slack - spare[step] for step in steps)
+            return len(steps) > 1, left * (1 + self._tried[fact]) // (1 + self._raised[fact])
+
+        return min(usable, key=size, default=(OUT, []))
 
     def _wanted(self, node: _Node) -> list[int]:
         needs = (fact for step in node.chosen for fact in self._graph.needs[step])
@@ -166,12 +191,25 @@ class _Search:
         return _Node(bound, (*node.chosen, step), cuts, spare)
 
     def _push(self, node: _Node) -> _Node | None:
-        """Raise the node's bound with new cuts, and keep it if it might hold a better plan."""
+        """Keep a node if it might hold a better plan."""
+        best = self._with_new_cuts(node)
+        if best and self._thorough and len(node.chosen) % _FRESH_CUTS_EVERY == 0:
+            fresh = self._with_new_cuts(self._without_cuts(best))
+            best = fresh and max(best, fresh, key=lambda option: option.bound)
+        if best:
+            heappush(self._open, (best.bound, next(self._newest_first), best))
+        return best
+
+    def _with_new_cuts(self, node: _Node) -> _Node | None:
         graph = self._graph
         cuts = graph.cuts(graph.start, self._wanted(node), node.spare, self._upper - node.bound)
         if cuts is None:
             return None
         bound = node.bound + sum(cut.share for cut in cuts)
-        node = _Node(bound, node.chosen, node.cuts + cuts, node.spare)
-        heappush(self._open, (bound, next(self._newest_first), node))
-        return node
+        return _Node(bound, node.chosen, node.cuts + cuts, node.spare)
+
+    def _without_cuts(self, node: _Node) -> _Node:
+        spare = [OUT if node.spare[step] == OUT else w for step, w in enumerate(self._weights)]
+        for step in node.chosen:
+            spare[step] = 0
+        return _Node(sum(self._weights[step] for step in node.chosen), node.chosen, [], spare)
