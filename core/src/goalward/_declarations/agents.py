@@ -1,0 +1,156 @@
+"""Agents, whether written as classes or assembled from functions."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, Unpack, overload
+
+from goalward._declarations.decorators import members, step_mark
+from goalward._declarations.errors import DefinitionError
+from goalward._declarations.options import ActionOptions, read_options
+from goalward._declarations.vocabulary import PlannerType
+
+_C = TypeVar("_C", bound=type)
+
+_AGENT_MARK = "__goalward_agent__"
+
+
+class Agent:
+    """An agent made of functions that are decorated with `@action`, `@goal` or `@condition`."""
+
+    def __init__(
+        self,
+        name: str,
+        functions: Iterable[Callable[..., Any]] = (),
+        *,
+        description: str = "",
+        planner: object = PlannerType.GOAP,
+        subagents: Iterable[object] = (),
+    ) -> None:
+        if not isinstance(name, str) or not name:
+            raise DefinitionError('An agent starts with its name: Agent("name", [functions]).')
+        self.name = name
+        self.functions = tuple(functions)
+        self.description = description
+        self.planner = planner
+        self.subagents = tuple(s if isinstance(s, Subagent) else Subagent(s) for s in subagents)
+        for function in self.functions:
+            if step_mark(function) is None:
+                raise DefinitionError(
+                    f"{name} lists {getattr(function, '__name__', function)!r}, which is not "
+                    "decorated. Put @action, @goal or @condition on it."
+                )
+
+    def __repr__(self) -> str:
+        return f"Agent({self.name!r})"
+
+
+class ClassAgent(Agent):
+    """The agent that a decorated class declares. Its instances share it."""
+
+    def __init__(self, cls: type, name: str, **options: Any) -> None:
+        marked = {name: member for name, member in members(cls).items() if step_mark(member)}
+        super().__init__(name, [getattr(cls, attribute) for attribute in marked], **options)
+        self.cls = cls
+        self.methods = frozenset(
+            member
+            for member in marked.values()
+            if not isinstance(member, staticmethod | classmethod)
+        )
+
+
+class Subagent:
+    """An agent as a step of another: it needs its goal's inputs, and gives its result."""
+
+    def __init__(
+        self,
+        agent: object,
+        *,
+        name: str | None = None,
+        goal: Any = None,
+        **options: Unpack[ActionOptions],
+    ) -> None:
+        self.agent = agent
+        self.name = name or declaration_of(agent).name
+        self.goal = goal
+        self.options = read_options(self.name, dict(options), is_goal=False)
+
+
+@overload
+def agent(cls: _C, /) -> _C: ...
+@overload
+def agent(
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    planner: object = PlannerType.GOAP,
+    subagents: Iterable[object] = (),
+) -> Callable[[_C], _C]: ...
+def agent(
+    cls: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    planner: object = PlannerType.GOAP,
+    subagents: Iterable[object] = (),
+) -> Any:
+    """Declare a class as an agent. It is named after the class, and described by its docstring."""
+
+    def mark(target: _C) -> _C:
+        if not inspect.isclass(target):
+            raise DefinitionError(
+                f"@agent goes on a class, not on {target!r}. Give its options by keyword; "
+                'for plain functions, write Agent("name", [functions]).'
+            )
+        declared = ClassAgent(
+            target,
+            name or target.__name__,
+            description=description or inspect.cleandoc(target.__doc__ or ""),
+            planner=planner,
+            subagents=subagents,
+        )
+        setattr(target, _AGENT_MARK, declared)
+        return target
+
+    return mark if cls is None else mark(cls)
+
+
+def is_agent(candidate: object) -> bool:
+    """Whether it is an `Agent`, a class with `@agent` on it, or an instance of one."""
+    cls = candidate if isinstance(candidate, type) else type(candidate)
+    return isinstance(candidate, Agent) or hasattr(cls, _AGENT_MARK)
+
+
+def declaration_of(candidate: object) -> Agent:
+    """The `Agent` behind a class, an instance or an `Agent`."""
+    if isinstance(candidate, Agent):
+        return candidate
+    cls = candidate if isinstance(candidate, type) else type(candidate)
+    declared: ClassAgent | None = getattr(cls, _AGENT_MARK, None)
+    if declared is None:
+        raise DefinitionError(
+            f"{getattr(candidate, '__name__', candidate)!r} is not an agent. Pass a class with "
+            '@agent on it, an instance of one, or Agent("name", [functions]).'
+        )
+    if declared.cls is not cls:
+        # A subclass keeps its base's options, and has steps of its own.
+        inherit = agent(
+            description=declared.description, planner=declared.planner, subagents=declared.subagents
+        )
+        return declaration_of(inherit(cls))
+    return declared
+
+
+def instance_of(candidate: object) -> object:
+    """What an agent's methods are called on. A class is instantiated with no arguments."""
+    if not isinstance(candidate, type):
+        return candidate
+    try:
+        inspect.signature(candidate).bind()
+    except TypeError as error:
+        name = candidate.__name__
+        raise DefinitionError(
+            f"{name} can't be made without arguments: {error}. Pass an instance, {name}(…), "
+            "in place of the class."
+        ) from None
+    return candidate()

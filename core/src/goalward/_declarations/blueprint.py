@@ -1,0 +1,219 @@
+"""An agent as the planner and the kernel see it: steps over keys.
+
+A key is a type's name, or a value's or flag's name with a prefix. A value has several keys, and a
+parameter asks for one.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+from goalward._declarations.options import Options
+from goalward._declarations.type_names import TypeNames, flag_key, label, name_key
+
+
+class Need(NamedTuple):
+    """A parameter that the blackboard fills with a value of any of `keys`, whose type is `form`."""
+
+    parameter: str
+    keys: tuple[str, ...]
+    form: Any
+    annotation: Any
+    required: bool = True
+    gathers: bool = False
+    has_default: bool = False
+
+    def __str__(self) -> str:
+        return " or ".join(map(label, self.keys))
+
+
+class Product(NamedTuple):
+    """A value that a step is declared to return. `keys` starts with its type's."""
+
+    form: Any
+    keys: tuple[str, ...]
+    name: str | None = None
+    constraints: tuple[Any, ...] = ()
+
+    @property
+    def slot(self) -> str:
+        """What it would replace an earlier value by: its name, or else its type."""
+        return name_key(self.name) if self.name else self.keys[0]
+
+
+class Branch(NamedTuple):
+    """One way that a step can return: a value, or a tuple in which `None` is an empty place."""
+
+    places: tuple[Product | None, ...]
+    is_tuple: bool = False
+
+    @property
+    def products(self) -> list[Product]:
+        """The values that it gives."""
+        return [place for place in self.places if place]
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A user's function, and what its parameters are filled with."""
+
+    function: Callable[..., Any]
+    needs: tuple[Need, ...] = ()
+    takes_self: bool = False
+    is_async: bool = False
+    ai: str | None = None
+    needs_ai: bool = False
+    context: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A named test of blackboard values."""
+
+    name: str
+    call: Call
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """A step: an action, a goal or a declared subagent."""
+
+    name: str
+    description: str
+    call: Call
+    options: Options
+    branches: tuple[Branch, ...]
+    is_goal: bool = False
+    may_be_none: bool = False
+    asks: bool = False
+    cost: float | Call = 0
+    value: float | Call = 0
+    subagent: Any = None
+
+    @cached_property
+    def products(self) -> tuple[Product, ...]:
+        """Every value that it may return."""
+        return tuple(product for branch in self.branches for product in branch.products)
+
+    @cached_property
+    def makes(self) -> frozenset[str]:
+        """The keys that it may produce, with those of the flags and conditions that it posts."""
+        posted = (flag_key(claim.name) for claim in self.options.post)
+        return frozenset(posted).union(*(product.keys for product in self.products))
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether its outcome can't be told in advance, short of a failure."""
+        return len(self.branches) > 1 or self.may_be_none or self.asks
+
+
+class Target(NamedTuple):
+    """The steps that can end a run, and the keys of which their value must have one, if any."""
+
+    steps: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """An agent's steps and conditions, compiled once, with indexes over them."""
+
+    name: str
+    description: str
+    steps: Mapping[str, Action]
+    conditions: Mapping[str, Condition]
+    types: TypeNames
+    _routes: dict[tuple[str, ...], tuple[Action, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def goals(self) -> Target:
+        """The declared goals."""
+        return Target(tuple(name for name, step in self.steps.items() if step.is_goal))
+
+    @cached_property
+    def producers(self) -> Mapping[str, list[Action]]:
+        """For each key, the steps that may produce it."""
+        index: dict[str, list[Action]] = {}
+        for step in self.steps.values():
+            for key in step.makes:
+                index.setdefault(key, []).append(step)
+        return index
+
+    @cached_property
+    def readers(self) -> Mapping[str, list[Need]]:
+        """For each key, the parameters that ask for it."""
+        index: dict[str, list[Need]] = {}
+        for call in (*(step.call for step in self.steps.values()), *self._tests()):
+            for need in call.needs:
+                for key in need.keys:
+                    index.setdefault(key, []).append(need)
+        return index
+
+    @cached_property
+    def watched(self) -> frozenset[str]:
+        """The keys whose values, not just whose presence, can change a plan."""
+        keys = {key for call in self._tests() for need in call.needs for key in need.keys}
+        return frozenset(keys.union(map(flag_key, self.conditions)))
+
+    @cached_property
+    def has_inputless_tests(self) -> bool:
+        """Whether a condition or cost can be evaluated on an empty blackboard."""
+        return any(not any(need.required for need in call.needs) for call in self._tests())
+
+    @cached_property
+    def reads(self) -> Mapping[str, frozenset[str]]:
+        """For each step, the keys that it or its preconditions look at."""
+        return {
+            name: frozenset(flag_key(claim.name) for claim in step.options.pre).union(
+                *(need.keys for need in self.needs_of(step))
+            )
+            for name, step in self.steps.items()
+        }
+
+    @cached_property
+    def has_loops(self) -> bool:
+        """Whether any step can come to read what derives from its own kind of result."""
+        graph: TopologicalSorter[object] = TopologicalSorter()
+        for step in self.steps.values():
+            graph.add(step, *(key for need in step.call.needs for key in need.keys))
+            for key in step.makes:
+                graph.add(key, step)
+        try:
+            graph.prepare()
+        except CycleError:
+            return True
+        return False
+
+    def needs_of(self, step: Action) -> list[Need]:
+        """A step's own needs, then those of the conditions that it names."""
+        named = (self.conditions.get(claim.name) for claim in step.options.pre)
+        return [*step.call.needs, *(n for found in named if found for n in found.call.needs)]
+
+    def routes(self, goals: Iterable[str]) -> tuple[Action, ...]:
+        """The goals, and every step that can contribute to one, as declared."""
+        names = tuple(goals)
+        if names not in self._routes:
+            found, pending, wanted = set(names), list(names), set[str]()
+            while pending:
+                for key in self._planned_for(self.steps[pending.pop()]) - wanted:
+                    wanted.add(key)
+                    new = {step.name for step in self.producers.get(key, ())} - found
+                    found |= new
+                    pending += new
+            self._routes[names] = tuple(s for name, s in self.steps.items() if name in found)
+        return self._routes[names]
+
+    def _planned_for(self, step: Action) -> set[str]:
+        keys = {flag_key(claim.name) for claim in step.options.pre}
+        # A step that may run again can be owed a newer value for any of its parameters.
+        loops = step.options.max_runs > 1
+        needs = (need for need in self.needs_of(step) if need.required or need.gathers or loops)
+        return keys.union(*(need.keys for need in needs))
+
+    def _tests(self) -> Iterator[Call]:
+        """The functions that planning calls: conditions, costs and values."""
+        yield from (condition.call for condition in self.conditions.values())
+        for step in self.steps.values():
+            yield from (amount for amount in (step.cost, step.value) if isinstance(amount, Call))

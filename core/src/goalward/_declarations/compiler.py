@@ -1,0 +1,132 @@
+"""Turns an agent's declarations into its blueprint, once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from goalward._declarations.agents import Agent, ClassAgent, Subagent, declaration_of
+from goalward._declarations.blueprint import Action, Blueprint, Call, Condition, Need
+from goalward._declarations.decorators import StepMark, step_mark
+from goalward._declarations.errors import DefinitionError
+from goalward._declarations.forms import MISSING, resolved_signature, union_of
+from goalward._declarations.handovers import RunSubagent
+from goalward._declarations.options import Amount
+from goalward._declarations.signatures import read_call, read_need, read_returns
+from goalward._declarations.soundness import check_action, check_agent
+from goalward._declarations.targets import find_target, result_forms, starting_inputs
+from goalward._declarations.type_names import TypeNames, is_name_key
+from goalward._declarations.type_names import label as key_label
+
+_COMPILED = "_blueprint"
+
+
+def blueprint_of(candidate: object) -> Blueprint:
+    """An agent's blueprint. It is compiled on first use, when every annotation can be resolved."""
+    declared = declaration_of(candidate)
+    blueprint: Blueprint | None = vars(declared).get(_COMPILED)
+    if blueprint is None:
+        blueprint = vars(declared)[_COMPILED] = _Compiler(declared).compile()
+    return blueprint
+
+
+class _Compiler:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._methods = agent.methods if isinstance(agent, ClassAgent) else frozenset()
+        self._types = TypeNames()
+
+    def compile(self) -> Blueprint:
+        parts = [self._function(function) for function in self._agent.functions]
+        parts += [self._subagent(subagent) for subagent in self._agent.subagents]
+        steps: dict[str, Action] = {}
+        conditions: dict[str, Condition] = {}
+        for part in parts:
+            if part.name in steps or part.name in conditions:
+                raise DefinitionError(
+                    f"{self._agent.name} has two parts named {part.name}. Rename one; "
+                    "a subagent takes Subagent(agent, name=…)."
+                )
+            if isinstance(part, Action):
+                steps[part.name] = part
+            else:
+                conditions[part.name] = part
+        agent = self._agent
+        blueprint = Blueprint(agent.name, agent.description, steps, conditions, self._types)
+        check_agent(blueprint)
+        return blueprint
+
+    def _function(self, function: Callable[..., Any]) -> Action | Condition:
+        mark, name = step_mark(function), function.__name__
+        assert mark is not None  # Agent admits only marked functions
+        label = f"{self._agent.name}.{name}"
+        signature = resolved_signature(function, label, mark.scope)
+        takes_self = function in self._methods
+        call = read_call(function, signature, label, self._types, takes_self=takes_self)
+        if mark.kind == "condition":
+            return Condition(name, call)
+        description = inspect.cleandoc(function.__doc__ or "")
+        return self._action(name, description, call, signature.return_annotation, mark)
+
+    def _subagent(self, subagent: Subagent) -> Action:
+        child = blueprint_of(subagent.agent)
+        target = find_target(child, subagent.goal)
+        if subagent.goal is None and len(target.steps) != 1:
+            raise DefinitionError(
+                f"{self._agent.name} has the subagent {child.name}, which has "
+                f"{len(target.steps)} goals. Say what it is for: Subagent({child.name}, goal=…)."
+            )
+
+        async def hand_over(**_inputs: object) -> RunSubagent[Any]:
+            return RunSubagent(subagent.agent, subagent.goal)
+
+        needs = tuple(map(self._adopt, starting_inputs(child, target)))
+        returns = union_of(result_forms(child, target, named=not subagent.options.output))
+        description = child.description or child.steps[target.steps[0]].description
+        call = Call(hand_over, needs, is_async=True)
+        mark = StepMark("action", subagent.options, {})
+        step = self._action(subagent.name, description, call, returns, mark)
+        return replace(step, subagent=subagent)
+
+    def _adopt(self, need: Need) -> Need:
+        """A child's need, in this agent's names for its types."""
+        name = next((key_label(key) for key in need.keys if is_name_key(key)), need.parameter)
+        keys = read_need(name, need.annotation, self._types).keys
+        return need._replace(keys=keys, has_default=not need.required)
+
+    def _action(
+        self, name: str, description: str, call: Call, returns: Any, mark: StepMark
+    ) -> Action:
+        label, options = f"{self._agent.name}.{name}", mark.options
+        branches, may_be_none, asked = read_returns(returns, options.output, label, self._types)
+        step = Action(
+            name,
+            description,
+            call,
+            options,
+            branches,
+            is_goal=mark.kind == "goal",
+            may_be_none=may_be_none,
+            asks=bool(asked or options.confirm),
+            cost=self._amount(options.cost, f"The cost of {label}", call, mark),
+            value=self._amount(options.value, f"The value of {label}", call, mark),
+        )
+        check_action(step, label, asked)
+        return step
+
+    def _amount(self, amount: Amount, label: str, owner: Call, mark: StepMark) -> float | Call:
+        if not callable(amount):
+            return amount
+        signature = resolved_signature(amount, label, mark.scope)
+        # A lambda can't be annotated, so it borrows the types of the action's own parameters.
+        borrowed = {need.parameter: need.annotation for need in owner.needs}
+        parameters = [
+            p.replace(annotation=borrowed.get(name, MISSING)) if p.annotation is MISSING else p
+            for name, p in signature.parameters.items()
+        ]
+        takes_self = owner.takes_self and next(iter(signature.parameters), None) == "self"
+        signature = signature.replace(parameters=parameters)
+        call = read_call(amount, signature, label, self._types, takes_self=takes_self)
+        if call.is_async or call.context:
+            raise DefinitionError(f"{label} must be a plain function of blackboard values.")
+        return call

@@ -1,0 +1,136 @@
+"""The decorators for functions. Each leaves a mark, and returns the function as it was."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any, Literal, TypeVar, Unpack, overload
+
+from goalward._declarations.errors import DefinitionError
+from goalward._declarations.options import ActionOptions, GoalOptions, Options, read_options
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+_STEP_MARK = "__goalward_step__"
+_TOOL_MARK = "__goalward_tool__"
+
+
+@dataclass(frozen=True)
+class StepMark:
+    """Marks an action, goal or condition. `scope` has the local types that it may name."""
+
+    kind: Literal["action", "goal", "condition"]
+    options: Options
+    scope: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolMark:
+    """Marks a tool."""
+
+    name: str | None = None
+    confirm: bool = False
+    scope: dict[str, Any] | None = None
+
+
+@overload
+def action(function: _F, /) -> _F: ...
+@overload
+def action(**options: Unpack[ActionOptions]) -> Callable[[_F], _F]: ...
+def action(function: Any = None, /, **options: Any) -> Any:
+    """Declare a step. Its parameters are what it needs, and its return type is what it makes."""
+    return _marker("action", function, options)
+
+
+@overload
+def goal(function: _F, /) -> _F: ...
+@overload
+def goal(**options: Unpack[GoalOptions]) -> Callable[[_F], _F]: ...
+def goal(function: Any = None, /, **options: Any) -> Any:
+    """Declare a step that a run aims for. It is reached when it has returned a value."""
+    return _marker("goal", function, options)
+
+
+@overload
+def condition(function: _F, /) -> _F: ...
+@overload
+def condition() -> Callable[[_F], _F]: ...
+def condition(function: Any = None, /) -> Any:
+    """Declare a test of blackboard values, which steps name in `pre` and `post`."""
+    return _marker("condition", function, {})
+
+
+@overload
+def tool(function: _F, /) -> _F: ...
+@overload
+def tool(*, name: str | None = None, confirm: bool = False) -> Callable[[_F], _F]: ...
+def tool(function: Any = None, /, *, name: str | None = None, confirm: bool = False) -> Any:
+    """Let a model call a method or function. With `confirm`, a person approves each call."""
+    scope = _local_types()
+
+    def mark(target: _F) -> _F:
+        setattr(_function_of("tool", target), _TOOL_MARK, ToolMark(name, confirm, scope))
+        return target
+
+    return mark if function is None else mark(function)
+
+
+def step_mark(candidate: object) -> StepMark | None:
+    """The mark of `@action`, `@goal` or `@condition`, if there is one."""
+    mark = getattr(getattr(candidate, "__func__", candidate), _STEP_MARK, None)
+    return mark if isinstance(mark, StepMark) else None
+
+
+def tool_mark(candidate: object) -> ToolMark | None:
+    """The mark of `@tool`, if there is one."""
+    mark = getattr(getattr(candidate, "__func__", candidate), _TOOL_MARK, None)
+    return mark if isinstance(mark, ToolMark) else None
+
+
+def members(cls: type) -> dict[str, Any]:
+    """A class's attributes as declared, those of its bases first, with no descriptor run."""
+    return {name: member for base in cls.__mro__[::-1] for name, member in vars(base).items()}
+
+
+def _marker(
+    kind: Literal["action", "goal", "condition"], function: Any, given: dict[str, Any]
+) -> Any:
+    scope = _local_types()
+
+    def mark(target: _F) -> _F:
+        plain = _function_of(kind, target)
+        options = read_options(plain.__name__, given, is_goal=kind == "goal")
+        setattr(plain, _STEP_MARK, StepMark(kind, options, scope))
+        return target
+
+    return mark if function is None else mark(function)
+
+
+def _function_of(decorator: str, target: object) -> Any:
+    plain = getattr(target, "__func__", target)
+    if not callable(plain) or inspect.isclass(plain) or not hasattr(plain, "__name__"):
+        raise DefinitionError(
+            f"@{decorator} goes on a function, not on {target!r}. Give its options by keyword."
+        )
+    return plain
+
+
+def _local_types() -> dict[str, Any]:
+    """The types defined around a declaration, which postponed annotations can't otherwise find."""
+    return {
+        name: value
+        for frame in reversed(list(_declaring_frames()))
+        for name, value in frame.f_locals.items()
+        if isinstance(value, type) or type(value).__module__ in ("typing", "types")
+    }
+
+
+def _declaring_frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals is globals():
+        frame = frame.f_back
+    while frame and frame.f_locals is not frame.f_globals:
+        yield frame
+        # A class body sees the function around it; a function doesn't see its caller.
+        frame = None if frame.f_code.co_flags & inspect.CO_OPTIMIZED else frame.f_back

@@ -1,0 +1,46 @@
+"""Where two values differ, field by field."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel
+
+Path: TypeAlias = Sequence[str | int]
+
+_ABSENT = object()
+
+
+def differences(left: Any, right: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+    """The deepest places at which two values part, with what each has there."""
+    if left == right:
+        return
+    ours, theirs = _fields(left), _fields(right)
+    if type(left) is not type(right):
+        yield path, left, right
+    elif ours is None or theirs is None:
+        # NaN, and objects with no notion of equality, are as alike as they can be.
+        has_equality = any("__eq__" in vars(base) for base in type(left).__mro__[:-1])
+        if has_equality and left == left:
+            yield path, left, right
+    else:
+        for name in {**ours, **theirs}:
+            mine, other = ours.get(name, _ABSENT), theirs.get(name, _ABSENT)
+            yield from differences(mine, other, (*path, name))
+
+
+def spell_path(path: Path) -> str:
+    """A path as Python would write it, such as `items[0].price`."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
+def _fields(value: Any) -> dict[Any, Any] | None:
+    if isinstance(value, BaseModel):
+        declared = {name: getattr(value, name, _ABSENT) for name in type(value).model_fields}
+        return declared | (value.model_extra or {}) | (value.__pydantic_private__ or {})
+    if dataclasses.is_dataclass(value):
+        return {f.name: getattr(value, f.name, _ABSENT) for f in dataclasses.fields(value)}
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,76 @@
+"""What an action returns to have a subagent or a person supply its result."""
+
+from collections.abc import Generator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar, overload
+
+from typing_extensions import TypeForm
+
+from goalward._declarations.errors import GoalwardError
+
+_T = TypeVar("_T")
+_T_co = TypeVar("_T_co", covariant=True)
+
+
+class Delegator(Protocol):
+    """The running action, as `RunSubagent` sees it."""
+
+    unused: list["RunSubagent[Any]"]
+
+    async def delegate(self, request: "RunSubagent[Any]") -> Any:
+        """Run the child, and return its result."""
+
+
+current_action: ContextVar[Delegator | None] = ContextVar("goalward_action", default=None)
+
+
+class RunSubagent(Generic[_T_co]):
+    """A child run. Return it to hand over, or await it to use its result.
+
+    `goal` is a type, a goal's name or an output's name. With no `inputs`, the child gets those
+    of the calling action.
+    """
+
+    @overload
+    def __init__(
+        self: "RunSubagent[Any]", agent: object, goal: str | None = None, *inputs: object
+    ) -> None: ...
+
+    @overload
+    def __init__(self, agent: object, goal: TypeForm[_T_co], *inputs: object) -> None: ...
+
+    def __init__(self, agent: object, goal: Any = None, *inputs: object) -> None:
+        self.agent = agent
+        self.goal = goal
+        self.inputs = inputs
+        if action := current_action.get():
+            action.unused.append(self)
+
+    def __await__(self) -> Generator[Any, None, _T_co]:
+        action = current_action.get()
+        if action is None:
+            raise GoalwardError(
+                "RunSubagent can be awaited only in an action that a platform is running. "
+                "Elsewhere, use platform.run(agent, *inputs)."
+            )
+        return action.delegate(self).__await__()
+
+
+@dataclass(frozen=True)
+class WaitFor(Generic[_T_co]):
+    """A question for a person. Returning it ends the action; the answer becomes its result."""
+
+    message: str
+    value: Any = None
+    form_type: Any = None
+
+    @staticmethod
+    def confirm(value: _T, message: str) -> "WaitFor[_T]":
+        """Have a person approve a value."""
+        return WaitFor(message, value=value)
+
+    @staticmethod
+    def form(type: TypeForm[_T], message: str) -> "WaitFor[_T]":
+        """Have a person fill in a value of a type."""
+        return WaitFor(message, form_type=type)

@@ -1,0 +1,153 @@
+"""Reads parameters as preconditions, and return types as effects."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from itertools import product
+from types import NoneType
+from typing import Any, NamedTuple, get_args, get_origin
+
+from goalward._declarations.blueprint import Branch, Call, Need, Product
+from goalward._declarations.errors import DefinitionError
+from goalward._declarations.forms import (
+    MISSING,
+    alternatives,
+    is_async,
+    is_standard,
+    union_of,
+    without_marks,
+)
+from goalward._declarations.handovers import RunSubagent, WaitFor
+from goalward._declarations.interfaces import Ai, Context
+from goalward._declarations.type_names import TypeNames, name_key
+from goalward._declarations.vocabulary import Gathered, Named
+
+
+class Returns(NamedTuple):
+    """What a return type promises. `asked` has the types that it may get from a person."""
+
+    branches: tuple[Branch, ...]
+    may_be_none: bool
+    asked: tuple[Any, ...]
+
+
+def read_call(
+    function: Callable[..., Any],
+    signature: inspect.Signature,
+    label: str,
+    types: TypeNames,
+    *,
+    takes_self: bool,
+) -> Call:
+    """Sort a function's parameters into needs, and the `Ai` and `Context` that are supplied."""
+    needs: list[Need] = []
+    supplied: dict[str, Any] = {}
+    for parameter in list(signature.parameters.values())[takes_self:]:
+        _check_parameter(parameter, label)
+        forms = [form for form, _ in alternatives(parameter.annotation)]
+        if Ai in forms:
+            optional = NoneType in forms or parameter.default is not MISSING
+            supplied |= {"ai": parameter.name, "needs_ai": not optional}
+        elif Context in forms:
+            supplied["context"] = parameter.name
+        else:
+            has_default = parameter.default is not MISSING
+            needs.append(read_need(parameter.name, parameter.annotation, types, has_default))
+    if "ai" in supplied and not is_async(function):
+        raise DefinitionError(f"{label} takes Ai, whose calls are awaited. Make it `async def`.")
+    return Call(function, tuple(needs), takes_self, is_async(function), **supplied)
+
+
+def read_need(parameter: str, annotation: Any, types: TypeNames, has_default: bool = False) -> Need:
+    """What the blackboard must hold to fill one parameter."""
+    members = list(alternatives(annotation))
+    present = [(form, marks) for form, marks in members if form is not NoneType]
+    required = len(present) == len(members) and not has_default
+    gathers = any(Gathered in marks for _, marks in present)
+    if gathers:
+        present = list(alternatives(get_args(present[0][0])[0]))
+    keys = [_key(parameter, form, marks, types) for form, marks in present]
+    form = union_of([without_marks(form) for form, _ in present] or [NoneType])
+    types.name(form)
+    distinct = tuple(dict.fromkeys(keys))
+    return Need(parameter, distinct, form, annotation, required, gathers, has_default)
+
+
+def read_returns(annotation: Any, output: str | None, label: str, types: TypeNames) -> Returns:
+    """The ways in which a step can return."""
+    if annotation is MISSING:
+        raise DefinitionError(
+            f"{label} has no return type, so no plan can use it. Annotate what it returns, "
+            "or write `-> None` if it only posts a flag."
+        )
+    asked = [get_args(f)[0] for f, _ in alternatives(annotation) if get_origin(f) is WaitFor]
+    members = list(_unwrapped(annotation, label))
+    present = [(form, marks) for form, marks in members if form is not NoneType]
+    if len(present) > 1 and all(is_standard(form) and not marks for form, marks in present):
+        present = [(union_of([form for form, _ in present]), ())]
+    branches = [b for form, marks in present for b in _branches(form, marks, output, label, types)]
+    unique = {tuple(place and place.keys for place in b.places): b for b in branches}
+    may_be_none = bool(present) and any(form is NoneType for form, _ in members)
+    return Returns(tuple(unique.values()) or (Branch(()),), may_be_none, tuple(asked))
+
+
+def _check_parameter(parameter: inspect.Parameter, label: str) -> None:
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise DefinitionError(
+            f"{label}: the parameter {parameter.name} is {parameter.kind.description}. "
+            "Inputs are passed by name, so make it an ordinary parameter."
+        )
+    if parameter.annotation is MISSING:
+        raise DefinitionError(
+            f"{label}: the parameter {parameter.name} has no type. Annotate it, since types "
+            "decide what a step is given."
+        )
+
+
+def _key(parameter: str, form: Any, marks: tuple[Any, ...], types: TypeNames) -> str:
+    own, *_ = types.keys(without_marks(form))
+    name = _name_in(marks) or (parameter if is_standard(form) else None)
+    return name_key(name) if name else own
+
+
+def _name_in(marks: tuple[Any, ...]) -> str | None:
+    return next((mark.name for mark in marks if isinstance(mark, Named)), None)
+
+
+def _unwrapped(
+    annotation: Any, label: str, outer: tuple[Any, ...] = ()
+) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    for form, marks in alternatives(annotation, outer):
+        if form in (RunSubagent, WaitFor):
+            raise DefinitionError(
+                f"{label} returns a bare {form.__name__}. Say what comes of it: "
+                f"{form.__name__}[SomeType]."
+            )
+        if get_origin(form) in (RunSubagent, WaitFor):
+            yield from _unwrapped(get_args(form)[0], label, marks)
+        else:
+            yield form, marks
+
+
+def _branches(
+    form: Any, marks: tuple[Any, ...], output: str | None, label: str, types: TypeNames
+) -> Iterator[Branch]:
+    parts = [list(alternatives(part)) for part in get_args(form)]
+    holds_names = any(_name_in(inner) for part in parts for _, inner in part)
+    is_fixed_tuple = get_origin(form) is tuple and ... not in get_args(form)
+    if not is_fixed_tuple or (is_standard(form) and not holds_names):
+        yield Branch((_product(form, marks, output, types),))
+        return
+    if output:
+        raise DefinitionError(
+            f"{label} returns several values, so output={output!r} can't name them. "
+            f"Name each in the tuple: Annotated[SomeType, Named({output!r})]."
+        )
+    for chosen in product(*parts):
+        places = (None if f is NoneType else _product(f, inner, None, types) for f, inner in chosen)
+        yield Branch(tuple(places), is_tuple=True)
+
+
+def _product(form: Any, marks: tuple[Any, ...], output: str | None, types: TypeNames) -> Product:
+    plain, name = without_marks(form), _name_in(marks) or output
+    keys = types.keys(plain) + ((name_key(name),) if name else ())
+    return Product(plain, keys, name, tuple(m for m in marks if not isinstance(m, Named)))

@@ -1,0 +1,95 @@
+"""Declarations that are well formed, yet could never do what they seem to say."""
+
+import re
+from string import Formatter
+from typing import Any, NewType
+
+from goalward._declarations.blueprint import Action, Blueprint
+from goalward._declarations.errors import DefinitionError, suggest
+from goalward._declarations.forms import alternatives, is_standard, runtime_class
+from goalward._declarations.type_names import label as key_label
+from goalward._declarations.type_names import name_key
+
+
+def check_action(step: Action, label: str, asked: tuple[Any, ...]) -> None:
+    """Refuse a step whose result or question can't work."""
+    if step.is_goal and not step.products:
+        raise DefinitionError(f"{label} is a goal, which is reached by a value. Return one.")
+    for product in step.products:
+        if is_standard(product.form) and not product.name and not step.is_goal:
+            raise DefinitionError(
+                f"{label} returns {product.keys[0]}, and standard types go by name. "
+                'Name the result with output="…", or return a type of your own.'
+            )
+    if not (step.options.output or step.options.post or step.is_goal):
+        taken = {form for need in step.call.needs for form, _ in alternatives(need.form)}
+        for form in taken.intersection(asked):
+            raise DefinitionError(
+                f"{label} takes {form.__name__} and returns WaitFor[{form.__name__}], so a plan "
+                'could skip the question. Give it post="approved" or an output, and require that.'
+            )
+    _check_branches_differ(step, label)
+    _check_confirm(step, label)
+
+
+def check_agent(blueprint: Blueprint) -> None:
+    """Refuse an agent whose steps don't fit together."""
+    if not blueprint.steps:
+        raise DefinitionError(f"{blueprint.name} has no steps. Put @action or @goal on a function.")
+    posted = [claim.name for step in blueprint.steps.values() for claim in step.options.post]
+    known = dict.fromkeys([*blueprint.conditions, *posted])
+    for step in blueprint.steps.values():
+        for claim in step.options.pre:
+            if claim.name not in known:
+                raise DefinitionError(
+                    f"{blueprint.name}.{step.name} needs {claim.name}, which no @condition defines "
+                    f"and no action posts. {suggest(claim.name, known) if known else ''}".strip()
+                )
+        _check_named_types(step, blueprint)
+
+
+def _check_branches_differ(step: Action, label: str) -> None:
+    alone = [branch.products[0] for branch in step.branches if len(branch.places) == 1]
+    for product in alone:
+        twins = [p for p in alone if runtime_class(p.form) is runtime_class(product.form)]
+        if len(twins) > 1 and (isinstance(product.form, NewType) or is_standard(product.form)):
+            raise DefinitionError(
+                f"{label} returns {' or '.join(key_label(p.slot) for p in twins)}, which look the "
+                "same when the program runs. Make each a class of its own."
+            )
+
+
+def _check_confirm(step: Action, label: str) -> None:
+    parameters = [need.parameter for need in step.call.needs]
+    try:
+        fields = [field for _, field, _, _ in Formatter().parse(step.options.confirm or "")]
+    except ValueError as error:
+        raise DefinitionError(f"The confirm message of {label} is malformed: {error}.") from None
+    for field in fields:
+        if field is not None and (name := re.split(r"[.\[]", field)[0]) not in parameters:
+            raise DefinitionError(
+                f"The confirm message of {label} has {{{field}}}, which is not one of its inputs. "
+                + suggest(name, parameters)
+            )
+
+
+def _check_named_types(step: Action, blueprint: Blueprint) -> None:
+    for product in step.products:
+        for need in blueprint.readers.get(name_key(product.name), ()) if product.name else ():
+            if not _may_fit(product.form, need.form):
+                raise DefinitionError(
+                    f"{blueprint.name}.{step.name} makes {product.name} as {product.keys[0]}, but "
+                    f"the parameter {need.parameter} takes it as {blueprint.types.name(need.form)}."
+                    " Give both the same type, or use two names."
+                )
+
+
+def _may_fit(made: Any, wanted: Any) -> bool:
+    """False only where no value of the one type is of the other."""
+    ours = [runtime_class(form) for form, _ in alternatives(made)]
+    theirs = [runtime_class(form) for form, _ in alternatives(wanted)]
+    return any(
+        a is None or b is None or issubclass(a, b) or issubclass(b, a) or (a, b) == (int, float)
+        for a in ours
+        for b in theirs
+    )

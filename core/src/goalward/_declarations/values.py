@@ -1,0 +1,189 @@
+"""Turns inputs and results into the records that the blackboard holds."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, NamedTuple, NewType, TypeAlias, get_origin
+
+from pydantic import ValidationError
+
+from goalward._declarations.blueprint import Action, Blueprint, Branch, Product
+from goalward._declarations.codec import BadValue, adapter, describe, encode
+from goalward._declarations.errors import NotFound, suggest
+from goalward._declarations.forms import (
+    alternatives,
+    generic_origin,
+    is_record,
+    is_standard,
+    runtime_class,
+    without_marks,
+)
+from goalward._declarations.type_names import TypeNames, is_name_key, label, name_key
+from goalward._declarations.vocabulary import UserInput
+
+Record: TypeAlias = dict[str, Any]
+"""A value as `encode` keeps it, with its `keys` and, if it has one, its `name`."""
+
+
+def make_record(value: Any, form: Any, name: str | None, types: TypeNames) -> Record:
+    """Check a value against its declared type, and keep it as the type that it really has."""
+    if type(value) is not form:
+        value, form = _refined(value, form, types)
+    record = encode(value, form, types)
+    record["keys"] = list(types.keys(form))
+    if name:
+        record["name"] = name
+        record["keys"].append(name_key(name))
+    return record
+
+
+class Result(NamedTuple):
+    """What a step returned: a branch of its return type, and a record for each filled place."""
+
+    branch: Branch
+    records: list[Record | None]
+
+
+def read_result(step: Action, result: Any, types: TypeNames) -> Result:
+    """Match what a step returned to the first branch of its return type that fits."""
+    problem: BadValue | None = None
+    for branch in step.branches:
+        if (parts := _split(branch, result)) is not None:
+            try:
+                return Result(branch, [p and _product_record(p, part, types) for p, part in parts])
+            except BadValue as error:
+                problem = problem or error
+    declared = " | ".join(_spell(branch) for branch in step.branches)
+    got = "None" if result is None else f"a {type(result).__name__}"
+    raise problem or BadValue(f"{step.name} returned {got}, but is declared to return {declared}.")
+
+
+def input_records(blueprint: Blueprint, inputs: Iterable[object]) -> list[Record]:
+    """A caller's inputs: values, text for `UserInput`, and dicts of values by name or type."""
+    records = []
+    for given in inputs:
+        if type(given) is dict:
+            records += [_keyed_record(blueprint, key, value) for key, value in given.items()]
+        else:
+            value = UserInput(content=given) if type(given) is str else given
+            records.append(make_record(value, _form_of(value, blueprint), None, blueprint.types))
+    return records
+
+
+def input_form(blueprint: Blueprint, key: str) -> tuple[Any, str | None]:
+    """The type meant by a value's name or a type's name, and the name if it is one."""
+    takers = blueprint.readers.get(name_key(key))
+    if takers:
+        return takers[0].form, key
+    for step in blueprint.producers.get(name_key(key), ()):
+        return next(product.form for product in step.products if product.name == key), key
+    try:
+        form = blueprint.types.find(key)
+    except NotFound:
+        form = None
+    if form is None or is_standard(form):
+        raise NotFound(
+            f"{blueprint.name} has no input named {key}. "
+            + suggest(key, map(label, blueprint.readers))
+        )
+    return form, None
+
+
+def _keyed_record(blueprint: Blueprint, key: Any, value: Any) -> Record:
+    form, name = input_form(blueprint, key) if isinstance(key, str) else (without_marks(key), None)
+    try:
+        if not _may_be(value, form) or (isinstance(value, list | dict) and not is_record(form)):
+            value = adapter(form).validate_python(value)
+    except ValidationError as error:
+        what = name or blueprint.types.name(form)
+        raise BadValue(f"The input {what} is not valid: {describe(error)}") from None
+    return make_record(value, form, name, blueprint.types)
+
+
+def _form_of(value: Any, blueprint: Blueprint) -> Any:
+    """The type of a bare input. A list doesn't know its own, so the agent's parameters decide."""
+    cls = type(value)
+    wanted: Mapping[str, Any] = {
+        key: blueprint.types.find(key)
+        for key in (() if _knows_its_type(cls) else blueprint.readers)
+        if not is_name_key(key)
+    }
+    fitting = [
+        form
+        for form in wanted.values()
+        if not isinstance(form, NewType) and runtime_class(form) is cls and _is_valid(value, form)
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    if is_standard(cls) or fitting:
+        raise BadValue(
+            f"{blueprint.name} can't tell which input this {cls.__name__} is. Pass it in a dict, "
+            'by name or by type: {"count": 3} or {list[Item]: items}.'
+        )
+    return cls
+
+
+def _knows_its_type(cls: type) -> bool:
+    return not is_standard(cls) and not getattr(cls, "__parameters__", ())
+
+
+def _is_valid(value: Any, form: Any) -> bool:
+    try:
+        make_record(value, form, None, TypeNames())
+    except BadValue:
+        return False
+    return True
+
+
+def _split(branch: Branch, result: Any) -> list[tuple[Product | None, Any]] | None:
+    """Each place with its part of a result, or `None` if the result is not of this branch."""
+    if not branch.is_tuple:
+        parts: tuple[Any, ...] = (result,) if branch.places or result is not None else ()
+    elif isinstance(result, tuple):
+        parts = result
+    else:
+        return None
+    if len(parts) != len(branch.places):
+        return None
+    pairs = list(zip(branch.places, parts, strict=True))
+    for place, part in pairs:
+        if not (_may_be(part, place.form) if place else part is None):
+            return None
+    return pairs
+
+
+def _may_be(value: Any, form: Any) -> bool:
+    if type(value) is form:
+        return True
+    classes = [runtime_class(member) for member, _ in alternatives(form)]
+    return any(
+        cls is None or isinstance(value, int | float if cls is float else cls) for cls in classes
+    )
+
+
+def _refined(value: Any, form: Any, types: TypeNames) -> tuple[Any, Any]:
+    """A value and the most exact type that it can be stored as."""
+    if not _may_be(value, form):
+        raise BadValue(f"This {type(value).__name__} is not a {types.name(form)}.")
+    if generic_origin(form) and not isinstance(value, form):
+        try:
+            return adapter(form).validate_python(dict(value), by_name=True), form
+        except ValidationError as error:
+            raise BadValue(f"This is not a valid {types.name(form)}: {describe(error)}") from None
+    is_class = isinstance(form, type) and get_origin(form) is None
+    is_union = len(list(alternatives(form))) > 1
+    if (is_class or is_union) and not is_standard(form) and not is_standard(type(value)):
+        return value, type(value)
+    return value, form
+
+
+def _product_record(product: Product, value: Any, types: TypeNames) -> Record:
+    if product.constraints:
+        try:
+            adapter(Annotated[(product.form, *product.constraints)]).validate_python(value)
+        except ValidationError as error:
+            raise BadValue(f"This is not a valid {product.keys[0]}: {describe(error)}") from None
+    return make_record(value, product.form, product.name, types)
+
+
+def _spell(branch: Branch) -> str:
+    names = ", ".join(place.keys[0] if place else "None" for place in branch.places) or "None"
+    return f"tuple[{names}]" if branch.is_tuple else names
