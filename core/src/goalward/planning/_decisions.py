@@ -1,0 +1,57 @@
+"""What a planner can decide. `reason` goes into the journal, and `memo` comes back next time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, TypeAlias
+
+from goalward.planning._plan import Plan
+
+
+@dataclass
+class Start:
+    """Start steps, in this order, as slots come free.
+
+    `inputs` hands steps values that take the place of the blackboard's: a list of them for each
+    step's name or, to start one step several times, a list for each entry of `names`. `again` lets
+    a step run with no newer input. `plan` announces what the planner means to do.
+    """
+
+    names: Iterable[str]
+    inputs: Mapping[str, Any] | Sequence[Any] | None = None
+    _: KW_ONLY
+    again: bool = False
+    reason: str = ""
+    memo: Any = None
+    plan: Plan | None = None
+
+
+@dataclass
+class Wait:
+    """Start nothing until a running step ends."""
+
+    memo: Any = None
+    _: KW_ONLY
+    reason: str = ""
+    plan: Plan | None = None
+
+
+@dataclass
+class GiveUp:
+    """Stop without a result. The run adds its own account of what is missing."""
+
+    reason: str = ""
+
+
+@dataclass
+class Finish:
+    """End the run with `result`, or the value of `goal`, or of the goal reached last.
+
+    In an agent without goals, the default is the last value made. Running steps are cancelled.
+    """
+
+    goal: str | None = None
+    result: Any = None
+    reason: str = ""
+
+
+Decision: TypeAlias = Start | Wait | GiveUp | Finish

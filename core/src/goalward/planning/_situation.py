@@ -1,0 +1,143 @@
+"""What a planner is shown, and what it must be."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar, overload, runtime_checkable
+
+from typing_extensions import TypeForm
+
+from goalward._declarations.interfaces import Ai
+from goalward.planning._decisions import Decision
+from goalward.planning._plan import Plan
+from goalward.planning._problem import Problem
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step as things stand. `is_goal` tells whether it is a goal of this run."""
+
+    name: str
+    description: str
+    cost: float
+    value: float
+    is_goal: bool
+    runs_left: int
+
+
+class Outcome(Protocol):
+    """How one start of a step ended."""
+
+    @property
+    def step(self) -> str:
+        """The step's name."""
+
+    @property
+    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled"]:
+        """`"empty"` if it returned `None`; `"failed"` if it raised or could not run."""
+
+    @property
+    def value(self) -> Any:
+        """A copy of what it returned, or `None`."""
+
+    @property
+    def error(self) -> str | None:
+        """Why it failed."""
+
+
+class Situation(ABC):
+    """A run at one moment.
+
+    Conditions are evaluated on demand: where `runnable`, `holds` or `problem` needs one that has
+    no value yet, `decide` is abandoned, and called again once the value is in the journal.
+    """
+
+    @property
+    @abstractmethod
+    def steps(self) -> Sequence[Step]:
+        """Every step, as declared."""
+
+    @property
+    @abstractmethod
+    def runnable(self) -> Sequence[Step]:
+        """The steps that may start now."""
+
+    @property
+    @abstractmethod
+    def running(self) -> Sequence[Step]:
+        """The steps that were started and have not ended, whether at work or waiting."""
+
+    @property
+    @abstractmethod
+    def slots(self) -> int:
+        """How many more steps can be at work at once. Further starts wait their turn."""
+
+    @property
+    @abstractmethod
+    def goals(self) -> Sequence[Step]:
+        """The steps that can end this run: those that the caller asked for, or else every goal."""
+
+    @property
+    @abstractmethod
+    def reached(self) -> Sequence[Step]:
+        """The goals that have returned a value, which is not stale."""
+
+    @property
+    @abstractmethod
+    def history(self) -> Sequence[Outcome]:
+        """The steps that have ended, in that order."""
+
+    @property
+    @abstractmethod
+    def memo(self) -> Any:
+        """A copy of the last `memo` that the planner gave; `None` at first."""
+
+    @property
+    @abstractmethod
+    def plan(self) -> Plan | None:
+        """The last plan announced, while nothing has happened that `problem` left uncertain."""
+
+    @property
+    @abstractmethod
+    def ai(self) -> Ai:
+        """The default model. Its calls are recorded, and count against the budget."""
+
+    @overload
+    def get(self, key: str) -> Any: ...
+
+    @overload
+    def get(self, key: TypeForm[_T]) -> _T | None: ...
+
+    @abstractmethod
+    def get(self, key: Any) -> Any:
+        """A copy of the newest value of a type or name, or `None`."""
+
+    @abstractmethod
+    def holds(self, condition: str) -> bool:
+        """Whether `"name"` or `"not name"` holds. Until a condition has inputs, neither does."""
+
+    @abstractmethod
+    def problem(
+        self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
+    ) -> Problem:
+        """The task of reaching a goal, or any goal, from here or once `after` has run.
+
+        Its operators are named after steps. Running steps are among them, at no cost.
+        """
+
+
+@runtime_checkable
+class Planner(Protocol):
+    """Chooses steps. It is asked at the start and after every step, and keeps no state but `memo`.
+
+    One that plans ahead also has `async def plan(self, situation) -> Plan`.
+    """
+
+    @property
+    def needs_goals(self) -> bool:
+        """Whether an agent must have a goal to run under this planner."""
+
+    async def decide(self, situation: Situation) -> Decision:
+        """Say what happens next."""
