@@ -1,0 +1,42 @@
+"""What a tree's budget refuses. Each function gives the reason, or `None`."""
+
+from datetime import datetime
+
+from goalward._kernel.state import RunState, TreeState
+
+
+def refuses_start(tree: TreeState, *, is_new: bool, uses_model: bool) -> str | None:
+    """Plain code may still run once the tokens are spent, since it spends none."""
+    limit = tree.budget.actions
+    if is_new and limit is not None and tree.actions >= limit:
+        return f"the budget of {limit} actions is spent"
+    return refuses_model(tree, tree.now) if uses_model else _refuses_time(tree, tree.now)
+
+
+def refuses_model(tree: TreeState, now: datetime) -> str | None:
+    """A call's cost is known only afterwards, so the last calls may overshoot."""
+    budget, used = tree.budget, tree.model_usage
+    if budget.tokens is not None and used.tokens >= budget.tokens:
+        return f"the budget of {budget.tokens} tokens is spent ({used.tokens} used)"
+    if budget.usd is not None and used.usd >= budget.usd:
+        return f"the budget of {budget.usd:g} usd is spent ({used.usd:g} used)"
+    if budget.usd is not None and tree.unpriced:
+        return (
+            f"the budget in usd can't be kept, as the price of {tree.unpriced} is unknown "
+            "(set it under [prices] in goalward.toml)"
+        )
+    return _refuses_time(tree, now)
+
+
+def refuses_child(tree: TreeState, parent: RunState) -> str | None:
+    """The root is at depth 0."""
+    if len(parent.path) > tree.budget.depth:
+        return f"the depth limit of {tree.budget.depth} levels of subagents is reached"
+    return None
+
+
+def _refuses_time(tree: TreeState, now: datetime) -> str | None:
+    limit = tree.budget.seconds
+    if limit is None or tree.seconds_before + (now - tree.working_since).total_seconds() < limit:
+        return None
+    return f"the budget of {limit:g} seconds is spent"

@@ -1,0 +1,53 @@
+"""What the journal is made of."""
+
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Kind: TypeAlias = Literal[
+    "run_started",
+    "run_resumed",
+    "run_stopped",
+    "cancel_requested",
+    "decided",
+    "planner_failed",
+    "condition_evaluated",
+    "step_started",
+    "step_dropped",
+    "step_entered",
+    "step_retried",
+    "step_finished",
+    "step_failed",
+    "suspended",
+    "model_called",
+    "tool_called",
+    "once_called",
+    "bound",
+    "progress",
+    "question_asked",
+    "question_answered",
+]
+
+Data: TypeAlias = dict[str, Any]
+
+ID_SEPARATOR = "~"
+"""The ids of children and questions are their root's id, this, and a suffix."""
+
+
+class Event(NamedTuple):
+    """One entry in the journal of a tree of runs.
+
+    `seq` counts from 1 through the whole tree. `path` has the agents' names, from the root down to
+    the run that `run_id` names. `data` is JSON.
+    """
+
+    seq: int
+    run_id: str
+    path: tuple[str, ...]
+    kind: Kind
+    at: datetime
+    data: Data
+
+
+def root_of(id: str) -> str:
+    """The root run that a run or question belongs to."""
+    return id.partition(ID_SEPARATOR)[0]

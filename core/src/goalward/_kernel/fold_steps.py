@@ -1,0 +1,191 @@
+"""Applies the events by which steps are chosen, started and ended."""
+
+from collections.abc import Mapping
+
+from goalward._declarations.type_names import flag_key
+from goalward._declarations.vocabulary import Status
+from goalward._kernel.board import Board, Inputs, Value, ids_in
+from goalward._kernel.events import Data, Event
+from goalward._kernel.state import (
+    PLANNER,
+    Attempt,
+    Ended,
+    Ending,
+    Past,
+    Request,
+    RunState,
+    TreeState,
+    evolve,
+    without,
+)
+from goalward.planning import Plan
+
+NO_PAST = Past()
+
+
+def verdict_key(condition: str, inputs: Inputs) -> tuple[str, ...]:
+    """A condition has one verdict for each set of inputs."""
+    return (condition, *ids_in(inputs))
+
+
+def decided(run: RunState, event: Event) -> RunState:
+    """Queue the planner's starts, or note how it wants the run to end."""
+    data, board, queue, ending = event.data, run.board, run.queue, None
+    if handed := data.get("values"):
+        board = board.adding([Value(id, 0, record) for id, record in handed.items()], binds=False)
+    if data["decision"] == "finish":
+        queue, ending = (), Ending(Status.COMPLETED, data["reason"], data["result"])
+    elif data["decision"] == "give_up":
+        queue, ending = (), Ending(Status.STUCK, data["reason"], soft=True)
+    for position, step in enumerate(data.get("steps", ())):
+        given = tuple(data["inputs"][position]) if "inputs" in data else ()
+        queue += (Request(step, run.turn, "again" in data, given),)
+    return evolve(
+        run,
+        decided_turn=run.turn,
+        board=board,
+        queue=queue,
+        ending=ending,
+        memo=data.get("memo", run.memo),
+        plan=Plan.from_dict(data["plan"]) if "plan" in data else run.plan,
+        calls=without(run.calls, PLANNER),
+    )
+
+
+def planner_failed(run: RunState, event: Event) -> RunState:
+    """End a run whose planner raised, or decided what can't be done."""
+    error = event.data["error"]
+    ending = Ending(Status.FAILED, error["message"], error=error)
+    return evolve(run, queue=(), ending=ending, calls=without(run.calls, PLANNER))
+
+
+def condition_evaluated(run: RunState, event: Event) -> RunState:
+    """Keep a verdict, or the error that came in its place."""
+    key = verdict_key(event.data["condition"], event.data["inputs"])
+    return evolve(run, verdicts={**run.verdicts, key: event.data}, plan=None)
+
+
+def step_dropped(run: RunState, event: Event) -> RunState:
+    """Forget a start whose preconditions lapsed while it waited."""
+    queue = _dequeued(run.queue, event.data.get("position", 0))
+    return evolve(run, queue=queue, turn=run.turn + 1, plan=None)
+
+
+def step_started(tree: TreeState, event: Event) -> TreeState:
+    """Begin an attempt, or take up one that had a setback; only a new one counts as an action."""
+    run, data = tree.runs[event.run_id], event.data
+    attempt = Attempt(data["attempt"], data["step"], event.seq, data["inputs"])
+    is_new = "resumed" not in data
+    run = evolve(
+        run,
+        queue=_dequeued(run.queue, data.get("position", 0)),
+        attempts={**run.attempts, attempt.id: attempt},
+        past=run.past if is_new else taken_up(run.past, attempt),
+        actions=run.actions + is_new,
+    )
+    return evolve(tree, runs={**tree.runs, run.id: run}, actions=tree.actions + is_new)
+
+
+def taken_up(pasts: Mapping[str, Past], attempt: Attempt) -> Mapping[str, Past]:
+    """The steps' pasts, once an attempt that had a setback is under way again."""
+    past = pasts[attempt.step]
+    setbacks = tuple(ended for ended in past.setbacks if ended.attempt.id != attempt.id)
+    return {**pasts, attempt.step: past._replace(setbacks=setbacks)}
+
+
+def step_retried(run: RunState, event: Event) -> RunState:
+    """Give the next try of an attempt fresh model calls."""
+    return evolve(run, calls=_for_another_try(run.calls, event.data["attempt"]))
+
+
+def step_finished(run: RunState, event: Event) -> RunState:
+    """Put a step's results and flags on the board, and retire what they replace."""
+    data = event.data
+    attempt = run.attempts[data["attempt"]]
+    places = [
+        record and Value(f"{event.seq}.{at}", attempt.order, record, attempt.step, attempt.inputs)
+        for at, record in enumerate(data["values"])
+    ]
+    ids = tuple([value and value.id for value in places])
+    ended = Ended(attempt, "empty" if "empty" in data else "done", ids, "tuple" in data)
+    past = run.past.get(attempt.step, NO_PAST)
+    verdicts = run.verdicts
+    if recheck := data.get("recheck"):
+        verdicts = {key: verdict for key, verdict in verdicts.items() if key[0] not in recheck}
+    return evolve(
+        run,
+        board=_with_results(run.board, [value for value in places if value], attempt, event),
+        attempts=without(run.attempts, attempt.id),
+        calls=without(run.calls, attempt.id),
+        history=(*run.history, ended),
+        past={**run.past, attempt.step: Past((*past.returns, ended), past.setbacks, past.closed)},
+        verdicts=verdicts,
+        turn=run.turn + 1,
+        plan=None if "surprise" in data else run.plan,
+    )
+
+
+def step_failed(tree: TreeState, event: Event) -> TreeState:
+    """End an attempt without a result, and close the questions that it had open."""
+    run, data = tree.runs[event.run_id], event.data
+    attempt, status = run.attempts[data["attempt"]], data["status"]
+    ended = Ended(attempt._replace(waits_on=(), refusal=None), status, error=data["error"])
+    past = run.past.get(attempt.step, NO_PAST)
+    closed = past.closed if status == "cancelled" else ended
+    moot = {
+        id: asked._replace(is_open=False)
+        for id, asked in tree.questions.items()
+        if asked.is_open and asked.run_id == run.id and asked.data["scope"] == attempt.id
+    }
+    calls = _for_another_try(run.calls, attempt.id, keep_replies=status == "cancelled")
+    kept = {
+        key: call for key, call in calls[attempt.id].items() if call.get("question") not in moot
+    }
+    ending = run.ending
+    if data.get("stops") and (ending is None or ending.soft):
+        stop_as = Status.DECLINED if status == "declined" else Status.FAILED
+        ending = Ending(stop_as, error=data["error"])
+    run = evolve(
+        run,
+        attempts=without(run.attempts, attempt.id),
+        calls={**calls, attempt.id: kept},
+        history=(*run.history, ended),
+        past={**run.past, attempt.step: Past(past.returns, (*past.setbacks, ended), closed)},
+        # A run that is tidying up after giving up has nothing new to ask its planner.
+        turn=run.turn + (status != "cancelled" or ending is None),
+        plan=None,
+        ending=ending,
+    )
+    return evolve(tree, runs={**tree.runs, run.id: run}, questions={**tree.questions, **moot})
+
+
+def _with_results(board: Board, values: list[Value], attempt: Attempt, event: Event) -> Board:
+    data, superseded = event.data, []
+    for name, is_set in data.get("flags", {}).items():
+        record = {"type": "bool", "data": is_set, "keys": [flag_key(name)]}
+        flag = Value(f"{event.seq}.{name}", attempt.order, record, attempt.step, attempt.inputs)
+        settings = sorted((*board.fresh.get(flag_key(name), ()), flag), key=lambda v: v.order)
+        superseded += [setting.id for setting in settings[:-1]]
+        values = [*values, flag]
+    board = board.adding(values)
+    if "born_stale" in data:
+        return board.retiring((), [value.id for value in values])
+    if superseded or "replaces" in data:
+        return board.retiring([*superseded, *data.get("replaces", ())], data.get("stale", ()))
+    return board
+
+
+def _for_another_try(
+    calls: Mapping[str, Mapping[str, Data]], scope: str, *, keep_replies: bool = False
+) -> Mapping[str, Mapping[str, Data]]:
+    """Side effects that took place stand. Replies and errors are had anew; children go on."""
+    kept = {
+        key: {**call, "reopen": True} if "child" in call else call
+        for key, call in calls.get(scope, {}).items()
+        if keep_replies or not ("reply" in call or "error" in call)
+    }
+    return {**calls, scope: kept}
+
+
+def _dequeued(queue: tuple[Request, ...], position: int) -> tuple[Request, ...]:
+    return queue[:position] + queue[position + 1 :]

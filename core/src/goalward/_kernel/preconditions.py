@@ -1,0 +1,122 @@
+"""Whether a step may start, and with which values."""
+
+from collections.abc import Iterable, Sequence
+
+from goalward._declarations.blueprint import Action, Blueprint, Need
+from goalward._declarations.options import Claim
+from goalward._declarations.type_names import flag_key
+from goalward._kernel.board import Board, Inputs, Value, ids_in
+from goalward._kernel.events import Data
+from goalward._kernel.fold_steps import NO_PAST, verdict_key
+from goalward._kernel.state import Ended, RunState, Setup
+
+
+class Unevaluated(BaseException):
+    """A condition has its inputs, but no verdict yet.
+
+    It passes through planners on its way to the engine, so `except Exception` must not catch it.
+    """
+
+    def __init__(self, condition: str, inputs: Inputs) -> None:
+        self.condition = condition
+        self.inputs = inputs
+
+
+def bind(needs: Iterable[Need], board: Board, handed: Sequence[Value] = ()) -> Inputs | None:
+    """The values for some parameters, or `None` if a required one has none."""
+    inputs = {}
+    for need in needs:
+        own = handed and [value for value in handed if not set(need.keys).isdisjoint(value.keys)]
+        if found := own or board.matching(need.keys):
+            inputs[need.parameter] = [v.id for v in found] if need.gathers else [found[-1].id]
+        elif need.required:
+            return None
+    return inputs
+
+
+def verdict(
+    run: RunState, blueprint: Blueprint, name: str, handed: Sequence[Value] = ()
+) -> Data | None:
+    """A condition's or flag's `holds`, or its `error`. It has neither until it has its inputs."""
+    condition = blueprint.conditions.get(name)
+    if condition is None:
+        settings = run.board.fresh.get(flag_key(name))
+        return {"holds": bool(settings and settings[-1].record["data"]), "inputs": {}}
+    inputs = bind(condition.call.needs, run.board, handed)
+    if inputs is None:
+        return None
+    if known := run.verdicts.get(verdict_key(name, inputs)):
+        return known
+    raise Unevaluated(name, inputs)
+
+
+def holds(run: RunState, blueprint: Blueprint, claim: Claim, handed: Sequence[Value] = ()) -> bool:
+    """Whether a condition or flag is known to be the way that is claimed."""
+    found = verdict(run, blueprint, claim.name, handed)
+    return found is not None and found.get("holds") is claim.holds
+
+
+def runs_left(run: RunState, step: Action) -> int:
+    """How often a step may still start. A setback gives its run back once the step is reopened."""
+    past = run.past.get(step.name, NO_PAST)
+    used = len(past.returns) + (len(past.setbacks) if past.closed else 0)
+    for attempt in run.attempts.values():
+        used += attempt.step == step.name
+    return max(step.options.max_runs - used, 0)
+
+
+def is_left_out(run: RunState, setup: Setup, step: str) -> bool:
+    """Whether a step has failed, was refused, or lacks its model or tool group."""
+    return step in setup.unavailable or run.past.get(step, NO_PAST).closed is not None
+
+
+def has_news(run: RunState, step: Action, inputs: Inputs) -> bool:
+    """Whether a step has an input that is newer than at its last start, or takes none."""
+    past = run.past.get(step.name, NO_PAST)
+    starts = [ended.attempt for ended in past.returns[-1:]]
+    starts += [attempt for attempt in run.attempts.values() if attempt.step == step.name]
+    if not starts or not step.call.needs:
+        return True
+    last = max(starts, key=lambda attempt: attempt.order)
+    seen = set(ids_in(last.inputs))
+    unseen = (run.board.values[id] for id in ids_in(inputs) if id not in seen)
+    # Values that a planner hands over have no order: any different one is newer.
+    return any(value.order >= last.order or not value.order for value in unseen)
+
+
+def inputs_or_obstacle(
+    run: RunState, setup: Setup, step: Action, handed: Sequence[Value] = (), *, again: bool = False
+) -> Inputs | str:
+    """The values that a step would start with, or else what keeps it from starting."""
+    if step.name in setup.unavailable:
+        return setup.unavailable[step.name]
+    closed = run.past.get(step.name, NO_PAST).closed
+    if closed and not (again and closed.status != "declined"):
+        return (
+            f"it is left out, as it {'was declined' if closed.status == 'declined' else 'failed'}"
+        )
+    if not runs_left(run, step):
+        return f"it has no runs left (max_runs={step.options.max_runs})"
+    inputs = bind(step.call.needs, run.board, handed)
+    if inputs is None:
+        return (
+            f"it needs {next(n for n in step.call.needs if bind([n], run.board, handed) is None)}"
+        )
+    if step.options.max_runs > 1 and not again and not has_news(run, step, inputs):
+        return "none of its inputs is newer than last time"
+    for claim in step.options.pre:
+        if not holds(run, setup.blueprint, claim, handed):
+            return f'its precondition "{claim}" does not hold'
+    return inputs
+
+
+def reaching(run: RunState, step: str) -> Ended | None:
+    """The step's newest return that meets the run's target, and is not stale."""
+    for ended in reversed(run.past.get(step, NO_PAST).returns):
+        made = [id for id in ended.values if id and id not in run.board.retired]
+        if run.target.keys:
+            made = [id for id in made if set(run.target.keys) & set(run.board.values[id].keys)]
+            ended = ended._replace(values=tuple(made[:1]), is_tuple=False)  # noqa: PLW2901
+        if made:
+            return ended
+    return None

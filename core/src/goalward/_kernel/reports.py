@@ -1,0 +1,48 @@
+"""The events that report on an engine's work, with what follows from it worked out."""
+
+from goalward._declarations.blueprint import Action, Blueprint
+from goalward._declarations.values import Record, Result
+from goalward._kernel.board import ids_in
+from goalward._kernel.events import Data
+from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
+from goalward._kernel.state import Attempt, RunState
+
+
+def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result | None) -> Data:
+    """The data of `step_finished`. With no `result`, a step that may return `None` did so."""
+    step = blueprint.steps[attempt.step]
+    data: Data = {"step": step.name, "attempt": attempt.id, "values": []}
+    if result is None:
+        return data | {"empty": True, "surprise": True}
+    data["values"] = result.records
+    if result.branch.is_tuple:
+        data["tuple"] = True
+    for name, is_set in step.options.post:
+        if name in blueprint.conditions:
+            data.setdefault("recheck", []).append(name)
+        else:
+            data.setdefault("flags", {})[name] = is_set
+    board = run.board
+    if board.retired and any(id in board.retired for id in ids_in(attempt.inputs)):
+        return data | {"born_stale": True, "surprise": True}
+    if replaced := replaced_by(board, blueprint, step, attempt.inputs, result.branch.products):
+        data |= {"replaces": sorted(replaced), "stale": made_stale(board, replaced)}
+    if replaced or not _was_foreseen(blueprint, step, result):
+        data["surprise"] = True
+    return data
+
+
+def resumed(run: RunState, blueprint: Blueprint, inputs: list[Record], budget: Data | None) -> Data:
+    """The data of `run_resumed`."""
+    replaced = replaced_by_inputs(run.board, blueprint, inputs)
+    stale = made_stale(run.board, replaced) if replaced else []
+    return {"inputs": inputs, "replaces": sorted(replaced), "stale": stale, "budget": budget}
+
+
+def _was_foreseen(blueprint: Blueprint, step: Action, result: Result) -> bool:
+    if step.is_open or not blueprint.watched.isdisjoint(step.makes):
+        return False
+    for product, record in zip(result.branch.places, result.records, strict=True):
+        if product and record and record["type"] != product.keys[0]:
+            return False
+    return True

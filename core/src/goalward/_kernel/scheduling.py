@@ -1,0 +1,87 @@
+"""Which of the planner's starts goes ahead next. Timing never decides what a step gets."""
+
+from collections.abc import Iterable, Sequence
+
+from goalward._declarations.blueprint import Action
+from goalward._kernel import budget
+from goalward._kernel.board import Inputs, Value
+from goalward._kernel.events import Data, Kind
+from goalward._kernel.fold_steps import NO_PAST
+from goalward._kernel.preconditions import Unevaluated, bind, inputs_or_obstacle
+from goalward._kernel.revisions import would_upset
+from goalward._kernel.state import Request, RunState, Setup, TreeState
+
+
+def next_start(tree: TreeState, run: RunState, setup: Setup) -> tuple[Kind, Data] | str | None:
+    """The event for the first start that can be settled, or the budget's reason for refusing it."""
+    if len(run.attempts) >= setup.concurrency:
+        return None
+    refusal = None
+    for position, request in enumerate(run.queue):
+        step = setup.blueprint.steps.get(request.step)
+        if step is None:
+            return _turned_down(run, request, position, "the agent has no such step")
+        handed = [run.board.values[id] for id in request.handed]
+        ahead = (earlier.step for earlier in run.queue[:position])
+        waits = (run.attempts or position) and must_wait(run, setup, step, handed, ahead)
+        if waits and request.turn != run.turn:
+            continue
+        try:
+            inputs = inputs_or_obstacle(run, setup, step, handed, again=request.again)
+        except Unevaluated as lapsed:
+            inputs = f"the inputs of {lapsed.condition} have changed"
+        if isinstance(inputs, str):
+            return _turned_down(run, request, position, inputs)
+        if not waits:
+            data = _started(tree, run, step, inputs, position)
+            is_new, uses_model = "resumed" not in data, step.call.needs_ai
+            refusal = budget.refuses_start(tree, is_new=is_new, uses_model=uses_model)
+            if not refusal:
+                return "step_started", data
+            refusal = f"{step.name} can't start: {refusal}"
+    return refusal
+
+
+def must_wait(
+    run: RunState,
+    setup: Setup,
+    step: Action,
+    handed: Sequence[Value] = (),
+    ahead: Iterable[str] = (),
+) -> bool:
+    """Whether a step's inputs are still being made, or it and a running step would collide."""
+    blueprint, reads = setup.blueprint, setup.blueprint.reads[step.name]
+    if handed:
+        given = {key for value in handed for key in value.keys}
+        reads = reads.difference(*(n.keys for n in step.call.needs if given.intersection(n.keys)))
+    busy = [
+        (blueprint.steps[a.step], a) for a in run.attempts.values() if a.step in blueprint.steps
+    ]
+    makers = [other for other, _ in busy] + [blueprint.steps[name] for name in ahead]
+    if any(not reads.isdisjoint(other.makes) for other in makers):
+        return True
+    inputs = bind(step.call.needs, run.board, handed) or {}
+    return any(
+        would_upset(run, blueprint, step, inputs, other.name, attempt.inputs)
+        or would_upset(run, blueprint, other, attempt.inputs, step.name, inputs)
+        for other, attempt in busy
+    )
+
+
+def _started(tree: TreeState, run: RunState, step: Action, inputs: Inputs, position: int) -> Data:
+    data: Data = {"step": step.name, "attempt": f"{step.name}#{tree.seq + 1}", "inputs": inputs}
+    if position:
+        data["position"] = position
+    past = run.past.get(step.name, NO_PAST)
+    for ended in () if past.closed else past.setbacks:
+        # The same step on the same values goes on where it was, under the same `ctx.key`.
+        if ended.attempt.inputs == inputs:
+            return data | {"attempt": ended.attempt.id, "resumed": True}
+    return data
+
+
+def _turned_down(run: RunState, request: Request, position: int, why: str) -> tuple[Kind, Data]:
+    if request.turn != run.turn:
+        return "step_dropped", {"step": request.step, "position": position, "reason": why}
+    message = f"The planner {run.planner} chose {request.step}, which was refused: {why}."
+    return "planner_failed", {"error": {"message": message}}

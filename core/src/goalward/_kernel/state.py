@@ -1,0 +1,202 @@
+"""The state of a tree of runs. Nothing here is ever changed in place."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from goalward._declarations.blueprint import Blueprint, Target
+from goalward._declarations.vocabulary import Budget, Status, Usage
+from goalward._kernel.board import Board, Inputs
+from goalward._kernel.events import Data
+from goalward.planning import Plan
+
+if TYPE_CHECKING:
+    from dataclasses import replace
+
+    evolve = replace
+else:
+
+    def evolve(state, /, **changes):  # noqa: ANN001, ANN003, ANN202
+        """`dataclasses.replace`, at a tenth of the cost, since every event takes two."""
+        copy = object.__new__(type(state))
+        object.__setattr__(copy, "__dict__", state.__dict__ | changes)
+        return copy
+
+
+_V = TypeVar("_V")
+
+
+def without(mapping: Mapping[str, _V], key: str) -> Mapping[str, _V]:
+    """A mapping less one key."""
+    if key not in mapping:
+        return mapping
+    rest = {**mapping}
+    del rest[key]
+    return rest
+
+
+PLANNER = "planner"
+"""The scope of the calls that the planner and the conditions make. A step's is its attempt's id."""
+
+BUDGET = "budget"
+"""What a suspended attempt waits on when it is not a question or a child."""
+
+HANDOVER = "handover"
+"""The call that stands for a returned `RunSubagent` or `WaitFor`."""
+
+ENTERED = "entered"
+"""The call that marks the start of an `at_most_once` action's own code."""
+
+PAUSED = frozenset({Status.WAITING, Status.OVER_BUDGET})
+"""The statuses of a run that has stopped for now, and whose parent still waits for it."""
+
+Setback: TypeAlias = Literal["failed", "unavailable", "stuck", "declined", "cancelled"]
+
+
+class Setup(NamedTuple):
+    """What the kernel is told about a run's agent. `unavailable` has a reason for each step."""
+
+    blueprint: Blueprint
+    unavailable: Mapping[str, str]
+    concurrency: int
+
+
+class Request(NamedTuple):
+    """A start that the planner asked for at `turn`, which waits for a slot or for its inputs."""
+
+    step: str
+    turn: int
+    again: bool = False
+    handed: tuple[str, ...] = ()
+
+
+class Attempt(NamedTuple):
+    """One start of a step, through all its retries and restarts. Suspended if it `waits_on`."""
+
+    id: str
+    step: str
+    order: int
+    inputs: Inputs
+    waits_on: tuple[str, ...] = ()
+    refusal: str | None = None
+
+
+class Ended(NamedTuple):
+    """How an attempt ended. `values` has the ids of its results, with `None` for an empty place."""
+
+    attempt: Attempt
+    status: Literal["done", "empty"] | Setback
+    values: tuple[str | None, ...] = ()
+    is_tuple: bool = False
+    error: Data | None = None
+
+
+class Past(NamedTuple):
+    """A step's ended attempts. While it is `closed` by one of them, it is left out of plans."""
+
+    returns: tuple[Ended, ...] = ()
+    setbacks: tuple[Ended, ...] = ()
+    closed: Ended | None = None
+
+
+class Ending(NamedTuple):
+    """How a run will stop once its steps have. A `soft` one gives way to the next decision."""
+
+    status: Status
+    reason: str = ""
+    result: Data | None = None
+    error: Data | None = None
+    soft: bool = False
+
+
+class Parent(NamedTuple):
+    """The call that a child run answers."""
+
+    run: str
+    scope: str
+    call: str
+
+
+class Asked(NamedTuple):
+    """A question. It is open until it has an `answer`, or its attempt ends."""
+
+    id: str
+    run_id: str
+    data: Data
+    answer: Data | None = None
+    is_open: bool = True
+
+
+@dataclass(frozen=True)
+class RunState:
+    """One run. `turn` counts the changes after which the planner is to be asked."""
+
+    id: str
+    path: tuple[str, ...]
+    planner: str
+    target: Target
+    parent: Parent | None
+    board: Board
+    bound: Mapping[str, Data]
+    status: Status = Status.RUNNING
+    turn: int = 0
+    decided_turn: int = -1
+    planner_refusal: str | None = None
+    memo: Any = None
+    plan: Plan | None = None
+    queue: tuple[Request, ...] = ()
+    attempts: Mapping[str, Attempt] = field(default_factory=dict)
+    calls: Mapping[str, Mapping[str, Data]] = field(default_factory=dict)
+    history: tuple[Ended, ...] = ()
+    past: Mapping[str, Past] = field(default_factory=dict)
+    verdicts: Mapping[tuple[str, ...], Data] = field(default_factory=dict)
+    live_children: Mapping[str, str] = field(default_factory=dict)
+    actions: int = 0
+    model_usage: Usage = field(default_factory=Usage)
+    ending: Ending | None = None
+    stop: Data | None = None
+
+
+@dataclass(frozen=True)
+class TreeState:
+    """A root run and its descendants, which share a budget, a caller and a journal."""
+
+    root: str
+    budget: Budget
+    caller: Any
+    now: datetime
+    working_since: datetime
+    seconds_before: float = 0.0
+    seq: int = 0
+    runs: Mapping[str, RunState] = field(default_factory=dict)
+    questions: Mapping[str, Asked] = field(default_factory=dict)
+    actions: int = 0
+    model_usage: Usage = field(default_factory=Usage)
+    unpriced: str | None = None
+
+    def children(self, run_id: str) -> list[RunState]:
+        """A run's children, in the order that they were started."""
+        return [run for run in self.runs.values() if run.parent and run.parent.run == run_id]
+
+    def subtree(self, run_id: str) -> list[RunState]:
+        """A run and its descendants."""
+        found = {run_id: self.runs[run_id]}
+        for run in self.runs.values():
+            if run.parent and run.parent.run in found:
+                found[run.id] = run
+        return list(found.values())
+
+    def lineage(self, run_id: str) -> Iterator[RunState]:
+        """A run, then its ancestors."""
+        run = self.runs[run_id]
+        yield run
+        while run.parent:
+            yield (run := self.runs[run.parent.run])
+
+    def open_questions(self, run_id: str) -> list[Asked]:
+        """The questions that a run and its descendants wait for."""
+        if not self.questions:
+            return []
+        within = {run.id for run in self.subtree(run_id)}
+        return [q for q in self.questions.values() if q.is_open and q.run_id in within]

@@ -1,0 +1,29 @@
+"""Values in few words, for explanations."""
+
+from collections.abc import Iterable
+from reprlib import Repr
+
+from goalward._declarations.values import Record
+
+_SHORT = Repr()
+_SHORT.maxstring = _SHORT.maxother = 60
+_SHORT.maxlevel = 3
+_FIELDS_SHOWN = 6
+
+
+def brief(record: Record) -> str:
+    """A stored value, much as Python would show it, cut to fit a line."""
+    data, name = record["data"], record.get("name")
+    if not isinstance(data, dict) or record["type"].startswith("dict"):
+        return f"{name}={_SHORT.repr(data)}" if name else f"{record['type']}({_SHORT.repr(data)})"
+    fields = [f"{key}={_SHORT.repr(value)}" for key, value in list(data.items())[:_FIELDS_SHOWN]]
+    more = ", …" if len(data) > _FIELDS_SHOWN else ""
+    return f"{name + '=' if name else ''}{record['type']}({', '.join(fields)}{more})"
+
+
+def listed(items: Iterable[str], conjunction: str = "and", most: int = 6) -> str:
+    """`a, b and c`."""
+    words = list(dict.fromkeys(items))
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
