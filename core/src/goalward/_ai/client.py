@@ -1,0 +1,152 @@
+"""The `Ai` that actions are given: the tool loop first, then the typed reply."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic_core import to_json
+from typing_extensions import TypeForm
+
+from goalward._ai.failures import ModelFailed
+from goalward._ai.models import Models
+from goalward._ai.prices import Price
+from goalward._ai.replies import BadReply, ReplyFormat, reply_format, without_thoughts
+from goalward._declarations.interfaces import Ai, Prompt
+from goalward._tools.calling import call_tool
+from goalward._tools.recorder import Recorder
+from goalward._tools.tool import Tool
+from goalward._tools.toolbox import toolbox
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
+
+    from goalward._ai.conversation import Conversation
+
+_T = TypeVar("_T")
+
+MAX_TOOL_TURNS = 20
+
+
+class ModelClient(Ai):
+    """`gather_tools` gives the action's own tools, with those of the sources that it is passed."""
+
+    def __init__(
+        self,
+        models: Models,
+        role: str,
+        recorder: Recorder,
+        gather_tools: Callable[[Iterable[object]], Awaitable[list[Tool]]],
+        prices: Mapping[str, Price],
+        backoff: float,
+    ) -> None:
+        self._models, self._role, self._recorder = models, role, recorder
+        self._gather_tools, self._prices, self._backoff = gather_tools, prices, backoff
+
+    async def create(
+        self,
+        type: TypeForm[_T],
+        prompt: Prompt,
+        *,
+        system: str | None = None,
+        tools: Iterable[object] = (),
+        only: Iterable[str] | None = None,
+    ) -> _T:
+        """Ask for a validated value of a type."""
+        form: Any = type
+        wanted = reply_format(form)
+        conversation, box = await self._begin(prompt, system, tools, only)
+        value: _T
+        if box:
+            text = (await self._use_tools(conversation, box)).text
+            try:
+                value = wanted.parse(text)
+            except BadReply:
+                conversation.add_request(text, "Give your answer in the required form.")
+                conversation.requests_left += 1
+            else:
+                return value
+        value = await _typed_reply(conversation, wanted)
+        return value
+
+    async def text(
+        self,
+        prompt: Prompt,
+        *,
+        system: str | None = None,
+        tools: Iterable[object] = (),
+        only: Iterable[str] | None = None,
+    ) -> str:
+        """Ask for plain text."""
+        conversation, box = await self._begin(prompt, system, tools, only)
+        return without_thoughts(str((await self._use_tools(conversation, box)).text))
+
+    async def _begin(
+        self,
+        prompt: Prompt,
+        system: str | None,
+        tools: Iterable[object],
+        only: Iterable[str] | None,
+    ) -> tuple["Conversation", dict[str, Tool]]:
+        with self._recorder.working():
+            box = toolbox(await self._gather_tools(tools), only)
+            model = await self._models.get(self._role)
+        from goalward._ai.conversation import Conversation, Terms
+
+        terms = Terms(self._prices, self._backoff)
+        return Conversation(model, terms, self._recorder, prompt, system), box
+
+    async def _use_tools(self, conversation: "Conversation", box: dict[str, Tool]) -> "AIMessage":
+        for _ in range(MAX_TOOL_TURNS):
+            reply = await conversation.ask(tools=box)
+            calls = [*reply.tool_calls, *reply.invalid_tool_calls]
+            if not calls:
+                return reply
+            results = await asyncio.gather(*(self._answer(call, box) for call in calls))
+            conversation.add_results(reply, results)
+        raise ModelFailed(
+            f"{conversation.model} was still calling tools after {MAX_TOOL_TURNS} turns. "
+            "Narrow the task or its tools, or split it into several actions."
+        )
+
+    async def _answer(self, call: Mapping[str, Any], box: dict[str, Tool]) -> tuple[str, str, bool]:
+        """Every call gets exactly one result, even one that can't be made."""
+        id, tool = call["id"] or "", box.get(call["name"])
+        if tool is None:
+            return (
+                id,
+                f"There is no tool {call['name']}. There are: {', '.join(box) or 'none'}.",
+                True,
+            )
+        if not isinstance(call["args"], dict):
+            return id, f"The arguments of {call['name']} are not a valid JSON object.", True
+        record, _ = await call_tool(self._recorder, tool, call["args"])
+        if "error" in record:
+            return id, record["error"], True
+        result = record["result"]
+        return id, result if isinstance(result, str) else to_json(result).decode(), False
+
+
+async def _typed_reply(conversation: "Conversation", wanted: ReplyFormat) -> Any:
+    while True:
+        reply = await conversation.ask(schema=wanted.schema)
+        text = _answer_in(reply)
+        try:
+            return wanted.parse(text)
+        except BadReply as problem:
+            if conversation.requests_left <= 0:
+                raise ModelFailed(
+                    f"{conversation.model} gave no valid {wanted.schema['title']}: {problem}. "
+                    f"Its last reply was: {text:.2000}"
+                ) from None
+            conversation.add_request(
+                text, f"That reply is not valid: {problem}. Send it again, corrected."
+            )
+
+
+def _answer_in(reply: "AIMessage") -> str:
+    """Some providers force a schema as a tool, so that the answer comes as its arguments."""
+    for call in reply.tool_calls:
+        return to_json(call["args"]).decode()
+    for invalid in reply.invalid_tool_calls:
+        return invalid["args"] or ""
+    return str(reply.text or reply.additional_kwargs.get("refusal") or "")

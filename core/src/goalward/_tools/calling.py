@@ -1,0 +1,60 @@
+"""Makes a tool call: checked, approved where that is asked for, and recorded."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from pydantic_core import to_json, to_jsonable_python
+
+from goalward._declarations.codec import MAX_BYTES, BadValue, adapter
+from goalward._declarations.errors import GoalwardError
+from goalward._kernel.events import Data
+from goalward._tools.recorder import Recorder
+from goalward._tools.tool import BadArguments, Tool
+
+
+class ToolFailed(GoalwardError):
+    """A tool raised before the action restarted, or a person refused the call."""
+
+
+async def call_tool(
+    recorder: Recorder, tool: Tool, arguments: Data
+) -> tuple[Data, Exception | None]:
+    """The journal's record of a call, with `result` or `error`; and what it raised just now."""
+    key = recorder.key("tool", tool.owner, tool.name, arguments)
+    if known := recorder.recorded(key):
+        return known, None
+    record: Data = {"tool": tool.name, "arguments": arguments}
+    raised = None
+    try:
+        run = tool.prepare(arguments)
+        message = f"Call {tool.name} with {to_json(arguments).decode()}?"
+        if tool.confirm and not await recorder.approve(key, message, arguments):
+            raise ToolFailed(f"A person refused this call to {tool.name}.")
+        with nullcontext() if tool.delegates else recorder.working():
+            result = await run()
+        record["result"] = _as_json(tool, result)
+    except Exception as error:
+        if getattr(error, "declined", False):
+            raise
+        kind = "" if isinstance(error, ToolFailed | BadArguments) else f"{type(error).__name__}: "
+        record["error"], raised = recorder.redact(f"{kind}{error}"), error
+    await recorder.record("tool_called", key, record)
+    return record, raised
+
+
+async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any]) -> Any:
+    """A tool's result for an action's own code: the same when it comes from the journal."""
+    record, raised = await call_tool(recorder, tool, to_jsonable_python(arguments))
+    if "error" in record:
+        raise raised or ToolFailed(record["error"])
+    return adapter(tool.returns).validate_json(to_json(record["result"]))
+
+
+def _as_json(tool: Tool, result: Any) -> Any:
+    # The call has had its effect, so a result that isn't JSON is kept as text rather than lost.
+    data = to_jsonable_python(result, serialize_unknown=True, inf_nan_mode="strings")
+    if len(to_json(data)) > MAX_BYTES:
+        raise BadValue(
+            f"{tool.name} ran, but returned over {MAX_BYTES >> 20} MiB. Ask it for less."
+        )
+    return data

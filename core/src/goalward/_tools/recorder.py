@@ -1,0 +1,31 @@
+"""What tools and models need from the engine, so that no finished call is ever made twice."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from goalward._kernel.events import Data, Kind
+
+
+class Recorder(Protocol):
+    """The part of the journal that belongs to one attempt."""
+
+    def key(self, kind: str, *arguments: Any) -> str:
+        """Identify a call by its JSON arguments, and by how often they have come up."""
+
+    def recorded(self, key: str) -> Data | None:
+        """What the journal has for a call, if it was made before the action restarted."""
+
+    async def record(self, kind: Kind, key: str, data: Data) -> None:
+        """Write down a call, and return once that is safely stored."""
+
+    def working(self) -> AbstractContextManager[None]:
+        """Keep the action from being suspended while a call is under way."""
+
+    async def approve(self, key: str, message: str, values: Data) -> bool:
+        """A person's answer. Until there is one, the action is suspended."""
+
+    async def admit_model_call(self) -> None:
+        """Return if the budget allows a model call. If not, the action is suspended."""
+
+    def redact(self, text: str) -> str:
+        """The text, without the secrets of the settings."""

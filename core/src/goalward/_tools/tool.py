@@ -1,0 +1,121 @@
+"""One shape for tools, whether they are functions, methods or LangChain's."""
+
+import inspect
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, NotRequired
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from goalward._declarations.codec import describe
+from goalward._declarations.decorators import ToolMark, members, tool_mark
+from goalward._declarations.errors import DefinitionError, GoalwardError
+from goalward._declarations.forms import MISSING, resolved_signature
+from goalward._kernel.events import Data
+from goalward._tools.threads import call_any
+
+
+class BadArguments(GoalwardError):
+    """A tool was called with arguments that don't fit its schema."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`prepare` checks JSON arguments, and gives the call to make with them.
+
+    `owner` tells it from another of the same name. One that `delegates` starts a child run.
+    """
+
+    name: str
+    description: str
+    schema: Data
+    prepare: Callable[[Data], Callable[[], Awaitable[Any]]]
+    owner: str = ""
+    returns: Any = Any
+    confirm: bool = False
+    delegates: bool = False
+
+
+def tools_of(source: object, owner: str = "") -> list[Tool]:
+    """The tools in a function, a LangChain tool, or an object with `@tool` methods."""
+    langchain = sys.modules.get("langchain_core.tools")
+    if isinstance(source, Tool):
+        return [source]
+    if langchain and isinstance(source, langchain.BaseTool):
+        return [_from_langchain(source, owner)]
+    if inspect.isroutine(source):
+        return [_from_function(source, owner)]
+    if found := tool_methods(source, owner):
+        return found
+    raise DefinitionError(
+        f"{source!r} is not a tool. Pass a function, an object with @tool methods, "
+        "a LangChain tool or an agent."
+    )
+
+
+def tool_methods(value: object, owner: str = "") -> list[Tool]:
+    """An object's `@tool` methods, bound to it."""
+    cls: type = type(value)
+    owner = owner or cls.__name__
+    return [_from_function(getattr(value, name), owner) for name in _tool_method_names(cls)]
+
+
+def checked_arguments(name: str, arguments: TypeAdapter[Any], given: Data) -> Any:
+    """A call's arguments as Python values."""
+    try:
+        return arguments.validate_json(to_json(given))
+    except ValidationError as error:
+        raise BadArguments(f"The arguments of {name} are not valid: {describe(error)}") from None
+
+
+def arguments_adapter(name: str, fields: dict[str, Any]) -> TypeAdapter[Any]:
+    """A validator for an object with these fields and no others."""
+    shape = TypedDict(name, fields)  # type: ignore[misc]
+    return TypeAdapter(with_config(ConfigDict(extra="forbid"))(shape))
+
+
+@lru_cache(maxsize=1024)
+def _tool_method_names(cls: type) -> list[str]:
+    return [name for name, member in members(cls).items() if tool_mark(member)]
+
+
+def _from_function(function: Callable[..., Any], owner: str) -> Tool:
+    mark = tool_mark(function) or ToolMark()
+    name = mark.name or function.__name__
+    plain = getattr(function, "__func__", function)
+    arguments, schema, returns = _read_signature(plain, is_bound=plain is not function)
+
+    def prepare(given: Data) -> Callable[[], Awaitable[Any]]:
+        return partial(call_any, function, **checked_arguments(name, arguments, given))
+
+    return Tool(name, inspect.getdoc(function) or "", schema, prepare, owner, returns, mark.confirm)
+
+
+@lru_cache(maxsize=1024)
+def _read_signature(
+    function: Callable[..., Any], *, is_bound: bool
+) -> tuple[TypeAdapter[Any], Data, Any]:
+    label = f"The tool {function.__name__}"
+    signature = resolved_signature(function, label, (tool_mark(function) or ToolMark()).scope)
+    fields = {}
+    for name, parameter in list(signature.parameters.items())[is_bound:]:
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise DefinitionError(f"{label} is called by keyword, so {parameter} can't be filled.")
+        form = Any if parameter.annotation is MISSING else parameter.annotation
+        fields[name] = form if parameter.default is MISSING else NotRequired[form]
+    arguments = arguments_adapter(function.__name__, fields)
+    returns = Any if signature.return_annotation is MISSING else signature.return_annotation
+    return arguments, arguments.json_schema(), returns
+
+
+def _from_langchain(tool: Any, owner: str) -> Tool:
+    from langchain_core.utils.function_calling import convert_to_openai_function
+
+    schema = convert_to_openai_function(tool).get("parameters", {"type": "object"})
+    return Tool(
+        tool.name, tool.description, schema, lambda given: partial(tool.ainvoke, given), owner
+    )
