@@ -1,0 +1,1 @@
+"""Settings, and the plugins that they admit."""

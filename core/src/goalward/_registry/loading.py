@@ -1,0 +1,118 @@
+"""Finds plugins, and loads each one whole or not at all."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from goalward._declarations.agents import declaration_of
+from goalward._declarations.errors import GoalwardError, suggest
+from goalward._registry import hooks
+from goalward._registry.settings import PluginChoice, Settings
+
+_HOOKS = [name for name in vars(hooks) if name.startswith("goalward_")]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A plugin, and the names that it `offers` of each kind; or the `error` that kept it out."""
+
+    name: str
+    distribution: str | None = None
+    version: str | None = None
+    offers: dict[str, list[str]] = field(default_factory=dict)
+    error: str | None = None
+    disabled: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.distribution} {self.version}" if self.distribution else self.name
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A plugin with what it offers, by kind and name, and its hooks."""
+
+    plugin: Plugin
+    offers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    hooks: pluggy.HookRelay | None = None
+
+
+def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Loaded]:
+    """The installed plugins by name, then the given ones. A disabled one is never imported."""
+    for entry in sorted(entry_points(group="goalward"), key=lambda entry: entry.name):
+        origin = (entry.dist.name, entry.dist.version) if entry.dist else (None, None)
+        if _is_admitted(entry, settings.core.plugins):
+            yield _load(entry.name, origin, entry.load, settings)
+        else:
+            yield Loaded(Plugin(entry.name, origin[0], origin[1], disabled=True))
+    for given in objects:
+        name = getattr(given, "__name__", type(given).__name__)
+        yield _load(name, (None, None), lambda given=given: given, settings)  # type: ignore[misc]
+
+
+def _is_admitted(entry: EntryPoint, choice: PluginChoice) -> bool:
+    names = {_normal(entry.name), _normal(entry.dist.name if entry.dist else "")}
+    is_allowed = choice.allow is None or not names.isdisjoint(map(_normal, choice.allow))
+    return is_allowed and names.isdisjoint(map(_normal, choice.disable))
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _load(
+    name: str, origin: tuple[str | None, str | None], load: Callable[[], object], settings: Settings
+) -> Loaded:
+    # A manager for each plugin, so that one that fails halfway leaves nothing behind.
+    manager = pluggy.PluginManager("goalward")
+    manager.add_hookspecs(hooks)
+    try:
+        plugin = load()
+        manager.register(plugin() if inspect.isclass(plugin) else plugin, name)
+        _check_hooks(manager)
+        offers = _collect(manager.hook, settings)
+    except (Exception, SystemExit) as error:
+        kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
+        return Loaded(Plugin(name, *origin, error=settings.redact(f"{kind}{error}")))
+    names = {kind: list(offered) for kind, offered in offers.items() if offered}
+    return Loaded(Plugin(name, *origin, names), offers, manager.hook)
+
+
+def _check_hooks(manager: pluggy.PluginManager) -> None:
+    """Refuse what pluggy would pass over in silence."""
+    found = [(name, i) for name, hook in vars(manager.hook).items() for i in hook.get_hookimpls()]
+    if not found:
+        raise GoalwardError("It implements no hook. Put @goalward.hookimpl on its functions.")
+    for name, implementation in found:
+        if name not in _HOOKS and not implementation.optionalhook:
+            raise GoalwardError(f"There is no hook {name}. {suggest(name, _HOOKS)}")
+        if inspect.iscoroutinefunction(implementation.function):
+            raise GoalwardError(f"{name} is async, but hooks are never awaited. Use plain `def`.")
+        if implementation.kwargnames:
+            raise GoalwardError(
+                f"{name} has a default for {implementation.kwargnames[0]}, so it would never be "
+                "given one. Remove the default."
+            )
+
+
+def _collect(hook: pluggy.HookRelay, settings: Settings) -> dict[str, dict[str, Any]]:
+    groups = [group for found in hook.goalward_tool_groups(settings=settings) for group in found]
+    agents = [agent for found in hook.goalward_agents() for agent in found]
+    return {
+        "planner": {name.lower(): make for name, make in _table(hook.goalward_planners()).items()},
+        "tool group": {group.name: group for group in groups},
+        "provider": _table(hook.goalward_model_providers()),
+        "agent": {declaration_of(agent).name: agent for agent in agents},
+        "engine": _table(hook.goalward_engines()),
+    }
+
+
+def _table(results: list[Any]) -> dict[str, Any]:
+    for result in results:
+        if not hasattr(result, "items") or not all(map(callable, result.values())):
+            raise GoalwardError(f"A hook returned {result!r}, not a dict of names to factories.")
+    return {name: factory for result in results for name, factory in result.items()}

@@ -1,0 +1,85 @@
+"""Looks up what plugins offer, by name."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from goalward._declarations.errors import GoalwardError, NotFound, suggest
+from goalward._registry.loading import Loaded, Plugin, load_plugins
+from goalward._registry.settings import Settings
+
+# Only to tell the user what to install: these are found through the hooks like any other.
+_OUR_PACKAGES = {
+    "planner": ("goap", "utility", "hybrid", "supervisor"),
+    "provider": ("openai", "anthropic", "ollama"),
+}
+
+
+class Registry:
+    """The plugins of one platform. None is imported until one is needed."""
+
+    def __init__(self, settings: Settings, objects: Iterable[object] = ()) -> None:
+        self._settings, self._objects = settings, list(objects)
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        """Every plugin, whether it loaded, failed or is disabled."""
+        return [loaded.plugin for loaded in self._loaded]
+
+    def names(self, kind: str) -> list[str]:
+        """The names on offer of a kind, such as `"planner"`."""
+        return sorted({name for loaded in self._loaded for name in loaded.offers.get(kind, ())})
+
+    def find(self, kind: str, name: str) -> Any:
+        """What the one plugin that offers a name has under it."""
+        match [loaded for loaded in self._loaded if name in loaded.offers.get(kind, ())]:
+            case [only]:
+                return only.offers[kind][name]
+            case []:
+                raise NotFound(self._why_absent(kind, name))
+            case rivals:
+                raise GoalwardError(
+                    f"The {kind} {name} is offered by "
+                    f"{' and by '.join(str(loaded.plugin) for loaded in rivals)}. Keep one out: "
+                    f'put disable = ["{rivals[-1].plugin.distribution or rivals[-1].plugin.name}"] '
+                    "under [plugins] in goalward.toml."
+                )
+
+    def implementations(self, hook: str) -> list[tuple[Plugin, Callable[..., Any]]]:
+        """The plugins that implement a hook, each with a way to call it."""
+        callers = ((each.plugin, getattr(each.hooks, hook)) for each in self._loaded if each.hooks)
+        return [(plugin, caller) for plugin, caller in callers if caller.get_hookimpls()]
+
+    def commands(self, on_error: Callable[[str], None]) -> dict[str, Any]:
+        """The plugins' subcommands. Only the command line asks, so only it imports them."""
+        found: dict[str, tuple[Plugin, Any]] = {}
+        for plugin, offer in self.implementations("goalward_commands"):
+            try:
+                offered = {name: app for table in offer() for name, app in table.items()}
+            except Exception as error:
+                on_error(f"The commands of the plugin {plugin.name} failed to load: {error!r}")
+                continue
+            for name in offered.keys() & found.keys():
+                on_error(f"The command {name} is offered by {found.pop(name)[0]} and by {plugin}.")
+                del offered[name]
+            found |= {name: (plugin, app) for name, app in offered.items()}
+        return {name: app for name, (_, app) in found.items()}
+
+    @cached_property
+    def _loaded(self) -> list[Loaded]:
+        return list(load_plugins(self._settings, self._objects))
+
+    def _why_absent(self, kind: str, name: str) -> str:
+        absent = f"There is no {kind} named {name}."
+        for plugin in self.plugins:
+            if plugin.name == name and plugin.error:
+                return f"{absent} The plugin {plugin.name} failed to load: {plugin.error}"
+            if plugin.name == name and plugin.disabled:
+                return f"{absent} The settings under [plugins] keep the plugin {plugin.name} out."
+        if name in _OUR_PACKAGES.get(kind, ()):
+            return f"{absent} Install the package goalward-{name}."
+        broken = [
+            f" The plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error
+        ]
+        cure = f"Install the package that offers it. {suggest(name, self.names(kind))}"
+        return f"{absent} {cure.removesuffix(' There are none.')}{''.join(broken)}"

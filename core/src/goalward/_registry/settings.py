@@ -1,0 +1,178 @@
+"""Settings, from the caller, then `GOALWARD_*` variables, then `goalward.toml`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+
+from goalward._ai.prices import Price
+from goalward._declarations.codec import describe
+from goalward._declarations.errors import GoalwardError, suggest
+from goalward._declarations.vocabulary import Budget
+
+_M = TypeVar("_M", bound=BaseModel)
+
+_FILE = Path("goalward.toml")
+_PREFIX = "GOALWARD_"
+_SECRET_NAME = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+
+_Names = Annotated[
+    list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
+]
+
+
+class PluginChoice(BaseModel):
+    """Which installed plugins may be imported, by entry-point or distribution name."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    allow: _Names | str | None = Field(default=None, union_mode="left_to_right")
+    disable: _Names | str = Field(default=[], union_mode="left_to_right")
+
+
+class CoreSettings(BaseModel):
+    """The settings that Goalward itself reads."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    store: str | None = None
+    concurrency: int = Field(default=8, ge=1)
+    backoff: float = Field(default=0.5, ge=0)
+    runs_in_memory: int = Field(default=1000, ge=1)
+    budget: Budget = Budget()
+    models: dict[str, Any] = {}
+    providers: dict[str, dict[str, Any]] = {}
+    prices: dict[str, Price] = {}
+    plugins: PluginChoice = Field(default_factory=PluginChoice)
+
+
+class Settings:
+    """`given` is a mapping shaped like `goalward.toml`, or the path of a file to read instead."""
+
+    def __init__(
+        self, given: Mapping[str, Any] | str | os.PathLike[str] | None = None, **overrides: Any
+    ) -> None:
+        is_path = isinstance(given, str | os.PathLike)
+        self._file = _read(Path(given) if isinstance(given, str | os.PathLike) else _FILE, is_path)
+        self._given = dict(given) if isinstance(given, Mapping) else {}
+        self._given |= {name: value for name, value in overrides.items() if value is not None}
+        self._secrets: set[str] = set()
+        self._refuse_misspellings()
+        layers = self._file, _from_environment(CoreSettings, _PREFIX), self._given
+        own = [
+            {k: v for k, v in layer.items() if k in CoreSettings.model_fields} for layer in layers
+        ]
+        self.core = self._validated(CoreSettings, own, "")
+
+    def section(self, name: str, model: type[_M]) -> _M:
+        """A plugin's settings, from the table `[name]` and the variables `GOALWARD_NAME__*`."""
+        variables = _from_environment(model, f"{_PREFIX}{name.upper().replace('-', '_')}__")
+        layers = [self._file.get(name, {}), variables, self._given.get(name, {})]
+        return self._validated(model, layers, name)
+
+    def redact(self, text: str, more: Iterable[object] = ()) -> str:
+        """The text, without any secret that the settings, the environment or `more` hold."""
+        secrets = self._secrets.union(_secrets_in([dict(os.environ), *more]))
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, "[redacted]")
+        return text
+
+    def _validated(self, model: type[_M], layers: list[dict[str, Any]], table: str) -> _M:
+        self._secrets.update(_secrets_in(layers))
+        try:
+            settings = model.model_validate(_merged(layers))
+        except ValidationError as error:
+            where = f"under [{table}] in" if table else "in"
+            variables = f"{_PREFIX}{table.upper()}__" if table else _PREFIX
+            raise GoalwardError(
+                f"The settings are not valid: {describe(error)}. "
+                f"Set them {where} goalward.toml, or with {variables}* variables."
+            ) from None
+        self._secrets.update(_secrets_in(vars(settings)))
+        return settings
+
+    def _refuse_misspellings(self) -> None:
+        """Other tables and variables may be a plugin's, unless they are nearly one of ours."""
+        known = list(CoreSettings.model_fields)
+        variables = [name for name in os.environ if name.startswith(_PREFIX)]
+        entries = {
+            name: (name, isinstance(v, Mapping)) for name, v in (self._file | self._given).items()
+        }
+        entries |= {
+            v: (v.removeprefix(_PREFIX).partition("__")[0].lower(), True) for v in variables
+        }
+        for written, (name, is_table) in entries.items():
+            if name not in known and (
+                not is_table or get_close_matches(name.lower(), known, cutoff=0.85)
+            ):
+                example = " A role is set like GOALWARD_MODELS__DEFAULT." * (
+                    written == "GOALWARD_MODEL"
+                )
+                raise GoalwardError(
+                    f"There is no setting {written}. {suggest(name.lower(), known)}{example}"
+                )
+
+
+def _read(path: Path, is_required: bool) -> dict[str, Any]:
+    if not is_required and not path.exists():
+        return {}
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise GoalwardError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
+            "and a Windows path in single ones."
+        ) from None
+    except OSError as error:
+        raise GoalwardError(f"The settings file {path} can't be read: {error.strerror}.") from None
+
+
+def _from_environment(model: Any, prefix: str) -> dict[str, Any]:
+    if not any(name.upper().startswith(prefix) for name in os.environ):
+        return {}
+    from pydantic_settings import EnvSettingsSource, SettingsError
+
+    try:
+        return EnvSettingsSource(
+            model,
+            case_sensitive=False,
+            env_prefix=prefix,
+            env_nested_delimiter="__",
+            env_ignore_empty=True,
+        )()
+    except SettingsError as error:
+        raise GoalwardError(
+            f"A {prefix}* variable is not valid: {error}. Give a table or list as JSON, "
+            f"or set one entry, as in {_PREFIX}MODELS__DEFAULT."
+        ) from None
+
+
+def _merged(layers: list[Any]) -> Any:
+    """Later layers win. Tables merge key by key."""
+    tables = [layer for layer in layers if isinstance(layer, Mapping)]
+    if not isinstance(layers[-1], Mapping):
+        return layers[-1]
+    keys = dict.fromkeys(key for table in tables for key in table)
+    return {key: _merged([table[key] for table in tables if key in table]) for key in keys}
+
+
+def _secrets_in(data: object, name: str = "") -> Iterator[str]:
+    if isinstance(data, SecretStr):
+        data, name = data.get_secret_value(), "secret"
+    if isinstance(data, str) and _SECRET_NAME.search(name):
+        # A header has a scheme in front, and the token may be echoed without it.
+        yield from (word for word in {data, *data.split()[-1:]} if len(word) >= _SHORTEST_SECRET)
+    elif isinstance(data, Mapping):
+        for key, part in data.items():
+            yield from _secrets_in(part, str(key))
+    elif isinstance(data, list):
+        for part in data:
+            yield from _secrets_in(part, name)
