@@ -1,5 +1,72 @@
-"""Typed agents whose steps are chosen by an algorithm."""
+"""Typed agents. The model thinks inside a step; an algorithm chooses the steps."""
 
-from goalward._declarations.errors import DefinitionError, GoalwardError, NoPlan, SearchLimit
+from goalward._declarations.agents import Agent, Subagent, agent
+from goalward._declarations.decorators import action, condition, goal, tool
+from goalward._declarations.errors import (
+    DefinitionError,
+    GoalwardError,
+    InvalidAnswer,
+    NoPlan,
+    NotFound,
+    QuestionClosed,
+    RunNotFinished,
+    SearchLimit,
+    SubagentFailed,
+)
+from goalward._declarations.handovers import RunSubagent, WaitFor
+from goalward._declarations.interfaces import Ai, Context
+from goalward._declarations.vocabulary import (
+    All,
+    Budget,
+    Named,
+    PlannerType,
+    Retry,
+    Status,
+    UserInput,
+)
+from goalward._engine.snapshot import Question, Run
+from goalward._kernel.events import Event
+from goalward._platform.platform import Platform, run
+from goalward._registry.hooks import hookimpl
+from goalward._registry.settings import Settings
+from goalward._tools.groups import ToolGroup
+from goalward.planning import Plan
 
-__all__ = ["DefinitionError", "GoalwardError", "NoPlan", "SearchLimit"]
+__all__ = [
+    "Agent",
+    "Ai",
+    "All",
+    "Budget",
+    "Context",
+    "DefinitionError",
+    "Event",
+    "GoalwardError",
+    "InvalidAnswer",
+    "Named",
+    "NoPlan",
+    "NotFound",
+    "Plan",
+    "PlannerType",
+    "Platform",
+    "Question",
+    "QuestionClosed",
+    "Retry",
+    "Run",
+    "RunNotFinished",
+    "RunSubagent",
+    "SearchLimit",
+    "Settings",
+    "Status",
+    "Subagent",
+    "SubagentFailed",
+    "ToolGroup",
+    "UserInput",
+    "WaitFor",
+    "action",
+    "agent",
+    "condition",
+    "goal",
+    "hookimpl",
+    "run",
+    "tool",
+]

@@ -1,0 +1,1 @@
+"""Carries out the kernel's commands in this process, and records what comes of them."""

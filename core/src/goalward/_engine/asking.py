@@ -1,0 +1,99 @@
+"""The questions that steps ask, and the checking of their answers."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from goalward._declarations.blueprint import Action, Blueprint
+from goalward._declarations.codec import BadValue, adapter, decode, describe
+from goalward._declarations.errors import InvalidAnswer
+from goalward._declarations.handovers import WaitFor
+from goalward._declarations.values import make_record, read_result
+from goalward._engine.failures import Declined
+from goalward._engine.scope import Scope
+from goalward._kernel.events import Data
+from goalward._kernel.state import ENTERED, HANDOVER, Asked
+
+
+async def confirm_start(scope: Scope, step: Action, arguments: dict[str, Any]) -> None:
+    """Return once a person has approved the step with these inputs."""
+    defaults = {need.parameter: None for need in step.call.needs}
+    message = (step.options.confirm or "").format_map(defaults | arguments)
+    question = {"kind": "confirm", "message": message, "values": _shown_inputs(scope, step)}
+    _accepted(await scope.ask("confirm", question), message)
+
+
+async def enter_once(scope: Scope, step: Action) -> None:
+    """Mark that an `at_most_once` action begins. If it has begun before, a person decides."""
+    if before := scope.recorded(ENTERED):
+        message = (
+            f"{step.name} was cut off, and may or may not have taken effect. Check, then answer "
+            "yes to run it again, or no to end the run."
+        )
+        question = {"kind": "doubt", "message": message, "values": _shown_inputs(scope, step)}
+        answer = await scope.ask(f"doubt:{before['count']}", question)
+        if not answer["accepted"]:
+            raise Declined(
+                f"{step.name} may have taken effect, and was not run again.", in_doubt=True
+            )
+    await scope.record("step_entered", ENTERED, {"count": before["count"] + 1 if before else 1})
+
+
+def question_for(step: Action, wait: WaitFor[Any], blueprint: Blueprint) -> Data:
+    """The question that a returned `WaitFor` stands for."""
+    if wait.form_type is None:
+        branch, records = read_result(step, wait.value, blueprint.types)
+        values = {r.get("name") or r["type"]: r["data"] for r in records if r}
+        held = {"records": records, "tuple": branch.is_tuple}
+        return {"kind": "confirm", "message": str(wait.message), "values": values, "result": held}
+    form = {
+        "type": blueprint.types.name(wait.form_type),
+        "schema": adapter(wait.form_type).json_schema(),
+    }
+    return {"kind": "form", "message": str(wait.message), "values": {}, **form}
+
+
+async def await_answer(scope: Scope, question: Data | None = None) -> Any:
+    """The approved value or the filled form of a returned `WaitFor`."""
+    answer = await scope.ask(HANDOVER, question)
+    asked, types = scope.ledger.tree.questions[answer["question"]].data, scope.agent.blueprint.types
+    _accepted(answer, asked["message"])
+    if "value" in answer:
+        return decode(answer["value"], types)
+    values = tuple(record and decode(record, types) for record in asked["result"]["records"])
+    return values if asked["result"]["tuple"] else next(iter(values), None)
+
+
+def read_answer(asked: Asked, value: Any, blueprint: Blueprint) -> Data:
+    """An answer as the journal keeps it. `False` declines any question."""
+    if value is False or (value is True and asked.data["kind"] != "form"):
+        return {"accepted": value}
+    if asked.data["kind"] != "form":
+        raise InvalidAnswer(f"{asked.id} is answered with True or False, not with {value!r:.100}.")
+    form = blueprint.types.find(asked.data["type"])
+    try:
+        if isinstance(value, dict | list | str | int | float):
+            value = adapter(form).validate_json(to_json(value))
+        return {"accepted": True, "value": make_record(value, form, None, blueprint.types)}
+    except ValidationError as error:
+        problem = describe(error)
+    except (BadValue, ValueError) as error:
+        problem = str(error)
+    raise InvalidAnswer(
+        f"This is no answer to {asked.id}, which takes a {asked.data['type']}: {problem}"
+    )
+
+
+def _shown_inputs(scope: Scope, step: Action) -> Data:
+    board, inputs = scope.run.board, scope.run.attempts[scope.id].inputs
+    shown = {}
+    for need in (need for need in step.call.needs if need.parameter in inputs):
+        data = [board.values[id].record["data"] for id in inputs[need.parameter]]
+        shown[need.parameter] = data if need.gathers else data[0]
+    return shown
+
+
+def _accepted(answer: Data, message: str) -> None:
+    if not answer["accepted"]:
+        raise Declined(f'{answer["by"] or "a person"} said no to "{message}"')

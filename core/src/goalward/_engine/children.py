@@ -1,0 +1,87 @@
+"""Starts child runs, and waits for them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from goalward._declarations.blueprint import Blueprint
+from goalward._declarations.codec import decode
+from goalward._declarations.errors import GoalwardError, SubagentFailed
+from goalward._declarations.type_names import name_key
+from goalward._declarations.values import Record, input_records, make_record
+from goalward._declarations.vocabulary import Status
+from goalward._engine.arguments import result_of
+from goalward._engine.openings import opening
+from goalward._engine.scope import Scope
+from goalward._kernel import reports
+from goalward._kernel.board import ids_in
+from goalward._kernel.budget import refuses_child
+from goalward._kernel.events import ID_SEPARATOR
+from goalward._kernel.state import BUDGET, HANDOVER, PAUSED, PLANNER, RunState
+
+
+class ChildFailed(SubagentFailed):
+    """Carries up what an outer layer must know, so as not to retry or route around it."""
+
+    def __init__(self, scope: Scope, child: RunState, *, was_handed_over: bool) -> None:
+        stop = child.stop or {}
+        lines = stop["explanation"].splitlines()
+        # What a child could be given is no advice to the caller of its parent.
+        reason = "\n".join(line for line in lines if not line.startswith("Give the run"))
+        super().__init__(reason, scope.ledger.snapshot(child.id))
+        error = stop.get("error") or {}
+        self.declined = child.status is Status.DECLINED
+        self.is_dead_end = child.status is Status.STUCK and was_handed_over
+        self.retried = error.get("retried", False)
+        self.in_doubt = error.get("in_doubt", False)
+
+
+async def run_child(
+    scope: Scope, child: object, goal: Any, inputs: Iterable[object], *, hands_over: bool = False
+) -> Any:
+    """A child's result. The journal answers for one that was started before a restart."""
+    if scope.id == PLANNER:
+        raise GoalwardError("Only an action can run a subagent, not a condition or a planner.")
+    ledger = scope.ledger
+    agent = ledger.host.bind(child)
+    given = input_records(agent.blueprint, inputs) or _own_inputs(scope, agent.blueprint)
+    data = opening(agent, goal, given)
+    key = HANDOVER if hands_over else scope.key("child", data)
+    if scope.recorded(key) is None:
+        if refusal := refuses_child(ledger.tree, scope.run):
+            await scope.block(BUDGET, refusal, alone=hands_over)
+        child_id = f"{ledger.tree.root}{ID_SEPARATOR}{len(ledger.tree.runs)}"
+        ledger.cast[child_id] = agent
+        parent = {"run": scope.run_id, "scope": scope.id, "call": key}
+        ledger.record(child_id, "run_started", {**data, "parent": parent})
+    return await await_child(scope, key)
+
+
+async def await_child(scope: Scope, key: str) -> Any:
+    """The result of a child that has been started. Another try of the step resumes a failed one."""
+    ledger, call = scope.ledger, scope.recorded(key) or {}
+    child = ledger.tree.runs[call["child"]]
+    if "reopen" in call and child.status in (Status.FAILED, Status.STUCK, Status.CANCELLED):
+        data = reports.resumed(child, ledger.cast.of(child).blueprint, [], None)
+        ledger.record(child.id, "run_resumed", data)
+    while (child := ledger.tree.runs[child.id]).status is not Status.COMPLETED:
+        if child.status in PAUSED:
+            await scope.block(child.id, alone=key == HANDOVER)
+        elif child.status is Status.RUNNING:
+            with scope.working():
+                await ledger.news_of(child.id)
+        else:
+            raise ChildFailed(scope, child, was_handed_over=key == HANDOVER)
+    return result_of(child, ledger.cast.types_of(child))
+
+
+def _own_inputs(scope: Scope, child: Blueprint) -> list[Record]:
+    """The calling action's inputs, in the child's names for their types."""
+    run, types = scope.run, scope.agent.blueprint.types
+    records = []
+    for id in dict.fromkeys(ids_in(run.attempts[scope.id].inputs)):
+        record = run.board.values[id].record
+        name = record.get("name") if name_key(record.get("name", "")) in child.readers else None
+        own = make_record(decode(record, types), types.find(record["type"]), name, child.types)
+        if not child.readers.keys().isdisjoint(own["keys"]):
+            records.append(own)
+    return records

@@ -1,0 +1,185 @@
+"""The `Context` and `Ai` that the engine supplies."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import JsonValue
+from typing_extensions import TypeForm
+
+from goalward._ai.client import ModelClient
+from goalward._declarations.agents import is_agent
+from goalward._declarations.blueprint import Call
+from goalward._declarations.codec import BadValue, copy_json, decode
+from goalward._declarations.errors import DefinitionError, NotFound, suggest
+from goalward._declarations.interfaces import Ai, Context, Tools
+from goalward._declarations.options import Options
+from goalward._declarations.type_names import TypeNames
+from goalward._declarations.values import make_record
+from goalward._engine.agent_tools import agent_as_tool
+from goalward._engine.logs import logger
+from goalward._engine.scope import Scope
+from goalward._kernel.events import Data, Kind
+from goalward._tools.calling import call_directly
+from goalward._tools.threads import call_any
+from goalward._tools.tool import Tool, tool_methods, tools_of
+
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
+_T = TypeVar("_T")
+
+_PLAIN = "JSON"
+
+
+def supplied(scope: Scope, name: str, call: Call, options: Options, inputs: dict[str, Any]) -> Data:
+    """The `Ai` and `Context` for a function that asks for them. An optional `Ai` may be `None`."""
+    extras: Data = {}
+    if call.context:
+        extras[call.context] = RunContext(scope, name, options)
+    if call.ai:
+        has_model = call.needs_ai or not scope.ledger.host.models.why_missing(options.model)
+        extras[call.ai] = model_client(scope, options, inputs) if has_model else None
+    return extras
+
+
+def model_client(scope: Scope, options: Options, inputs: dict[str, Any]) -> Ai:
+    """An `Ai` that sees the tools of some inputs, of some groups, and those of each call."""
+    host = scope.ledger.host
+
+    async def gather_tools(sources: Iterable[object]) -> list[Tool]:
+        tools = []
+        for parameter, given in inputs.items():
+            for position, value in enumerate(given if isinstance(given, list) else [given]):
+                tools += tool_methods(value, f"{parameter}_{position}" if position else parameter)
+        for group in options.tool_groups:
+            tools += await host.groups.tools(group)
+        for source in sources:
+            # An action may pass one of its own inputs, whose tools it has already.
+            if not any(source is given for given in inputs.values()):
+                tools += [agent_as_tool(scope, source)] if is_agent(source) else tools_of(source)
+        return tools
+
+    core = host.settings.core
+    return ModelClient(host.models, options.model, scope, gather_tools, core.prices, core.backoff)
+
+
+class RunContext(Context):
+    """Safe to use from a plain action's thread: events are always added on the event loop."""
+
+    def __init__(self, scope: Scope, step: str, options: Options) -> None:
+        self._scope, self._step, self._options = scope, step, options
+        self._types = scope.agent.blueprint.types
+        self._loop, self._loop_thread = asyncio.get_running_loop(), threading.get_ident()
+        self._own: Data = {}
+
+    @property
+    def key(self) -> str:
+        """An idempotency key for this step."""
+        return f"{self._scope.run_id}/{self._scope.id}"
+
+    @property
+    def caller(self) -> Any:
+        """The `caller` that the tree's root was started with."""
+        return copy_json(self._scope.ledger.tree.caller)
+
+    @property
+    def log(self) -> "FilteringBoundLogger":
+        """A structlog logger bound to the run, the agent and the step."""
+        return logger(run=self._scope.run_id, agent=self._scope.run.path[-1], step=self._step)
+
+    def bind(self, key: str, value: object, *, type: TypeForm[Any] | None = None) -> None:
+        """Keep a value for later steps and children."""
+        if not isinstance(key, str):
+            raise DefinitionError(f"ctx.bind takes a string as its key, not {key!r}.")
+        self._own[key] = _kept(value, type, self._types, f"ctx.bind({key!r}, …)")
+        self._note("bound", {"key": key, "value": self._own[key]})
+
+    def get(self, key: str, default: Any = None, *, type: TypeForm[Any] | None = None) -> Any:
+        """A copy of what `bind` kept under a key, or `default`."""
+        record = self._own.get(key) or self._scope.run.bound.get(key)
+        if record is None:
+            return default
+        ledger, problem = self._scope.ledger, None
+        # An inherited value may be of a type that only an ancestor knows.
+        for run in ledger.tree.lineage(self._scope.run_id):
+            try:
+                return _restored(record, type, ledger.cast.types_of(run))
+            except NotFound as error:
+                problem = error
+        raise NotFound(f"{problem} Or say which it is: ctx.get({key!r}, type=…).")
+
+    async def once(
+        self,
+        name: str,
+        function: Callable[[], Awaitable[_T]] | Callable[[], _T],
+        *,
+        type: TypeForm[_T] | None = None,
+    ) -> _T:
+        """Call a function, unless the journal has its result."""
+        scope = self._scope
+        key = scope.key("once", name)
+        if (record := scope.recorded(key)) is None:
+            with scope.working():
+                result = await call_any(function)
+            record = {
+                "name": name,
+                "value": _kept(result, type, self._types, f"ctx.once({name!r}, …)"),
+            }
+            await scope.record("once_called", key, record)
+        value: _T = _restored(record["value"], type, self._types)
+        return value
+
+    def tools(self, group: str) -> Tools:
+        """One of the action's `tool_groups`."""
+        if group not in self._options.tool_groups:
+            raise DefinitionError(
+                f"{self._step} uses the tool group {group} without declaring it. "
+                f'Add tool_groups=["{group}"] to its decorator.'
+            )
+        return _GroupTools(self._scope, group)
+
+    def progress(self, text: str) -> None:
+        """Tell whoever watches the run how the step is getting on."""
+        self._note("progress", {"step": self._step, "text": self._scope.redact(str(text))})
+
+    def _note(self, kind: Kind, data: Data) -> None:
+        if threading.get_ident() == self._loop_thread:
+            self._scope.note(kind, data)
+        elif self._scope.is_live:
+            self._loop.call_soon_threadsafe(partial(self._scope.note, kind, data))
+
+
+class _GroupTools:
+    def __init__(self, scope: Scope, group: str) -> None:
+        self._scope, self._group = scope, group
+
+    async def call(self, name: str, /, **arguments: Any) -> Any:
+        tools = {t.name: t for t in await self._scope.ledger.host.groups.tools(self._group)}
+        if name not in tools:
+            raise NotFound(
+                f"The tool group {self._group} has no tool {name}. {suggest(name, tools)}"
+            )
+        return await call_directly(self._scope, tools[name], arguments)
+
+
+def _kept(value: object, form: Any, types: TypeNames, label: str) -> Data:
+    if form is not None:
+        return make_record(value, form, None, types)
+    try:
+        return {**make_record(value, JsonValue, None, TypeNames()), "type": _PLAIN, "keys": []}
+    except BadValue as error:
+        raise BadValue(
+            f"{label} holds plain JSON, and this {type(value).__name__} is not. "
+            "Say what it is with type=…."
+        ) from error
+
+
+def _restored(record: Data, form: Any, types: TypeNames) -> Any:
+    if record["type"] == _PLAIN:
+        return copy_json(record["data"]) if form is None else decode(record, types, form)
+    if form is not None:
+        types.keys(form)
+    return decode(record, types)

@@ -1,0 +1,117 @@
+"""A planner's decision as the journal keeps it."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from goalward._declarations.errors import GoalwardError, suggest
+from goalward._declarations.forms import is_record
+from goalward._declarations.values import Record, input_records, make_record
+from goalward._engine.host import BoundAgent
+from goalward._kernel.board import Value
+from goalward._kernel.events import Data
+from goalward._kernel.preconditions import inputs_or_obstacle, reaching
+from goalward._kernel.state import Ended, RunState
+from goalward.planning import Decision, Finish, GiveUp, Start, Wait
+
+
+def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> Data:
+    """The data of `decided`. Raises `Unevaluated` if a step to start has an untested condition."""
+    if isinstance(decision, Start):
+        data = _start(decision, run, agent)
+    elif isinstance(decision, Wait):
+        data = {"decision": "wait"}
+    elif isinstance(decision, Finish):
+        return _finish(decision, run, agent)
+    elif isinstance(decision, GiveUp):
+        return {"decision": "give_up", "reason": str(decision.reason)}
+    else:
+        raise _fault(run, f"returned {decision!r:.100}, not Start, Wait, Finish or GiveUp")
+    if not (data.get("steps") or run.attempts or run.queue):
+        raise _fault(run, "started nothing while nothing was running. It must Finish or GiveUp")
+    data["reason"] = str(decision.reason)
+    if decision.memo is not None:
+        data["memo"] = _memo(decision.memo, run)
+    if decision.plan is not None:
+        data["plan"] = decision.plan.to_dict()
+    return data
+
+
+def _start(decision: Start, run: RunState, agent: BoundAgent) -> Data:
+    listed = [decision.names] if isinstance(decision.names, str) else decision.names
+    names: list[str] = [getattr(name, "name", name) for name in listed]
+    data: Data = {"decision": "start", "steps": names}
+    if decision.again:
+        data["again"] = True
+    handed = _handed(decision.inputs, names, run, agent) if decision.inputs else None
+    if handed:
+        data["inputs"] = [[value.id for value in values] for values in handed]
+        data["values"] = {value.id: value.record for values in handed for value in values}
+    steps = agent.setup.blueprint.steps
+    for position, name in enumerate(names):
+        if name not in steps:
+            raise _fault(run, f"chose {name}, which is no step. {suggest(str(name), steps)[:-1]}")
+        if steps[name].options.pre:
+            values = handed[position] if handed else ()
+            inputs_or_obstacle(run, agent.setup, steps[name], values, again=decision.again)
+    return data
+
+
+def _handed(given: Any, names: list[str], run: RunState, agent: BoundAgent) -> list[list[Value]]:
+    if isinstance(given, Mapping):
+        for stray in given.keys() - set(names):
+            raise _fault(run, f"handed inputs to {stray}, which it did not start")
+        given = [given.get(name, ()) for name in names]
+    if len(given) != len(names):
+        raise _fault(run, f"handed {len(given)} lists of inputs to {len(names)} steps")
+    lists = (each if isinstance(each, list | tuple) else [each] for each in given)
+    return [list(map(_unordered, input_records(agent.blueprint, each))) for each in lists]
+
+
+def _unordered(record: Record) -> Value:
+    """A value that is known by its content, so that a different one counts as newer."""
+    return Value(f"h{sha256(to_json(record)).hexdigest()[:24]}", 0, record)
+
+
+def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Data:
+    data: Data = {"decision": "finish", "reason": str(decision.reason)}
+    if decision.result is not None:
+        given = _unordered(_result_record(decision.result, agent))
+        return data | {
+            "values": {given.id: given.record},
+            "result": {"values": [given.id], "tuple": False},
+        }
+    goal = getattr(decision.goal, "name", decision.goal)
+    candidates = [goal] if goal else run.target.steps or list(run.past)
+    reached: list[Ended] = [ended for name in candidates if (ended := reaching(run, name))]
+    if goal and not reached:
+        raise _fault(run, f"finished at {goal}, which has not been reached")
+    if not reached and (run.target.steps or _has_setbacks(run)):
+        return {"decision": "give_up", "reason": data["reason"]}
+    last = max(reached, key=lambda ended: ended.attempt.order, default=None)
+    result = {"values": list(last.values) if last else [], "tuple": bool(last and last.is_tuple)}
+    return data | {"goal": last and last.attempt.step, "result": result}
+
+
+def _has_setbacks(run: RunState) -> bool:
+    return any(past.closed for past in run.past.values())
+
+
+def _result_record(result: Any, agent: BoundAgent) -> Record:
+    form: Any = type(result)
+    if isinstance(result, list) and result and is_record(type(result[0])):
+        form = list[type(result[0])]  # type: ignore[misc]
+    return make_record(result, form, None, agent.blueprint.types)
+
+
+def _memo(memo: Any, run: RunState) -> Any:
+    try:
+        return from_json(to_json(memo))
+    except ValueError as error:
+        raise _fault(run, f"gave a memo that is not JSON: {error}") from None
+
+
+def _fault(run: RunState, what: str) -> GoalwardError:
+    return GoalwardError(f"The planner {run.planner} {what}.")

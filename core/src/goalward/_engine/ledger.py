@@ -1,0 +1,78 @@
+"""A tree's state and agents, as the engine's jobs see them."""
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Any
+
+from goalward._declarations.type_names import TypeNames
+from goalward._engine.host import BoundAgent, Host
+from goalward._engine.snapshot import Run
+from goalward._engine.store import Journal
+from goalward._kernel.events import Data, Event, Kind
+from goalward._kernel.fold import apply
+from goalward._kernel.state import RunState, Setup, TreeState
+
+
+class Cast(dict[str, BoundAgent]):
+    """The agent of each run in a tree: the very one that it started with, while known."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def of(self, run: RunState) -> BoundAgent:
+        """A run's agent, which after a restart is found by name."""
+        if run.id not in self:
+            self[run.id] = self._host.bind_again(run.path[-1], run.planner)
+        return self[run.id]
+
+    def types_of(self, run: RunState) -> TypeNames:
+        """The types that a run's values can have."""
+        return self.of(run).blueprint.types
+
+
+class Ledger:
+    """Records events and acts on none, which is all that planning without running needs."""
+
+    def __init__(self, host: Host, cast: Cast, journal: Journal | None = None) -> None:
+        self.host, self.cast = host, cast
+        self.events: list[Event] = journal.events if journal else []
+        self._tree: TreeState | None = journal.tree if journal else None
+
+    @property
+    def tree(self) -> TreeState:
+        """The state now."""
+        assert self._tree is not None  # a tree's first event is recorded before anything reads it
+        return self._tree
+
+    def setup_of(self, run: RunState) -> Setup:
+        """What the kernel needs to know of a run's agent."""
+        return self.cast.of(run).setup
+
+    def snapshot(self, run_id: str) -> Run[Any]:
+        """A run as it stands."""
+        return Run(self.tree, run_id, self.events, self.cast.types_of)
+
+    def record(self, run_id: str, kind: Kind, data: Data) -> None:
+        """Add an event."""
+        self._tree = apply(self._tree, self._next_event(run_id, kind, data))
+
+    async def stored(self) -> None:
+        """Return once every event so far would survive a crash."""
+
+    def news_of(self, subject: str) -> asyncio.Future[None]:
+        """A future for the next time that a child stops, or a question is answered."""
+        return asyncio.get_running_loop().create_future()
+
+    def suspend(self, run_id: str, data: Data) -> None:
+        """Cut off a job that can only wait."""
+        raise NotImplementedError
+
+    def _next_event(self, run_id: str, kind: Kind, data: Data) -> Event:
+        if kind != "run_started":
+            path = self.tree.runs[run_id].path
+        else:
+            above = self.tree.runs[data["parent"]["run"]].path if "parent" in data else ()
+            path = (*above, data["agent"])
+        event = Event(len(self.events) + 1, run_id, path, kind, datetime.now(UTC), data)
+        self.events.append(event)
+        return event

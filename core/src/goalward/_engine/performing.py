@@ -1,0 +1,148 @@
+"""Runs one attempt of a step, from its approval to its checked result."""
+
+import asyncio
+import inspect
+from typing import Any
+
+from goalward._ai.failures import back_off
+from goalward._declarations.blueprint import Action
+from goalward._declarations.codec import BadValue
+from goalward._declarations.errors import DefinitionError, Unavailable
+from goalward._declarations.handovers import RunSubagent, WaitFor, current_action
+from goalward._declarations.values import read_result
+from goalward._engine import asking
+from goalward._engine.arguments import arguments_for
+from goalward._engine.children import await_child, run_child
+from goalward._engine.context import supplied
+from goalward._engine.failures import TimedOut, describe_error, setback_for
+from goalward._engine.host import BoundAgent
+from goalward._engine.scope import Scope
+from goalward._kernel import reports
+from goalward._kernel.events import Data, Kind
+from goalward._kernel.state import ENTERED, HANDOVER
+from goalward._tools.threads import in_thread
+
+
+async def perform(scope: Scope) -> tuple[Kind, Data] | None:
+    """The event with which the attempt ends, unless it has been cut off."""
+    await scope.ledger.stored()
+    run = scope.run
+    agent, attempt = scope.ledger.cast.of(run), run.attempts[scope.id]
+    step = agent.setup.blueprint.steps.get(attempt.step)
+    if step is None:
+        return _failure(scope, None, attempt.step, Unavailable("the agent no longer has this step"))
+    try:
+        value = await _Performance(scope, agent, step).with_retries()
+        is_empty = value is None and step.may_be_none
+        result = None if is_empty else read_result(step, value, agent.setup.blueprint.types)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if is_own_cancellation(error):
+            raise
+        return _failure(scope, step, attempt.step, error) if scope.is_live else None
+    if not scope.is_live:
+        return None
+    return "step_finished", reports.finished(scope.run, agent.setup.blueprint, attempt, result)
+
+
+def is_own_cancellation(error: BaseException) -> bool:
+    """Whether this task is being cancelled, and not just awaiting something that was."""
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and bool(task and task.cancelling())
+
+
+def _failure(
+    scope: Scope, step: Action | None, name: str, error: BaseException
+) -> tuple[Kind, Data]:
+    status, described = setback_for(error), describe_error(error, scope.redact)
+    if status != "declined" and scope.recorded(ENTERED):
+        status, described["in_doubt"] = "failed", True
+    refusal_stops = status == "declined" and not (step and step.options.on_decline == "reroute")
+    data = {"step": name, "attempt": scope.id, "status": status, "error": described}
+    return "step_failed", data | (
+        {"stops": True} if refusal_stops or "in_doubt" in described else {}
+    )
+
+
+class _Performance:
+    def __init__(self, scope: Scope, agent: BoundAgent, step: Action) -> None:
+        self._scope, self._agent, self._step = scope, agent, step
+        self.unused: list[RunSubagent[Any]] = []
+
+    async def delegate(self, request: RunSubagent[Any]) -> Any:
+        self.unused[:] = [other for other in self.unused if other is not request]
+        return await run_child(self._scope, request.agent, request.goal, request.inputs)
+
+    async def with_retries(self) -> Any:
+        scope, retry, failures = self._scope, self._step.options.retry, 0
+        current_action.set(self)
+        while True:
+            try:
+                return await (self._timed() if self._step.options.timeout else self._once())
+            except Exception as error:
+                failures += 1
+                if not retry or not isinstance(error, retry.on) or _is_final(error):
+                    raise
+                if failures == retry.attempts:
+                    vars(error)["retried"] = failures > 1
+                    raise
+                described = describe_error(error, scope.redact)
+                scope.note("step_retried", {"attempt": scope.id, "error": described})
+                scope.occurrences.clear()
+                self.unused.clear()
+                await back_off(scope.ledger.host.settings.core.backoff, failures)
+
+    async def _timed(self) -> Any:
+        seconds = self._step.options.timeout
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                return await self._once()
+        except TimeoutError:
+            if deadline.expired():
+                raise TimedOut(f"it timed out after {seconds:g} seconds") from None
+            raise
+
+    async def _once(self) -> Any:
+        scope, step = self._scope, self._step
+        if handed_over := scope.recorded(HANDOVER):
+            is_child = "child" in handed_over
+            return await (await_child(scope, HANDOVER) if is_child else asking.await_answer(scope))
+        value = await self._call()
+        if self.unused and any(request is not value for request in self.unused):
+            raise DefinitionError(
+                f"{step.name} made a RunSubagent that never ran. Return it, or await it."
+            )
+        if isinstance(value, RunSubagent):
+            return await run_child(scope, value.agent, value.goal, value.inputs, hands_over=True)
+        if isinstance(value, WaitFor):
+            return await asking.await_answer(
+                scope, asking.question_for(step, value, self._agent.blueprint)
+            )
+        return value
+
+    async def _call(self) -> Any:
+        scope, step, run = self._scope, self._step, self._scope.run
+        call, options = step.call, step.options
+        types = self._agent.setup.blueprint.types
+        arguments = arguments_for(call, run.attempts[scope.id].inputs, run.board, types)
+        for group in options.tool_groups:
+            await scope.ledger.host.groups.tools(group)
+        if call.needs_ai:
+            await scope.ledger.host.models.get(options.model)
+        if options.confirm:
+            await asking.confirm_start(scope, step, arguments)
+        if options.at_most_once:
+            await asking.enter_once(scope, step)
+        if call.ai or call.context:
+            arguments = arguments | supplied(scope, step.name, call, options, arguments)
+        positional = (self._agent.instance,) if call.takes_self else ()
+        if call.is_async:
+            value = call.function(*positional, **arguments)
+        else:
+            value = await in_thread(call.function, *positional, **arguments)
+        return await value if inspect.iscoroutine(value) else value
+
+
+def _is_final(error: Exception) -> bool:
+    """Whether another try is pointless, unsafe, or would multiply an inner layer's retries."""
+    marks = (getattr(error, mark, False) is True for mark in ("retried", "in_doubt", "declined"))
+    return any(marks) or isinstance(error, DefinitionError | Unavailable | BadValue)

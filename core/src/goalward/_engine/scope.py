@@ -1,0 +1,131 @@
+"""The calls that one attempt makes, or that a planner and its conditions make."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from hashlib import sha256
+from json import dumps
+from typing import Any
+
+from goalward._declarations.errors import GoalwardError
+from goalward._engine.host import BoundAgent
+from goalward._engine.ledger import Ledger
+from goalward._kernel.budget import refuses_model
+from goalward._kernel.events import ID_SEPARATOR, Data, Kind
+from goalward._kernel.state import BUDGET, PLANNER, RunState
+
+# Long enough for the other branches of a `gather` to reach their own next call.
+_GRACE_SECONDS = 0.01
+
+
+class Scope:
+    """A call that has to wait just blocks. Once nothing else is under way, the job is cut off.
+
+    So a wait is no exception that user code could catch, and calls that are made together wait
+    together.
+    """
+
+    def __init__(self, ledger: Ledger, run_id: str, id: str) -> None:
+        self.ledger, self.run_id, self.id = ledger, run_id, id
+        self.is_live = True
+        self.occurrences: dict[str, int] = {}
+        self._busy = 0
+        self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
+
+    @property
+    def run(self) -> RunState:
+        """The run's state now."""
+        return self.ledger.tree.runs[self.run_id]
+
+    @property
+    def agent(self) -> BoundAgent:
+        """The run's agent."""
+        return self.ledger.cast.of(self.run)
+
+    def key(self, kind: str, *arguments: Any) -> str:
+        """Identify a call by its JSON arguments, and by how often they have come up."""
+        digest = f"{kind}:{sha256(dumps(arguments, sort_keys=True).encode()).hexdigest()[:24]}"
+        self.occurrences[digest] = count = self.occurrences.get(digest, 0) + 1
+        return f"{digest}:{count}"
+
+    def recorded(self, key: str) -> Data | None:
+        """What the journal has for a call."""
+        self.ensure_live()
+        return self.run.calls.get(self.id, {}).get(key)
+
+    def note(self, kind: Kind, data: Data) -> None:
+        """Add an event, unless the job has been cut off."""
+        if self.is_live:
+            self.ledger.record(self.run_id, kind, {"scope": self.id, **data})
+
+    async def record(self, kind: Kind, key: str, data: Data) -> None:
+        """Write down a call, and return once that is safely stored."""
+        self.ensure_live()
+        self.note(kind, {"call": key, **data})
+        with self.working():
+            await self.ledger.stored()
+
+    def ensure_live(self) -> None:
+        """Stop code that has outlived its job, such as by catching its cancellation."""
+        if not self.is_live:
+            raise asyncio.CancelledError
+
+    def redact(self, text: str) -> str:
+        """The text, without the secrets of the settings."""
+        return self.ledger.host.redact(text)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Keep the job from being suspended while a call is under way."""
+        self._busy += 1
+        try:
+            yield
+        finally:
+            self._busy -= 1
+            self._consider_suspending(_GRACE_SECONDS)
+
+    async def block(self, cause: str, refusal: str | None = None, *, alone: bool = False) -> None:
+        """Wait for news of a question or a paused child, or for a larger budget."""
+        news = self.ledger.news_of(cause)
+        self._blocked[news] = cause, refusal
+        self._consider_suspending(0 if alone else _GRACE_SECONDS)
+        try:
+            await news
+        finally:
+            del self._blocked[news]
+
+    async def admit_model_call(self) -> None:
+        """Return if the budget allows a model call."""
+        self.ensure_live()
+        if refusal := refuses_model(self.ledger.tree, datetime.now(UTC)):
+            await self.block(BUDGET, refusal)
+
+    async def approve(self, key: str, message: str, values: Data) -> bool:
+        """Whether a person approves a tool call."""
+        question = {"kind": "confirm", "message": message, "values": values}
+        return (await self.ask(f"approve:{key}", question, alone=False))["accepted"] is True
+
+    async def ask(self, key: str, question: Data | None, *, alone: bool = True) -> Data:
+        """Ask a question, unless it has been asked, and give its answer once there is one."""
+        if self.id == PLANNER:
+            raise GoalwardError("Only an action can ask a person, not a condition or a planner.")
+        if (known := self.recorded(key)) is None:
+            tree = self.ledger.tree
+            known = {"question": f"{tree.root}{ID_SEPARATOR}q{len(tree.questions) + 1}"}
+            data = {"schema": {"type": "boolean"}, **known, **(question or {})}
+            await self.record("question_asked", key, data)
+        while (answer := self.ledger.tree.questions[known["question"]].answer) is None:
+            await self.block(known["question"], alone=alone)
+        return answer
+
+    def _consider_suspending(self, delay: float) -> None:
+        if self._blocked and not self._busy:
+            asyncio.get_running_loop().call_later(delay, self._suspend_if_idle)
+
+    def _suspend_if_idle(self) -> None:
+        pending = [wait for news, wait in self._blocked.items() if not news.done()]
+        if self.is_live and not self._busy and pending and len(pending) == len(self._blocked):
+            refusal = next((refusal for _, refusal in pending if refusal), None)
+            causes = list(dict.fromkeys(cause for cause, _ in pending))
+            self.ledger.suspend(self.run_id, {"scope": self.id, "on": causes, "refusal": refusal})

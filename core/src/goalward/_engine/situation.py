@@ -1,0 +1,205 @@
+"""The `Situation` that a planner is shown: a lazy view of one state of a run."""
+
+from collections.abc import Iterable, Sequence
+from math import isfinite
+from typing import Any, Literal, overload
+
+from goalward._declarations.blueprint import Action, Call
+from goalward._declarations.codec import copy_json
+from goalward._declarations.errors import DefinitionError, NotFound, suggest
+from goalward._declarations.interfaces import Ai
+from goalward._declarations.options import Claim, Options
+from goalward._declarations.type_names import TypeNames, flag_key
+from goalward._engine.arguments import arguments_for, newest, returned
+from goalward._engine.context import model_client
+from goalward._engine.host import BoundAgent
+from goalward._engine.scope import Scope
+from goalward._kernel.board import Board
+from goalward._kernel.encoding import encode_problem
+from goalward._kernel.preconditions import bind, holds, inputs_or_obstacle, reaching, runs_left
+from goalward._kernel.scheduling import must_wait
+from goalward._kernel.state import Ended, RunState
+from goalward.planning import Outcome, Plan, Problem, Situation, Step
+
+_OPENINGS_KEPT = 64
+
+
+class RunSituation(Situation):
+    """Each member is worked out when it is read, so a planner pays only for what it uses."""
+
+    def __init__(self, scope: Scope, run: RunState, agent: BoundAgent) -> None:
+        self._scope, self._run, self._agent = scope, run, agent
+        self._setup = agent.setup
+        self._blueprint = agent.setup.blueprint
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        return self._views(self._blueprint.steps)
+
+    @property
+    def runnable(self) -> Sequence[Step]:
+        run, setup = self._run, self._setup
+        queued = [request.step for request in run.queue]
+        busy = {*queued, *(attempt.step for attempt in run.attempts.values())}
+        return [
+            self._view(step)
+            for name, step in self._blueprint.steps.items()
+            if name not in busy
+            and not (busy and must_wait(run, setup, step, ahead=queued))
+            and not isinstance(inputs_or_obstacle(run, setup, step), str)
+        ]
+
+    @property
+    def running(self) -> Sequence[Step]:
+        run = self._run
+        if not run.attempts and not run.queue:
+            return []
+        return self._views([*(a.step for a in run.attempts.values()), *(r.step for r in run.queue)])
+
+    @property
+    def slots(self) -> int:
+        return max(self._setup.concurrency - len(self._run.attempts) - len(self._run.queue), 0)
+
+    @property
+    def goals(self) -> Sequence[Step]:
+        return self._views(self._run.target.steps)
+
+    @property
+    def reached(self) -> Sequence[Step]:
+        return self._views(goal for goal in self._run.target.steps if reaching(self._run, goal))
+
+    @property
+    def history(self) -> Sequence[Outcome]:
+        return _History(self._run, self._blueprint.types)
+
+    @property
+    def memo(self) -> Any:
+        return copy_json(self._run.memo)
+
+    @property
+    def plan(self) -> Plan | None:
+        return self._run.plan
+
+    @property
+    def ai(self) -> Ai:
+        return model_client(self._scope, Options(), {})
+
+    def get(self, key: Any) -> Any:
+        return newest(self._run.board, key, self._blueprint.types)
+
+    def holds(self, condition: str) -> bool:
+        claim, blueprint = Claim.parse(condition), self._blueprint
+        if (
+            claim.name not in blueprint.conditions
+            and flag_key(claim.name) not in blueprint.producers
+        ):
+            raise NotFound(
+                f"{blueprint.name} has no condition or flag named {claim.name}. "
+                + suggest(claim.name, blueprint.conditions)
+            )
+        return holds(self._run, blueprint, claim)
+
+    def problem(
+        self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
+    ) -> Problem:
+        run, target = self._run, self._run.target
+        if goal is not None:
+            name = self._name_of(goal)
+            target = (
+                target._replace(steps=(name,)) if name in target.steps else type(target)((name,))
+            )
+        supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
+        if not self._is_opening():
+            return encode_problem(run, self._setup, target, supposed, self._cost)
+        # Runs of one agent mostly start alike, and then share a problem and so a planner's work.
+        known, key = self._agent.opening_problems, (target, supposed, frozenset(run.board.fresh))
+        if key not in known:
+            if len(known) >= _OPENINGS_KEPT:
+                known.clear()
+            known[key] = encode_problem(run, self._setup, target, supposed, self._cost)
+        return known[key]
+
+    def _is_opening(self) -> bool:
+        """Whether the problem depends on nothing but which kinds of input the run has."""
+        run, blueprint = self._run, self._blueprint
+        if run.turn or run.attempts or run.queue or run.verdicts:
+            return False
+        return blueprint.watched.isdisjoint(run.board.fresh) and not blueprint.has_inputless_tests
+
+    def _name_of(self, step: str | Step) -> str:
+        name, steps = step if isinstance(step, str) else step.name, self._blueprint.steps
+        if name not in steps:
+            raise NotFound(
+                f"{self._blueprint.name} has no step named {name}. {suggest(name, steps)}"
+            )
+        return name
+
+    def _views(self, names: Iterable[str]) -> list[Step]:
+        steps = self._blueprint.steps
+        return [self._view(steps[name]) for name in names if name in steps]
+
+    def _view(self, step: Action) -> Step:
+        value, is_goal = (
+            self._amount(step.value, step, "value"),
+            step.name in self._run.target.steps,
+        )
+        left = runs_left(self._run, step)
+        return Step(step.name, step.description, self._cost(step), value, is_goal, left)
+
+    def _cost(self, step: Action) -> float:
+        if (cost := self._amount(step.cost, step, "cost")) < 0:
+            raise DefinitionError(f"The cost of {step.name} came to {cost}. It can't be negative.")
+        return cost
+
+    def _amount(self, amount: float | Call, step: Action, what: str) -> float:
+        if not isinstance(amount, Call):
+            return amount
+        if (inputs := bind(amount.needs, self._run.board)) is None:
+            return 0
+        arguments = arguments_for(amount, inputs, self._run.board, self._blueprint.types)
+        number = amount.function(*[self._agent.instance] * amount.takes_self, **arguments)
+        if not hasattr(number, "__float__") or not isfinite(number):
+            raise DefinitionError(f"The {what} of {step.name} came to {number!r}. Return a number.")
+        return float(number)
+
+
+class _Outcome:
+    def __init__(self, ended: Ended, board: Board, types: TypeNames) -> None:
+        self._ended, self._board, self._types = ended, board, types
+        self.step = ended.attempt.step
+
+    def __repr__(self) -> str:
+        return f"Outcome({self.step!r}, {self.status!r})"
+
+    @property
+    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled"]:
+        status = self._ended.status
+        return "failed" if status == "unavailable" or status == "stuck" else status
+
+    @property
+    def value(self) -> Any:
+        return returned(self._board, self._ended.values, self._ended.is_tuple, self._types)
+
+    @property
+    def error(self) -> str | None:
+        return str(self._ended.error["message"]) if self._ended.error else None
+
+
+class _History(Sequence[Outcome]):
+    def __init__(self, run: RunState, types: TypeNames) -> None:
+        self._run, self._types = run, types
+
+    def __len__(self) -> int:
+        return len(self._run.history)
+
+    @overload
+    def __getitem__(self, index: int) -> Outcome: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Outcome]: ...
+
+    def __getitem__(self, index: int | slice) -> Outcome | Sequence[Outcome]:
+        history, board = self._run.history, self._run.board
+        if isinstance(index, slice):
+            return [_Outcome(ended, board, self._types) for ended in history[index]]
+        return _Outcome(history[index], board, self._types)

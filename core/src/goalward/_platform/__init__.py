@@ -1,0 +1,1 @@
+"""What a program calls to run, plan and check agents."""

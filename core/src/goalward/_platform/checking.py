@@ -1,0 +1,54 @@
+"""Finds what is wrong or odd about an agent and its subagents, before anything runs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from goalward._declarations.agents import declaration_of
+from goalward._declarations.compiler import blueprint_of
+from goalward._declarations.errors import DefinitionError, GoalwardError
+from goalward._declarations.family import descendants
+from goalward._declarations.targets import find_target
+from goalward._declarations.values import input_records
+from goalward._engine.host import Host
+from goalward._platform.inspection import Finding, Inspection
+
+
+def check_agent(
+    host: Host, agent: object, inputs: tuple[object, ...], goal: Any, planner: object
+) -> list[Finding]:
+    """The findings on an agent and on those that it may start, the gravest first."""
+    findings = list(_check_one(host, agent, inputs, goal, planner))
+    for child in descendants(agent):
+        findings += (finding for finding in _check_one(host, child) if finding.level != "info")
+    order = ("error", "warning", "info")
+    return sorted(dict.fromkeys(findings), key=lambda finding: order.index(finding.level))
+
+
+def _check_one(
+    host: Host,
+    agent: object,
+    inputs: tuple[object, ...] = (),
+    goal: Any = None,
+    planner: object = None,
+) -> Iterator[Finding]:
+    declared = declaration_of(agent)
+    try:
+        blueprint = blueprint_of(agent)
+    except DefinitionError as error:
+        yield Finding("error", str(error))
+        return
+    target, needs_goals = find_target(blueprint, goal), True
+    try:
+        found, name = host.planner(planner or declared.planner)
+        needs_goals = found.needs_goals
+        if needs_goals and not target.steps:
+            yield Finding(
+                "error", f"{declared.name} has no @goal, and the planner {name} needs one."
+            )
+    except GoalwardError as error:
+        yield Finding("error", f"{declared.name} lacks its planner. {error}")
+    given = [key for record in input_records(blueprint, inputs) for key in record["keys"]]
+    inspection = Inspection(host, blueprint)
+    for name in target.steps:
+        yield from inspection.of_goal(blueprint.steps[name], given if inputs else None)
+    yield from inspection.of_steps(target, needs_goals=needs_goals)

@@ -1,0 +1,251 @@
+"""The one object through which a program runs agents."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, Self, TypeVar, overload
+
+from pydantic_core import to_jsonable_python
+from typing_extensions import TypeForm
+
+from goalward._declarations.errors import GoalwardError
+from goalward._declarations.values import input_records
+from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine.host import BoundAgent, Host
+from goalward._engine.local import LocalEngine
+from goalward._engine.logs import logger
+from goalward._engine.openings import opening
+from goalward._engine.snapshot import Question, Run
+from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
+from goalward._platform.addressing import addressed
+from goalward._platform.checking import check_agent
+from goalward._platform.inspection import Finding
+from goalward._platform.rehearsal import rehearse
+from goalward._registry.loading import Plugin
+from goalward._registry.registry import Registry
+from goalward._registry.settings import Settings
+from goalward._tools.groups import ToolGroup
+from goalward.planning import Plan
+
+_T = TypeVar("_T")
+
+_LONGEST_ID = 200
+
+
+class Platform:
+    """Runs agents. Use it in `async with`; closing it leaves unfinished runs resumable.
+
+    `agents` are those that it serves and, with any that it has run itself, can resume. `models`
+    maps roles to `"provider:name"` or to chat models. `plugins` adds plugin objects to those
+    installed. Unset options come from `settings`, `GOALWARD_*` variables and `goalward.toml`.
+    """
+
+    def __init__(
+        self,
+        *,
+        agents: Iterable[object] = (),
+        models: Mapping[str, Any] | None = None,
+        tool_groups: Iterable[ToolGroup] = (),
+        plugins: Iterable[object] = (),
+        store: str | os.PathLike[str] | None = None,
+        settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+        concurrency: int | None = None,
+    ) -> None:
+        read = Settings(settings, concurrency=concurrency, store=store and os.fspath(store))
+        self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
+        self._open_engine: LocalEngine | None = None
+        self._is_closed = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Stop the work in this process, and close the store and the tool groups."""
+        self._is_closed = True
+        try:
+            if self._open_engine:
+                await self._open_engine.close()
+        finally:
+            for name, error in (await self._host.groups.close()).items():
+                logger(group=name).error(
+                    "tool group didn't close", error=self._host.redact(repr(error))
+                )
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        """Every plugin, whether it loaded, failed or is disabled."""
+        return self._host.registry.plugins
+
+    @property
+    def planners(self) -> list[str]:
+        """The names of the installed planners."""
+        return self._host.registry.names("planner")
+
+    @overload
+    async def run(
+        self,
+        agent: object,
+        *inputs: object,
+        goal: str | None = None,
+        planner: object = None,
+        budget: Budget | None = None,
+        caller: Any = None,
+        id: str | None = None,
+    ) -> Run[Any]: ...
+
+    @overload
+    async def run(
+        self,
+        agent: object,
+        *inputs: object,
+        goal: TypeForm[_T],
+        planner: object = None,
+        budget: Budget | None = None,
+        caller: Any = None,
+        id: str | None = None,
+    ) -> Run[_T]: ...
+
+    async def run(self, agent: object, *inputs: object, **options: Any) -> Run[Any]:
+        """Run an agent until it can go no further. The same `id` gives the same run."""
+        return await self.wait((await self.start(agent, *inputs, **options)).id)
+
+    async def start(
+        self,
+        agent: object,
+        *inputs: object,
+        goal: Any = None,
+        planner: object = None,
+        budget: Budget | None = None,
+        caller: Any = None,
+        id: str | None = None,
+    ) -> Run[Any]:
+        """Set a run going, and return once it is recorded."""
+        bound, data = self._opening(agent, inputs, goal, planner)
+        data |= {
+            "budget": asdict(budget or self._host.settings.core.budget),
+            "caller": _as_json(caller),
+        }
+        return await self._engine.start(
+            secrets.token_hex(8) if id is None else _checked(id), bound, data
+        )
+
+    async def wait(self, id: str) -> Run[Any]:
+        """A run, once it can go no further."""
+        return await self._engine.wait(id)
+
+    def events(self, id: str, after: int = 0) -> AsyncIterator[Event]:
+        """The events of a run and its descendants, past and live, until it can go no further."""
+        return self._engine.events(id, after)
+
+    async def answer(
+        self, question_id: str, value: Any, *, by: str | None = None, wait: bool = True
+    ) -> Run[Any]:
+        """Answer a question, and return the root run. `False` declines any question."""
+        await self._engine.answer(question_id, value, by)
+        return await (self.wait if wait else self.get)(root_of(question_id))
+
+    async def resume(
+        self, id: str, *inputs: object, budget: Budget | None = None, wait: bool = True
+    ) -> Run[Any]:
+        """Go on with a run that is stuck, failed or over budget, or whose process died."""
+        await self._engine.resume(id, inputs, budget)
+        return await (self.wait if wait else self.get)(id)
+
+    async def cancel(self, id: str) -> Run[Any]:
+        """End a run and its descendants. One that has already ended stays as it is."""
+        await self._engine.cancel(id)
+        return await self.wait(id)
+
+    async def get(self, id: str) -> Run[Any]:
+        """A run as it stands."""
+        return await self._engine.get(id)
+
+    async def runs(self, status: Status | str | None = None) -> list[Run[Any]]:
+        """The root runs, newest first."""
+        return await self._engine.runs(Status(status.upper()) if status else None)
+
+    async def questions(self) -> list[Question]:
+        """The open questions of every run."""
+        runs = [*await self.runs(Status.WAITING), *await self.runs(Status.RUNNING)]
+        return [question for run in runs for question in run.questions]
+
+    async def plan(
+        self, agent: object, *inputs: object, goal: Any = None, planner: object = None
+    ) -> Plan:
+        """The plan that a run would start on. It evaluates conditions, but runs no action."""
+        return await rehearse(self._host, *self._opening(agent, inputs, goal, planner))
+
+    def check(
+        self, agent: object, *inputs: object, goal: Any = None, planner: object = None
+    ) -> list[Finding]:
+        """What is wrong or odd about an agent and its subagents, and about any inputs for it."""
+        agent, goal = addressed(self._host, agent, goal)
+        return check_agent(self._host, agent, inputs, goal, planner)
+
+    @property
+    def _engine(self) -> LocalEngine:
+        if self._is_closed:
+            raise GoalwardError("This platform is closed. Use it inside its `async with` block.")
+        if self._open_engine is None:
+            self._open_engine = LocalEngine(self._host)
+        return self._open_engine
+
+    def _opening(
+        self, agent: object, inputs: Iterable[object], goal: Any, planner: object
+    ) -> tuple[BoundAgent, Data]:
+        agent, goal = addressed(self._host, agent, goal)
+        bound = self._host.bind(agent, planner, is_root=True)
+        return bound, opening(bound, goal, input_records(bound.blueprint, inputs))
+
+
+@overload
+def run(agent: object, *inputs: object, goal: str | None = None, **options: Any) -> Run[Any]: ...
+@overload
+def run(agent: object, *inputs: object, goal: TypeForm[_T], **options: Any) -> Run[_T]: ...
+def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run[Any]:
+    """Run an agent from code that isn't async. It takes `Platform`'s options too."""
+    own = {
+        name: options.pop(name) for name in ("planner", "budget", "caller", "id") if name in options
+    }
+
+    async def once() -> Run[Any]:
+        async with Platform(**options) as platform:
+            finished: Run[Any] = await platform.run(agent, *inputs, goal=goal, **own)
+            return finished
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        raise GoalwardError(
+            "goalward.run can't be used inside an event loop. There, write "
+            "`async with Platform() as platform: await platform.run(…)`."
+        )
+    return asyncio.run(once())
+
+
+def _checked(id: str) -> str:
+    if (
+        not (isinstance(id, str) and 0 < len(id) <= _LONGEST_ID and id.isprintable())
+        or ID_SEPARATOR in id
+    ):
+        raise GoalwardError(
+            f"{id!r:.60} can't be a run's id. Use 1 to {_LONGEST_ID} printable characters, "
+            f"other than {ID_SEPARATOR}."
+        )
+    return id
+
+
+def _as_json(caller: Any) -> Any:
+    try:
+        return None if caller is None else to_jsonable_python(caller)
+    except ValueError:
+        raise GoalwardError(
+            f"The caller is kept as JSON, which this {type(caller).__name__} is not. Pass an id."
+        ) from None

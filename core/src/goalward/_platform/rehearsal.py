@@ -1,0 +1,39 @@
+"""Asks a planner for its plan, without starting a run."""
+
+from dataclasses import asdict
+
+from goalward._declarations.errors import GoalwardError, NoPlan
+from goalward._declarations.vocabulary import Budget
+from goalward._engine.deciding import consult
+from goalward._engine.host import BoundAgent, Host
+from goalward._engine.ledger import Cast, Ledger
+from goalward._engine.scope import Scope
+from goalward._kernel.dead_ends import explain_dead_end
+from goalward._kernel.events import Data
+from goalward._kernel.state import PLANNER
+from goalward.planning import Plan
+
+
+def rehearsal(host: Host, agent: BoundAgent, opening: Data) -> Scope:
+    """The planner's place in a run that is stored nowhere, and in which no step ever starts."""
+    ledger = Ledger(host, Cast(host))
+    ledger.cast["plan"] = agent
+    ledger.record("plan", "run_started", opening | {"budget": asdict(Budget()), "caller": None})
+    return Scope(ledger, "plan", PLANNER)
+
+
+async def rehearse(host: Host, agent: BoundAgent, opening: Data) -> Plan:
+    """The plan for a run that opens so. `NoPlan` says why there is none."""
+    plan_ahead = getattr(agent.planner, "plan", None)
+    if plan_ahead is None:
+        raise GoalwardError(
+            f"The planner {agent.planner_name} chooses one step at a time, so it has no plan to "
+            "show. For the cheapest route, ask for the planner goap."
+        )
+    scope = rehearsal(host, agent, opening)
+    try:
+        plan: Plan = await consult(scope, plan_ahead)
+    except NoPlan:
+        raise NoPlan(explain_dead_end(scope.run, agent.setup)) from None
+    # A planner may keep its plans for later runs, so the caller gets a copy.
+    return Plan(plan.actions, plan.cost, plan.optimal, after=plan.after, operators=plan.operators)
