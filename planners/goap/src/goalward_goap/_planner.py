@@ -1,0 +1,84 @@
+"""Chooses a goal, plans for it, and follows the plan for as long as it holds."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from goalward import NoPlan, SearchLimit
+from goalward.planning import Decision, Finish, GiveUp, Plan, Situation, Start, Step, Wait
+from goalward_goap._plans import cheapest_plan
+from goalward_goap._progress import Progress
+
+_NOTHING_TO_DO = Plan([])
+
+
+class _Choice(NamedTuple):
+    goal: Step
+    plan: Plan
+
+    @property
+    def worth(self) -> float:
+        return round(self.goal.value - self.plan.cost, 9)
+
+
+@dataclass(frozen=True)
+class Goap:
+    """Pursues the goal whose value, less its plan's cost, is highest, by the cheapest plan.
+
+    `exact` lifts the limit on the search's effort, so that every plan is proved cheapest.
+    """
+
+    exact: bool = False
+    needs_goals = True
+
+    async def plan(self, situation: Situation) -> Plan:
+        """The cheapest plan to the best goal."""
+        return (await self._choose(situation)).plan
+
+    async def decide(self, situation: Situation) -> Decision:
+        """Start every step of the plan that has nothing left to wait for."""
+        announced, reason = None, "next in the plan"
+        if plan := situation.plan:
+            progress = Progress(**situation.memo)
+        else:
+            try:
+                goal, plan = await self._choose(situation)
+            except NoPlan:
+                return GiveUp()
+            progress = Progress(goal.name, 0, len(situation.history))
+            announced, reason = plan, _reason(goal, plan)
+        progress, due = progress.advanced(plan, situation)
+        if progress.finished == len(plan.actions):
+            return Finish(progress.goal, reason=f"It reached {progress.goal}.")
+        if due:
+            return Start(due, reason=reason, memo=progress._asdict(), plan=announced)
+        return Wait(progress._asdict(), reason=reason if announced else "", plan=announced)
+
+    async def _choose(self, situation: Situation) -> _Choice:
+        goals, reached = situation.goals, {goal.name for goal in situation.reached}
+        choices = [_Choice(goal, _NOTHING_TO_DO) for goal in goals if goal.name in reached]
+        limit: SearchLimit | None = None
+        for goal in sorted(goals, key=lambda goal: -goal.value):
+            # A goal that couldn't win for free is not planned for, so its conditions cost nothing.
+            if any(
+                c.worth > goal.value or (c.worth == goal.value and not c.plan.actions)
+                for c in choices
+            ):
+                continue
+            try:
+                if plan := await cheapest_plan(situation.problem(goal), exact=self.exact):
+                    choices.append(_Choice(goal, plan))
+            except SearchLimit as error:
+                limit = error
+        if not choices:
+            raise limit or NoPlan("No goal is in reach.")
+        declared = {goal.name: position for position, goal in enumerate(goals)}
+        best = min(choices, key=lambda c: (-c.worth, len(c.plan.actions), declared[c.goal.name]))
+        if limit or not all(choice.plan.optimal for choice in choices):
+            plan = best.plan
+            return _Choice(best.goal, Plan(plan.actions, plan.cost, False, after=plan.after))
+        return best
+
+
+def _reason(goal: Step, plan: Plan) -> str:
+    kind = "the cheapest plan" if plan.optimal else "the best plan found, not proved cheapest,"
+    return f"{kind} to {goal.name} costs {plan.cost:.9g}"

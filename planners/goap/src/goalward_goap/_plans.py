@@ -1,0 +1,83 @@
+"""Plans that are ready to run: searched off the event loop, ordered, and kept for later runs."""
+
+import asyncio
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import lru_cache
+
+from goalward import NoPlan, SearchLimit
+from goalward.planning import Operator, Plan, Problem
+from goalward_goap._schedule import scheduled
+from goalward_goap._search import solve
+
+# Up to this size, a search takes less time than handing it to a thread.
+_TINY = 12
+
+_SEARCHES = ThreadPoolExecutor(max_workers=64, thread_name_prefix="goalward-goap")
+
+
+async def cheapest_plan(problem: Problem, *, exact: bool) -> Plan | None:
+    """The plan, or `None` where there can be none. A long search holds up no other run."""
+    search = _search(problem, exact)
+    found = search.result() if search.done() else await asyncio.shield(asyncio.wrap_future(search))
+    if isinstance(found, str):
+        raise SearchLimit(f"{found} For an agent, that is planner=goalward_goap.Goap(exact=True).")
+    return found
+
+
+@lru_cache(maxsize=256)
+def _search(problem: Problem, exact: bool) -> Future[Plan | str | None]:
+    if len(problem.operators) > _TINY:
+        return _SEARCHES.submit(_plan, problem, exact)
+    done: Future[Plan | str | None] = Future()
+    done.set_result(_plan(problem, exact))
+    return done
+
+
+def _plan(problem: Problem, exact: bool) -> Plan | str | None:
+    try:
+        problem = _with_gathering(problem, exact)
+        return scheduled(solve(problem, exact), problem)
+    except NoPlan:
+        return None
+    except SearchLimit as limit:
+        return str(limit)
+
+
+def _with_gathering(problem: Problem, exact: bool) -> Problem:
+    """Have each step that gathers `All[…]` need as many of the producers as can run before it."""
+    for name in dict.fromkeys(o.name for o in problem.operators if o.awaits):
+        on_offer = frozenset[str]().union(*(o.adds for o in problem.operators))
+        awaited = (
+            next(o.awaits for o in problem.operators if o.name == name and o.awaits) & on_offer
+        )
+        if not _can_precede(problem, name, awaited, exact):
+            # Some exclude each other, or wait for this very step. Those declared first go ahead.
+            in_order = dict.fromkeys(f for o in problem.operators for f in sorted(o.adds & awaited))
+            awaited = frozenset()
+            for fact in in_order:
+                awaited |= {fact} if _can_precede(problem, name, awaited | {fact}, exact) else set()
+        operators = [
+            _needing(o, awaited) if o.name == name and o.awaits else o for o in problem.operators
+        ]
+        problem = Problem(operators, problem.start, problem.goal)
+    return problem
+
+
+def _can_precede(problem: Problem, name: str, facts: frozenset[str], exact: bool) -> bool:
+    has_run = f"{name} has gathered"
+    operators = [
+        replace(_needing(o, facts), adds=frozenset({has_run}))
+        if o.name == name
+        else replace(o, cost=0)
+        for o in problem.operators
+    ]
+    try:
+        solve(Problem(operators, problem.start, {has_run}), exact)
+    except NoPlan:
+        return False
+    return True
+
+
+def _needing(operator: Operator, facts: frozenset[str]) -> Operator:
+    return replace(operator, needs=operator.needs | facts)

@@ -1,0 +1,130 @@
+"""Works out which steps of a plan must wait for which, so that all others can overlap."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
+from typing import TypeAlias
+
+from goalward.planning import Operator, Plan, Problem
+
+Waits: TypeAlias = list[set[int]]
+"""For each step of a plan, the positions of those that must finish before it starts."""
+
+
+def scheduled(plan: Plan, problem: Problem) -> Plan:
+    """The plan with its `after`, in an order that keeps to it."""
+    steps = plan.operators
+    waits = _dependencies(steps, problem.start)
+    _settle_what_is_newest(steps, waits)
+    _hold_back_guesses(steps, waits, problem.goal)
+    order = _in_order(waits)
+    place = {old: new for new, old in enumerate(order)}
+    return Plan(
+        [steps[old].name for old in order],
+        plan.cost,
+        plan.optimal,
+        after=[sorted(place[earlier] for earlier in waits[old]) for old in order],
+        operators=[steps[old] for old in order],
+    )
+
+
+def _dependencies(steps: Sequence[Operator], start: frozenset[str]) -> Waits:
+    """A step waits for what gives it a fact, and for what treats a removable fact differently."""
+    contested = frozenset[str]().union(*(step.removes | step.forbids for step in steps))
+    giver: dict[str, int] = {}
+    users: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    last_run: dict[str, int] = {}
+    waits: Waits = []
+    for position, step in enumerate(steps):
+        waits.append({giver[fact] for fact in step.needs - start if fact in giver})
+        roles = {
+            "needs": step.needs,
+            "forbids": step.forbids,
+            "adds": step.adds,
+            "removes": step.removes,
+        }
+        for role, facts in roles.items():
+            for fact in facts & contested:
+                waits[-1].update(
+                    at for at, other in users[fact] if other != role and at != position
+                )
+                users[fact].append((position, role))
+        if step.name in last_run:
+            waits[-1].add(last_run[step.name])
+        last_run[step.name] = position
+        for fact in step.adds:
+            giver.setdefault(fact, position)
+    return waits
+
+
+def _settle_what_is_newest(steps: Sequence[Operator], waits: Waits) -> None:
+    """Keep timing from deciding which value a step reads, or whether it gets an optional one."""
+    writers: dict[str, list[int]] = defaultdict(list)
+    for position, step in enumerate(steps):
+        for fact in step.adds:
+            writers[fact].append(position)
+    for reader, step in enumerate(steps):
+        for fact in sorted(step.reads):
+            earlier = None
+            for writer in writers[fact]:
+                if writer == reader or writer in waits[reader]:
+                    pass
+                elif writer < reader or fact not in step.needs:
+                    _wait(waits, reader, {writer})
+                else:
+                    _start_after(waits, writer, reader)
+                if earlier is not None:
+                    _start_after(waits, writer, earlier)
+                earlier = writer
+
+
+def _hold_back_guesses(steps: Sequence[Operator], waits: Waits, goal: frozenset[str]) -> None:
+    """While outcomes are open, only the earliest of them start, with what must precede them."""
+    certain = frozenset[str]().union(*(step.adds - step.guesses for step in steps))
+    hoped_for = goal.union(*(step.needs for step in steps)) - certain
+    open_steps = {at for at, step in enumerate(steps) if not hoped_for.isdisjoint(step.guesses)}
+    if not open_steps:
+        return
+    order, behind_a_guess = _in_order(waits), set()
+    for position in order:
+        if any(earlier in open_steps or earlier in behind_a_guess for earlier in waits[position]):
+            behind_a_guess.add(position)
+    earliest = open_steps - behind_a_guess
+    allowed = earliest | _ancestors(waits, earliest)
+    for position in order:
+        if position not in allowed and waits[position] <= allowed:
+            waits[position] |= earliest
+
+
+def _start_after(waits: Waits, later: int, earlier: int) -> None:
+    """Steps that come due together start in the plan's order, so sharing the waits is enough."""
+    _wait(waits, later, waits[earlier] - waits[later] - {later})
+
+
+def _wait(waits: Waits, step: int, others: set[int]) -> None:
+    waits[step] |= {other for other in others if step not in _ancestors(waits, {other})}
+
+
+def _ancestors(waits: Waits, steps: set[int]) -> set[int]:
+    found: set[int] = set()
+    pending = list(steps)
+    while pending:
+        new = waits[pending.pop()] - found
+        found |= new
+        pending += new
+    return found
+
+
+def _in_order(waits: Waits) -> list[int]:
+    """The positions as they were, but for where a step now has to wait for a later one."""
+    graph = TopologicalSorter(dict(enumerate(waits)))
+    graph.prepare()
+    order: list[int] = []
+    ready: list[int] = []
+    while graph.is_active():
+        for position in graph.get_ready():
+            heappush(ready, position)
+        order.append(heappop(ready))
+        graph.done(order[-1])
+    return order
