@@ -1,0 +1,5 @@
+"""`python -m goalward`."""
+
+from goalward._cli import main
+
+main()

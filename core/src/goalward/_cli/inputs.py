@@ -1,0 +1,146 @@
+"""Reads TEXT and `--input` into typed values."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from goalward._cli.output import say
+from goalward._declarations.blueprint import Blueprint, Need
+from goalward._declarations.codec import MAX_BYTES, adapter, describe
+from goalward._declarations.differences import spell_path
+from goalward._declarations.errors import GoalwardError
+from goalward._declarations.forms import runtime_class
+from goalward._declarations.targets import find_target, starting_inputs
+from goalward._declarations.type_names import label
+from goalward._declarations.values import input_form
+from goalward._declarations.vocabulary import UserInput
+
+
+def read_inputs(
+    blueprint: Blueprint, text: str | None, entries: list[str] | None, goal: str | None = None
+) -> list[object]:
+    """The inputs for a run, as `Platform.run` takes them."""
+    inputs: list[object] = []
+    if text is not None:
+        if blueprint.types.name(UserInput) not in blueprint.readers:
+            raise GoalwardError(f"{blueprint.name} takes no text. {how_to_give(blueprint, goal)}")
+        inputs.append(text)
+    for entry in entries or ():
+        if entry.startswith("@"):
+            table = read_json(entry, "The inputs")
+            if not isinstance(table, dict):
+                raise GoalwardError(
+                    f'{entry[1:]} must hold an object of inputs, like {{"Type": {{…}}}}. '
+                    f"For one value, write --input Type={entry}."
+                )
+            inputs += [_typed(blueprint, key, data) for key, data in table.items()]
+        else:
+            inputs.append(_pair(blueprint, entry, goal))
+    return inputs
+
+
+def how_to_give(blueprint: Blueprint, goal: str | None) -> str:
+    """The arguments that supply what a goal starts from."""
+    target = find_target(blueprint, goal)
+    needs = [n for n in starting_inputs(blueprint, target) if n.required] if target.steps else []
+    return f"Start it with: {' '.join(map(_example, needs))}" if needs else "It needs no input."
+
+
+def read_json(source: str, what: str) -> Any:
+    """JSON as typed, or from `@file`."""
+    try:
+        text = _read_bytes(Path(source[1:])) if source.startswith("@") else source
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise GoalwardError(f"{what} is nested too deeply. Flatten it.") from None
+    except UnicodeDecodeError:
+        raise GoalwardError(f"{source[1:]} is not Unicode text. Save it as UTF-8.") from None
+    except ValueError as error:
+        where = f" in {source[1:]}" if source.startswith("@") else ""
+        raise GoalwardError(
+            f"{what}{where} is not valid JSON: {error}. JSON has straight double quotes, and no "
+            "comments or trailing commas; in a shell, put single quotes around the whole argument."
+        ) from None
+
+
+def _pair(blueprint: Blueprint, entry: str, goal: str | None) -> dict[Any, Any]:
+    key, equals, source = entry.partition("=")
+    if not equals:
+        raise GoalwardError(
+            f"--input takes KEY=VALUE or @file, not {entry}. {how_to_give(blueprint, goal)}"
+        )
+    key, what = key.strip(), f"The input {key.strip()}"
+    form, _ = input_form(blueprint, key)
+    if runtime_class(form) is str:
+        return _typed(blueprint, key, _text(source, what))
+    if source.lstrip().startswith(("{", "[", '"', "@", "'")) or source in ("true", "false", "null"):
+        return _typed(blueprint, key, read_json(source, what))
+    # A number, date or enum member needs no quotes, and as text a decimal keeps every digit.
+    try:
+        return _typed(blueprint, key, source)
+    except GoalwardError:
+        if not source.lstrip("-").replace(".", "", 1).isdecimal():
+            raise
+        return _typed(blueprint, key, read_json(source, what))
+
+
+def _text(source: str, what: str) -> str:
+    if source.startswith("@") and not source.endswith(".json"):
+        try:
+            return _read_bytes(Path(source[1:])).decode("utf-8-sig").replace("\r\n", "\n")
+        except UnicodeDecodeError:
+            raise GoalwardError(f"{source[1:]} is not UTF-8 text. Save it as UTF-8.") from None
+    is_quoted = source.startswith('"') and source.endswith('"')
+    text: str = read_json(source, what) if is_quoted or source.startswith("@") else source
+    return text
+
+
+def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
+    form, name = input_form(blueprint, key)
+    text = json.dumps(data)
+    try:
+        value = adapter(form).validate_json(text)
+    except ValidationError as error:
+        raise GoalwardError(f"The input {key} is not valid: {describe(error)}.") from None
+    if not getattr(value, "model_extra", None):
+        try:
+            adapter(form).validate_json(text, extra="forbid")
+        except ValidationError as error:
+            unknown = ", ".join(spell_path(problem["loc"]) for problem in error.errors())
+            say(f"warning: {key} has no field {unknown}.")
+    return {name or form: value}
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.expanduser().open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise GoalwardError(f"The file {path} can't be read: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise GoalwardError(
+            f"{path} is over {MAX_BYTES >> 20} MiB. Pass its path as a value instead."
+        )
+    return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise GoalwardError(f'The JSON has the key "{key}" twice. Remove one of them.')
+        table[key] = value
+    return table
+
+
+def _example(need: Need) -> str:
+    if need.form is UserInput:
+        return '"some text"'
+    fields = getattr(need.form, "model_fields", None) or getattr(
+        need.form, "__dataclass_fields__", None
+    )
+    shape = "{" + ", ".join(f'"{field}": …' for field in fields) + "}" if fields else "…"
+    return f"--input {shlex.quote(f'{label(need.keys[0])}={shape}')}"

@@ -1,0 +1,45 @@
+"""How a run that has stopped is reported."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel
+
+from goalward._cli.output import EXIT_CODES, Output, say
+from goalward._declarations.vocabulary import Status
+from goalward._engine.snapshot import Run
+from goalward._kernel.events import Data
+
+
+def report(run: Run[Any], output: Output, advice: str = "") -> int:
+    """Print the result, or the explanation and what to do next. Gives the exit code."""
+    described = describe_run(run)
+    if run.status is Status.COMPLETED:
+        output.result(_as_text(run.result, described["result"]), described)
+    else:
+        say("\n".join(filter(None, [run.explain().partition("\n\nSteps so far:")[0], advice])))
+        output.result(None, described)
+    return EXIT_CODES[run.status]
+
+
+def describe_run(run: Run[Any]) -> Data:
+    """A run as JSON."""
+    return {
+        "id": run.id,
+        "agent": run.agent,
+        "status": run.status.value,
+        "result": run._result_as_json(),
+        "actions": run.actions,
+        "explanation": run.explain(),
+        "error": run.error,
+        "usage": asdict(run.usage),
+        "questions": list(map(asdict, run.questions)),
+    }
+
+
+def _as_text(result: object, data: Any) -> str:
+    """Text as it is, an object by a `__str__` of its own, and anything else as JSON."""
+    if type(result).__str__ not in (object.__str__, BaseModel.__str__):
+        return str(result)
+    return json.dumps(data, indent=2, ensure_ascii=False)

@@ -1,0 +1,106 @@
+"""Loads the agents that a command's TARGET names."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from goalward._declarations.agents import declaration_of, is_agent
+from goalward._declarations.compiler import blueprint_of
+from goalward._declarations.errors import GoalwardError, NotFound, suggest
+from goalward._declarations.family import children
+from goalward._engine.failures import users_frame
+from goalward._platform.addressing import owner_of
+
+
+class Loaded(NamedTuple):
+    """Every agent in a target's module by name, and the ones that the target itself means."""
+
+    target: str
+    agents: dict[str, object]
+    meant: dict[str, object]
+
+    def one(self, goal: str | None) -> object:
+        """The agent to run: the only one that is meant, or the one that has the goal."""
+        if goal and goal.partition(".")[0] in self.agents and "." in goal:
+            return owner_of(self.agents, goal)
+        if len(self.meant) == 1:
+            return next(iter(self.meant.values()))
+        if goal:
+            return owner_of(self.meant, goal)
+        lines = [f"{self.target} has several agents. Name one:"]
+        for name, agent in self.meant.items():
+            goals = ", ".join(blueprint_of(agent).goals.steps) or "none"
+            lines.append(f"  {self.target}:{name}  (goals: {goals})")
+        raise GoalwardError("\n".join(lines))
+
+
+def load(target: str) -> Loaded:
+    """Import a target. With no agent named, it means those that no other agent in it starts."""
+    source, _, wanted = target.rpartition(":")
+    if not source or not wanted.isidentifier():
+        source, wanted = target, ""
+    module = _import(source)
+    found = {name: value for name, value in vars(module).items() if is_agent(value)}
+    # An instance comes after its class, and stands in for it.
+    agents = {declaration_of(value).name: value for value in found.values()}
+    if not agents:
+        raise NotFound(f"{source} has no agent. Put @agent on a class, or make an Agent(…).")
+    if wanted:
+        if wanted not in agents | found:
+            raise NotFound(f"{source} has no agent named {wanted}. {suggest(wanted, agents)}")
+        chosen = (found | agents)[wanted]
+        name = declaration_of(chosen).name
+        return Loaded(target, agents | {name: chosen}, {name: chosen})
+    own = {name: a for name, a in agents.items() if _is_defined_in(a, module)} or agents
+    started = {declaration_of(child).name for agent in own.values() for child in children(agent)}
+    return Loaded(target, agents, {n: a for n, a in own.items() if n not in started} or own)
+
+
+def _is_defined_in(agent: object, module: ModuleType) -> bool:
+    return not isinstance(agent, type) or agent.__module__ == module.__name__
+
+
+def _import(source: str) -> ModuleType:
+    path = Path(source)
+    is_file = (
+        path.suffix == ".py" or len(path.parts) > 1 or not source.replace(".", "_").isidentifier()
+    )
+    if is_file and not path.is_file():
+        near = suggest(path.name, (p.name for p in path.parent.glob("*.py")))
+        raise NotFound(f"There is no file {source}. {near}".removesuffix(" There are none."))
+    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
+    try:
+        return _import_file(path) if is_file else importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
+            raise NotFound(
+                f"There is no module {source}. A target is file.py, file.py:Agent or module:Agent."
+            ) from None
+        raise GoalwardError(f"{source} can't be loaded. {located(error)}") from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = path.stem
+    if (known := sys.modules.get(name)) and getattr(known, "__file__", None) == str(path.resolve()):
+        return known
+    if name in sys.modules or name in sys.stdlib_module_names:
+        name = f"goalward_target_{name}"
+    spec = importlib.util.spec_from_file_location(name, path.resolve())
+    if spec is None or spec.loader is None:
+        raise GoalwardError("It is not a Python file.")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def located(error: BaseException) -> str:
+    """An error of the user's code in a line, with its file and line number."""
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"
+    text = str(error) if isinstance(error, GoalwardError) else f"{type(error).__name__}: {error}"
+    frame = users_frame(traceback.extract_tb(error.__traceback__))
+    return f"{text} ({frame.filename}:{frame.lineno})" if frame else text

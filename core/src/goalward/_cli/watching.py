@@ -1,0 +1,123 @@
+"""Shows a run as it goes: a live tree on a terminal, plain lines in a pipe."""
+
+import sys
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from goalward._cli.narration import narrate, results, setback
+from goalward._cli.output import harmless, say
+from goalward._kernel.events import Event
+
+if TYPE_CHECKING:
+    from rich.tree import Tree
+
+_MARKS = {
+    "planned": ("○", "dim"),
+    "running": ("●", "cyan"),
+    "waiting": ("?", "yellow"),
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+}
+
+
+async def watch(events: AsyncIterator[Event]) -> None:
+    """Show events on stderr until there are no more."""
+    if not sys.stderr.isatty():
+        async for event in events:
+            if line := narrate(event):
+                say(f"[{' > '.join(event.path)}] {line}")
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    picture = _Picture()
+    with Live(picture, console=Console(stderr=True), refresh_per_second=10):
+        async for event in events:
+            picture.add(event)
+
+
+@dataclass
+class _Row:
+    step: str
+    state: str = "running"
+    note: str = ""
+    children: list["_Branch"] = field(default_factory=list)
+
+
+@dataclass
+class _Branch:
+    title: str
+    rows: dict[str, _Row] = field(default_factory=dict)
+    planned: list[str] = field(default_factory=list)
+
+
+class _Picture:
+    def __init__(self) -> None:
+        self._branches: dict[str, _Branch] = {}
+
+    def add(self, event: Event) -> None:
+        data = event.data
+        if event.kind == "run_started":
+            self._branches[event.run_id] = child = _Branch(f"{data['agent']} ({data['planner']})")
+            if parent := data.get("parent"):
+                self._branches[parent["run"]].rows[parent["scope"]].children.append(child)
+        branch = self._branches[event.run_id]
+        row = branch.rows.get(data.get("attempt") or data.get("scope", ""))
+        if "plan" in data:
+            branch.planned = list(data["plan"]["actions"])
+            for step in (r.step for r in branch.rows.values() if r.state in ("running", "waiting")):
+                _tick_off(branch, step)
+        elif event.kind == "step_started":
+            branch.rows[data["attempt"]] = _Row(data["step"], children=row.children if row else [])
+            _tick_off(branch, data["step"])
+        elif event.kind == "run_stopped" and data["status"] not in ("WAITING", "OVER_BUDGET"):
+            branch.planned = []
+        elif row:
+            _update(row, event)
+
+    def __rich__(self) -> "Tree":
+        from rich.tree import Tree
+
+        top = Tree("", hide_root=True)
+        for root in list(self._branches.values())[:1]:
+            _draw(root, top)
+        return top
+
+
+def _tick_off(branch: _Branch, step: str) -> None:
+    if step in branch.planned:
+        branch.planned.remove(step)
+
+
+def _update(row: _Row, event: Event) -> None:
+    match event.kind:
+        case "step_finished":
+            row.state, row.note = "done", f"→ {results(event.data)}"
+        case "step_failed":
+            row.state, row.note = "failed", setback(event.data)
+        case "suspended":
+            row.state = "waiting"
+        case "progress":
+            row.note = event.data["text"]
+        case _:
+            row.note = narrate(event) or row.note
+
+
+def _draw(branch: _Branch, parent: "Tree") -> None:
+    from rich.text import Text
+
+    node = parent.add(Text(harmless(branch.title), "bold"), guide_style="dim")
+    # Rich draws from a thread of its own, so it works on copies.
+    for row in [
+        *list(branch.rows.values()),
+        *(_Row(step, "planned") for step in branch.planned[:]),
+    ]:
+        mark, style = _MARKS[row.state]
+        note = (f" {harmless(row.note)}".replace("\n", " "), "dim")
+        line = Text.assemble(
+            (f"{mark} {harmless(row.step)}", style), note, no_wrap=True, overflow="ellipsis"
+        )
+        below = node.add(line)
+        for child in row.children[:]:
+            _draw(child, below)
