@@ -30,7 +30,7 @@ def distracted(count):
 
 def catalogue(size, seed, price=lambda random: random.randint(1, 20) / 10):
     """Priced steps in six layers, with alternatives and shared steps."""
-    random, width = Random(seed), max(2, size // 12)
+    random, width = Random(seed), max(3, size // 12)
     layers = [[f"L{n}_{at}" for at in range(width if n else 3)] for n in range(7)]
     steps = []
     for at in range(size):

@@ -17,7 +17,7 @@ _FIRST_TRY = 300_000
 _FRESH_CUTS_EVERY = 4
 
 # The work after which a search has stalled, and is worth the start-up time of HiGHS.
-_PATIENCE = 5_000_000
+_PATIENCE = 10_000_000
 
 # Looking for better plans gets one part of the work in this many.
 _GUESS_SHARE = 6
