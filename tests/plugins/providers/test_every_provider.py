@@ -152,6 +152,19 @@ async def test_a_roles_options_override_its_providers(server):
     assert any("key-of-the-role" in value for value in server.requests[0].headers.values())
 
 
+async def test_numbers_can_be_set_by_variables(server, monkeypatch):
+    prefix = f"GOALWARD_PROVIDERS__{server.model.partition(':')[0].upper()}__"
+    monkeypatch.setenv(f"{prefix}TIMEOUT", "60")
+    monkeypatch.setenv(f"{prefix}TEMPERATURE", "1")
+    server.will_reply(Text("Ada."))
+
+    run = await ask(server.role(), str)
+
+    assert run.result.value == "Ada."
+    [request] = server.requests
+    assert request.body.get("options", request.body)["temperature"] == 1
+
+
 async def test_a_misspelt_option_is_reported(server):
     run = await ask(server.role(temprature=0))
 

@@ -34,6 +34,16 @@ async def test_the_key_comes_from_the_environment(server, variable, monkeypatch)
 
 
 @pytest.mark.parametrize("server", ["openai"], indirect=True)
+async def test_an_invalid_option_is_reported_without_any_part_of_the_key(server):
+    key = "sk-" + "0123456789" * 10
+
+    run = await ask(server.role(api_key=key, n=0))
+
+    assert "n must be at least 1" in run.explain()
+    assert "0123456789" not in run.explain()
+
+
+@pytest.mark.parametrize("server", ["openai"], indirect=True)
 class TestACompatibleEndpointNeedsNoKey:
     async def test_named_by_an_option(self, server):
         server.will_reply(Text("Ada."))

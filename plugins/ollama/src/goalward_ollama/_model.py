@@ -46,9 +46,8 @@ def make_model(name: str, options: dict[str, Any]) -> Ollama:
         hint = "".join(f" Did you mean {near}?" for near in get_close_matches(option, _OPTIONS, 1))
         raise GoalwardError(f"ollama:{name} has no option {option}.{hint}")
     options = dict(options)
-    client = {"timeout": options.pop("timeout", _TIMEOUT_SECONDS)} | options.pop(
-        "client_kwargs", {}
-    )
+    timeout = float(options.pop("timeout", _TIMEOUT_SECONDS))  # Variables give text.
+    client = {"timeout": timeout} | options.pop("client_kwargs", {})
     if key := options.pop("api_key", None):
         client["headers"] = {"authorization": f"Bearer {key}", **client.get("headers", {})}
     hooks = {"event_hooks": {"request": [_forbid_truncation]}}

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.utils import get_pydantic_field_names
 from langchain_openai import ChatOpenAI
+from pydantic import SecretStr
 
 from goalward import GoalwardError
 
@@ -18,7 +19,11 @@ def make_model(name: str, options: dict[str, Any]) -> ChatOpenAI:
     for option in sorted(options.keys() - _OPTIONS):
         hint = "".join(f" Did you mean {near}?" for near in get_close_matches(option, _OPTIONS, 1))
         raise GoalwardError(f"openai:{name} has no option {option}.{hint}")
-    options = {"timeout": _TIMEOUT_SECONDS, **options, "api_key": _api_key(name, options)}
+    key = _api_key(name, options)
+    options = options | {
+        "timeout": float(options.get("timeout", _TIMEOUT_SECONDS)),  # Variables give text.
+        "api_key": SecretStr(key) if isinstance(key, str) else key,  # Errors quote the options.
+    }
     return ChatOpenAI(model=name, max_retries=0, **options)
 
 
