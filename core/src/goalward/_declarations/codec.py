@@ -177,6 +177,8 @@ def _why_unserializable(name: str, value: Any, error: Exception) -> str:
     while culprit := next((pair for pair in _parts(value) if not _is_json(pair[1])), None):
         path.append(culprit[0])
         value = culprit[1]
+        if len(path) > MAX_DEPTH:
+            return str(_too_deep(name))
     return (
         f"{spell_path(path)} holds a {type(value).__name__} that JSON can't hold. "
         "Keep only data in values, and pass services to the agent's constructor."

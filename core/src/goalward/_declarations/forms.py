@@ -80,7 +80,7 @@ def is_standard(form: Any) -> bool:
     origin = get_origin(form)
     if origin is Literal:
         return True
-    if origin is not None:
+    if origin is not None and origin is not form:
         parts = [origin, *get_args(without_marks(form))]
         return all(is_standard(part) for part in parts if part is not ...)
     if isinstance(form, NewType) or is_record(form) or is_typeddict(form):

@@ -10,17 +10,21 @@ from goalward._declarations.values import Record
 Inputs: TypeAlias = Mapping[str, list[str]]
 """For each parameter, the ids of the values that fill it."""
 
-_BY_ORDER = attrgetter("order")
+_BY_ORDER = attrgetter("order", "place")
 
 
 class Value(NamedTuple):
-    """A value, or a flag's setting. `order` is when the step that made it was started."""
+    """A value, or a flag's setting. `order` is when the step that made it was started.
+
+    Of those that came together, as inputs or in a tuple, the one in the later `place` is newer.
+    """
 
     id: str
     order: int
     record: Record
     step: str | None = None
     inputs: Inputs = MappingProxyType({})
+    place: int = 0
 
     @property
     def keys(self) -> list[str]:

@@ -134,6 +134,8 @@ class _Inquiry:
             for other in self._blueprint.steps.values()
             if opposite in other.options.pre and other.options.max_runs > 1
         ]
+        if revisers:  # A revision helps only if what the condition tests can be made again.
+            revisers += self._makers(tuple(key for record in values for key in record["keys"]))
         if flag_key(claim.name) in self._reachable and not values:
             return
         yield _Reason(f"{start}, which is false{subject}", (*posters, *revisers), cure)

@@ -78,7 +78,7 @@ def cancel_requested(tree: TreeState, event: Event) -> TreeState:
 
 def _given(event: Event) -> list[Value]:
     records = enumerate(event.data["inputs"])
-    return [Value(f"{event.seq}.{at}", event.seq, record) for at, record in records]
+    return [Value(f"{event.seq}.{at}", event.seq, record, place=at) for at, record in records]
 
 
 def _attached(tree: TreeState, child: RunState) -> TreeState:

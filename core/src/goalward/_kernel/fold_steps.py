@@ -103,7 +103,8 @@ def step_finished(run: RunState, event: Event) -> RunState:
     data = event.data
     attempt = run.attempts[data["attempt"]]
     places = [
-        record and Value(f"{event.seq}.{at}", attempt.order, record, attempt.step, attempt.inputs)
+        record
+        and Value(f"{event.seq}.{at}", attempt.order, record, attempt.step, attempt.inputs, at)
         for at, record in enumerate(data["values"])
     ]
     ids = tuple([value and value.id for value in places])
