@@ -1,0 +1,132 @@
+"""What GOAP chooses, through the platform."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from goalward import Agent, All, NoPlan, NotFound, Plan, Platform, Status
+from tests.core.kit import aim, check, data_of, models, raises, step
+
+In, A, B, C, Market, Out = models("In A B C Market Out")
+LADDER = Agent("ladder", [aim("a", [In], A), aim("b", [A], B), aim("c", [B], C)])
+
+
+@pytest.fixture
+async def platform():
+    async with Platform() as opened:
+        yield opened
+
+
+async def test_the_caller_names_a_goal_a_type_or_an_output(platform):
+    assert (await platform.run(LADDER, In())).actions == ["a"]
+    assert (await platform.run(LADDER, In(), goal="b")).actions == ["a", "b"]
+    assert (await platform.run(LADDER, In(), goal=C)).actions == ["a", "b", "c"]
+    named = Agent("a", [step("title", [In], str, lambda _: "x", output="title")])
+    assert (await platform.run(named, In(), goal="title")).result == "x"
+    with pytest.raises(NotFound, match="no goal named d"):
+        await platform.run(LADDER, In(), goal="d")
+
+
+def test_the_plan_is_the_same_under_every_hash_seed():
+    code = (
+        "import goalward; from tests.planners.goap.test_planner import *;"
+        "print(goalward.run(LADDER, In(), goal=C).actions)"
+    )
+    for seed in ("1", "2"):
+        done = subprocess.run(
+            [sys.executable, "-c", code],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        assert done.stdout == "['a', 'b', 'c']\n"
+
+
+async def test_a_type_is_reached_only_by_a_new_value_and_by_a_goal_if_any_returns_it(platform):
+    draft = step("draft", [In], A, lambda _: A(n=1))
+    assert (await platform.run(Agent("a", [draft]), In(), A(), goal=A)).result == A(n=1)
+    final = aim("final", [A], A, lambda a: A(n=a.n + 1))
+    assert (await platform.run(Agent("a", [draft, final]), In(), goal=A)).result == A(n=2)
+
+
+async def test_a_free_step_that_the_goal_does_not_need_never_runs(platform):
+    steps = [step("survey", [In], Market), step("make", [In], A), aim("end", [A], Out)]
+    assert (await platform.run(Agent("a", steps), In())).actions == ["make", "end"]
+
+
+async def test_the_cheapest_plan_then_fewer_steps_then_declared_first(platform):
+    detour = [step("there", [In], B, cost=0.1), step("back", [B], A, cost=0.2)]
+    end = aim("end", [A], Out)
+
+    async def plan_with(cost):
+        direct = [step("first", [In], A, cost=cost), step("second", [In], A, cost=cost)]
+        return await platform.plan(Agent("a", [*detour, *direct, end]), In())
+
+    assert await plan_with(0.31) == Plan(["there", "back", "end"], 0.3)
+    assert await plan_with(0.3) == Plan(["first", "end"], 0.3)
+
+
+async def test_the_goal_is_the_one_worth_most_after_its_cost(platform):
+    async def actions(value, body=None):
+        goals = [aim("near", [In], A, value=1), aim("far", [A], B, body, value=value, cost=2)]
+        return await platform.run(Agent("a", goals), In())
+
+    assert (await actions(3)).actions == ["near"]
+    assert (await actions(3.5)).actions == ["near", "far"]
+    assert (await actions(9, raises(OSError()))).result == A()
+
+
+async def test_a_cost_that_depends_on_values_is_zero_until_they_exist(platform):
+    steps = [
+        step("weigh", [In], A, lambda given: A(n=given.n)),
+        step("post", {"parcel": A}, B, cost=lambda parcel: parcel.n),
+        step("courier", [A], B, cost=5),
+        aim("end", [B], Out),
+    ]
+    agent = Agent("a", steps)
+    assert (await platform.plan(agent, In(n=9))).actions == ["weigh", "post", "end"]
+    assert (await platform.run(agent, In(n=9))).actions == ["weigh", "courier", "end"]
+    assert (await platform.run(agent, In(n=2))).actions == ["weigh", "post", "end"]
+    assert "can't be negative" in (await platform.run(agent, In(n=-1))).error
+
+
+async def test_all_waits_for_every_producer_that_can_run(platform):
+    steps = [
+        step("sort", [In], A | B, lambda _: B()),
+        step("from_a", [A], C),
+        step("from_b", [B], C),
+        step("broken", [In], C, raises(OSError())),
+        check("never", [In], lambda _: False),
+        step("barred", [In], C, pre="never"),
+        step("dear", [In], C, cost=100),
+        step("afterwards", [Market], C),
+        step("gather", [All[C]], Market, lambda found: Market(n=len(found))),
+        aim("end", [Market], Out, lambda market: Out(n=market.n)),
+    ]
+    run = await platform.run(Agent("a", steps), In())
+    assert (run.actions[-2:], run.result) == (["gather", "end"], Out(n=2))
+
+
+async def test_plan_runs_no_action_and_prints_three_ways(platform):
+    steps = [
+        step("x", [In], A, raises(OSError())),
+        step("y", [In], B, cost=0.5),
+        aim("end", [A, B], Out),
+    ]
+    plan = await platform.plan(Agent("a", steps), In())
+    assert str(plan) == "x → y → end (cost 0.5)"
+    assert json.loads(plan.to_json())["after"] == [[], [], [0, 1]]
+    assert plan.to_mermaid().endswith("s0 --> s2\n    s1 --> s2")
+    assert await platform.runs() == []
+    with pytest.raises(NoPlan, match="x needs In, which no step makes"):
+        await platform.plan(Agent("a", steps))
+
+
+async def test_a_plan_is_made_once_while_the_world_goes_as_predicted(platform):
+    run = await platform.run(LADDER, In(), goal=C)
+    assert ["plan" in data for data in data_of(run, "decided")] == [True, False, False, False]
+    assert run.status is Status.COMPLETED
