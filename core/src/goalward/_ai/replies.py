@@ -50,6 +50,8 @@ class ReplyFormat:
             if self._form is str:
                 return without_thoughts(text)
             raise BadReply(f"it is not JSON ({error})") from None
+        if self._form is str and not isinstance(data, str | dict):
+            return without_thoughts(text)
         if self._is_wrapped and isinstance(data, dict) and data.keys() == {_WRAPPER}:
             try:
                 return self._validate(data[_WRAPPER])
@@ -59,9 +61,11 @@ class ReplyFormat:
 
     def _validate(self, data: Any, instead: BadReply | None = None) -> Any:
         holder = [data]
+        # A type whose fields all have defaults would pass over a wrapper with a bad value in it.
+        extra: Any = "forbid" if instead else None
         while True:
             try:
-                return self._adapter.validate_json(to_json(holder[0]))
+                return self._adapter.validate_json(to_json(holder[0]), extra=extra)
             except ValidationError as error:
                 decoded = [_decode_in_place(holder, problem) for problem in error.errors()]
                 if not any(decoded):

@@ -52,8 +52,13 @@ async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any
 
 def _as_json(tool: Tool, result: Any) -> Any:
     # The call has had its effect, so a result that isn't JSON is kept as text rather than lost.
-    data = to_jsonable_python(result, serialize_unknown=True, inf_nan_mode="strings")
-    if len(to_json(data)) > MAX_BYTES:
+    try:
+        data = to_jsonable_python(result, serialize_unknown=True, inf_nan_mode="strings")
+        size = len(to_json(data))
+    except ValueError:
+        data = ascii(result)
+        size = len(data)
+    if size > MAX_BYTES:
         raise BadValue(
             f"{tool.name} ran, but returned over {MAX_BYTES >> 20} MiB. Ask it for less."
         )

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import Context
 from dataclasses import dataclass
 
-from goalward._declarations.errors import DefinitionError, Unavailable
+from goalward._declarations.errors import DefinitionError, GoalwardError, Unavailable
 from goalward._tools.tool import Tool, tools_of
 
 
@@ -26,8 +26,13 @@ class ToolGroup:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
             raise DefinitionError('A tool group starts with its name: ToolGroup("name", [tools]).')
-        if not callable(self.tools):
-            object.__setattr__(self, "tools", list(self.tools))
+        if callable(self.tools):
+            return
+        if isinstance(self.tools, str) or not isinstance(self.tools, Iterable):
+            raise DefinitionError(
+                f'The tools of a group go in a list: ToolGroup("{self.name}", [tools]).'
+            )
+        object.__setattr__(self, "tools", list(self.tools))
 
 
 class OpenGroups:
@@ -70,7 +75,14 @@ class OpenGroups:
         except Exception as error:
             if opened.done():
                 raise
-            opened.set_result(f"{type(error).__name__}: {error}")
+            opened.set_result(_reason(error))
         finally:
             opened.cancel()
             del self._opened[group.name]
+
+
+def _reason(error: BaseException) -> str:
+    # A task group's own message says only how many errors it holds.
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(map(_reason, error.exceptions))
+    return str(error) if isinstance(error, GoalwardError) else f"{type(error).__name__}: {error}"

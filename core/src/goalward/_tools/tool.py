@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NotRequired
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
@@ -107,9 +107,16 @@ def _read_signature(
             raise DefinitionError(f"{label} is called by keyword, so {parameter} can't be filled.")
         form = Any if parameter.annotation is MISSING else parameter.annotation
         fields[name] = form if parameter.default is MISSING else NotRequired[form]
-    arguments = arguments_adapter(function.__name__, fields)
+    try:
+        arguments = arguments_adapter(function.__name__, fields)
+        schema = arguments.json_schema()
+    except PydanticUserError as error:
+        raise DefinitionError(
+            f"{label} has a parameter that JSON can't fill: {error.message.split('. ')[0]}. "
+            "Take only data, and reach services through `self`."
+        ) from None
     returns = Any if signature.return_annotation is MISSING else signature.return_annotation
-    return arguments, arguments.json_schema(), returns
+    return arguments, schema, returns
 
 
 def _from_langchain(tool: Any, owner: str) -> Tool:
