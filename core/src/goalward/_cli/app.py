@@ -1,6 +1,7 @@
 """The commands: our own, then those that plugins add."""
 
-from functools import cache
+import sys
+from functools import cached_property
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from goalward._cli import check, plan, plugins, run
-from goalward._cli.output import say
+from goalward._cli.output import MISTAKE, Output, say
 from goalward._declarations.errors import GoalwardError
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
@@ -18,25 +19,40 @@ class _Commands(TyperGroup):
     """Imports plugins only to list the commands, or to find one that is not ours."""
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return list(dict.fromkeys([*super().list_commands(ctx), *_plugin_commands()]))
+        return list(dict.fromkeys([*super().list_commands(ctx), *self._offered]))
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if own := super().get_command(ctx, cmd_name):
             return own
-        if offered := _plugin_commands().get(cmd_name):
-            command = typer.main.get_command(offered)
+        if command := self._offered.get(cmd_name):
             command.name = cmd_name
-            return command
-        return None
+        return command
+
+    def invoke(self, ctx: Any) -> Any:
+        """Report wrong arguments, and mistakes in plugins' commands, as our commands do theirs."""
+        output = Output(sys.stdout, as_json="--json" in ctx.args)
+        try:
+            return super().invoke(ctx)
+        except GoalwardError as error:
+            output.error(str(error))
+            raise typer.Exit(MISTAKE) from None
+        except typer.TyperException as error:
+            output.result(None, {"error": error.format_message()})
+            raise
+
+    @cached_property
+    def _offered(self) -> dict[str, Any]:
+        try:
+            return Registry(Settings()).commands(_as_command, on_error=say)
+        except GoalwardError as error:
+            say(f"Plugins' commands are not available: {error}")
+            return {}
 
 
-@cache
-def _plugin_commands() -> dict[str, typer.Typer]:
-    try:
-        return Registry(Settings()).commands(on_error=say)
-    except GoalwardError as error:
-        say(f"Plugins' commands are not available: {error}")
-        return {}
+def _as_command(offered: object) -> Any:
+    if not isinstance(offered, typer.Typer):
+        raise TypeError(f"{offered!r} is not a typer.Typer app.")
+    return typer.main.get_command(offered)
 
 
 app = typer.Typer(
@@ -46,7 +62,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, plan.plan, check.check, plugins.plugins):
+app.command(epilog=run.EPILOG)(run.run)
+for command in (plan.plan, check.check, plugins.plugins):
     app.command()(command)
 
 

@@ -1,6 +1,7 @@
 """Reads TEXT and `--input` into typed values."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from goalward._cli.output import say
 from goalward._declarations.blueprint import Blueprint, Need
 from goalward._declarations.codec import MAX_BYTES, adapter, describe
 from goalward._declarations.differences import spell_path
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.forms import runtime_class
 from goalward._declarations.targets import find_target, starting_inputs
 from goalward._declarations.type_names import label
 from goalward._declarations.values import input_form
 from goalward._declarations.vocabulary import UserInput
+
+_QUOTED = re.compile(r'"([^"\\]|\\.)*"')
 
 
 def read_inputs(
@@ -30,13 +33,7 @@ def read_inputs(
         inputs.append(text)
     for entry in entries or ():
         if entry.startswith("@"):
-            table = read_json(entry, "The inputs")
-            if not isinstance(table, dict):
-                raise GoalwardError(
-                    f'{entry[1:]} must hold an object of inputs, like {{"Type": {{…}}}}. '
-                    f"For one value, write --input Type={entry}."
-                )
-            inputs += [_typed(blueprint, key, data) for key, data in table.items()]
+            inputs += _several(blueprint, entry)
         else:
             inputs.append(_pair(blueprint, entry, goal))
     return inputs
@@ -66,6 +63,19 @@ def read_json(source: str, what: str) -> Any:
         ) from None
 
 
+def _several(blueprint: Blueprint, source: str) -> list[dict[Any, Any]]:
+    table = read_json(source, "The input")
+    cure = f"For one value, write --input Type={source}."
+    if not isinstance(table, dict):
+        raise GoalwardError(
+            f'{source[1:]} must hold an object of inputs, like {{"Type": {{…}}}}. {cure}'
+        )
+    try:
+        return [_typed(blueprint, key, data) for key, data in table.items()]
+    except NotFound as error:
+        raise NotFound(f"{error} {cure}") from None
+
+
 def _pair(blueprint: Blueprint, entry: str, goal: str | None) -> dict[Any, Any]:
     key, equals, source = entry.partition("=")
     if not equals:
@@ -93,7 +103,7 @@ def _text(source: str, what: str) -> str:
             return _read_bytes(Path(source[1:])).decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeDecodeError:
             raise GoalwardError(f"{source[1:]} is not UTF-8 text. Save it as UTF-8.") from None
-    is_quoted = source.startswith('"') and source.endswith('"')
+    is_quoted = _QUOTED.fullmatch(source)
     text: str = read_json(source, what) if is_quoted or source.startswith("@") else source
     return text
 
@@ -104,7 +114,8 @@ def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
     try:
         value = adapter(form).validate_json(text)
     except ValidationError as error:
-        raise GoalwardError(f"The input {key} is not valid: {describe(error)}.") from None
+        cure = f" Write it as {shape}." if (shape := _shape(form)) else ""
+        raise GoalwardError(f"The input {key} is not valid: {describe(error)}.{cure}") from None
     if not getattr(value, "model_extra", None):
         try:
             adapter(form).validate_json(text, extra="forbid")
@@ -139,8 +150,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _example(need: Need) -> str:
     if need.form is UserInput:
         return '"some text"'
-    fields = getattr(need.form, "model_fields", None) or getattr(
-        need.form, "__dataclass_fields__", None
-    )
-    shape = "{" + ", ".join(f'"{field}": …' for field in fields) + "}" if fields else "…"
-    return f"--input {shlex.quote(f'{label(need.keys[0])}={shape}')}"
+    return "--input " + shlex.quote(f"{label(need.keys[0])}={_shape(need.form) or '…'}")
+
+
+def _shape(form: Any) -> str | None:
+    fields = getattr(form, "model_fields", None) or getattr(form, "__dataclass_fields__", None)
+    return "{" + ", ".join(f'"{field}": …' for field in fields) + "}" if fields else None

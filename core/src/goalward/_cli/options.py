@@ -4,8 +4,12 @@ from typing import Annotated
 
 import typer
 
-Target = Annotated[str, typer.Argument(help="file.py, file.py:Agent or module:Agent.")]
-Text = Annotated[str | None, typer.Argument(help="What the user says: the agent's UserInput.")]
+Target = Annotated[
+    str, typer.Argument(metavar="TARGET", help="file.py, file.py:Agent or module:Agent.")
+]
+Text = Annotated[
+    str | None, typer.Argument(metavar="TEXT", help="What the user says: the agent's UserInput.")
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
@@ -16,7 +20,8 @@ Inputs = Annotated[
     ),
 ]
 Goal = Annotated[
-    str | None, typer.Option("--goal", help="The goal, output or type to reach, by its name.")
+    str | None,
+    typer.Option("--goal", metavar="NAME", help="The goal, output or type to reach, by its name."),
 ]
 Models = Annotated[
     list[str] | None,
@@ -27,7 +32,9 @@ Models = Annotated[
         help="The model for a role, or the default.",
     ),
 ]
-Planner = Annotated[str | None, typer.Option("--planner", help="Use this planner instead.")]
+Planner = Annotated[
+    str | None, typer.Option("--planner", metavar="NAME", help="Use this planner instead.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -2,16 +2,19 @@
 
 import json
 import logging
+import os
 import re
 import sys
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
 import typer
 
 from goalward._declarations.errors import GoalwardError, NoPlan
 from goalward._declarations.vocabulary import Status
+from goalward._engine.failures import users_frame
 
 MISTAKE = 2
 EXIT_CODES = {
@@ -36,8 +39,18 @@ def harmless(text: str) -> str:
 
 
 def say(text: str) -> None:
-    """Tell the user something that is not the result."""
-    _write(text, sys.stderr)
+    """Tell the user something that is not the result. If nobody listens, the work goes on."""
+    with suppress(OSError):
+        _write(text, sys.stderr)
+
+
+def located(error: BaseException) -> str:
+    """An error of the user's code in a line, with its file and line number."""
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"
+    text = str(error) if isinstance(error, GoalwardError) else f"{type(error).__name__}: {error}"
+    frame = users_frame(traceback.extract_tb(error.__traceback__))
+    return f"{text} ({frame.filename}:{frame.lineno})" if frame else text
 
 
 class Output:
@@ -49,30 +62,59 @@ class Output:
     def result(self, text: str | None, data: Any) -> None:
         """Print the result, as JSON if that was asked for."""
         if self.as_json:
-            print(json.dumps(data, indent=2), file=self._stdout)
+            print(json.dumps(data, indent=2), file=self._stdout, flush=True)
         elif text is not None:
             _write(text, self._stdout)
+
+    def error(self, message: str) -> None:
+        """Say why there is no result."""
+        say(message)
+        self.result(None, {"error": message})
 
 
 @contextmanager
 def command(as_json: bool) -> Iterator[Output]:
     """Run a command, so that a user's mistake is a short message and an exit code."""
-    output = Output(sys.stdout, as_json)
     log = logging.getLogger("goalward")
     if not log.handlers:
         log.addHandler(_LogLines())
         log.setLevel(logging.INFO)
-    try:
-        with redirect_stdout(sys.stderr):
+    with _reserved_stdout() as stdout, redirect_stdout(sys.stderr):
+        output = Output(stdout, as_json)
+        try:
             yield output
-    except GoalwardError as error:
-        say(str(error))
-        output.result(None, {"error": str(error)})
-        raise typer.Exit(
-            EXIT_CODES[Status.STUCK] if isinstance(error, NoPlan) else MISTAKE
-        ) from None
-    except KeyboardInterrupt:
-        raise typer.Exit(INTERRUPTED) from None
+        except (typer.Exit, BrokenPipeError):
+            raise
+        except GoalwardError as error:
+            output.error(str(error))
+            code = EXIT_CODES[Status.STUCK] if isinstance(error, NoPlan) else MISTAKE
+            raise typer.Exit(code) from None
+        except KeyboardInterrupt:
+            output.error("Interrupted.")
+            raise typer.Exit(INTERRUPTED) from None
+        except Exception as error:
+            # The user's code also runs outside steps: in constructors, validators and __str__.
+            if not users_frame(traceback.extract_tb(error.__traceback__)):
+                raise
+            output.error(located(error))
+            raise typer.Exit(EXIT_CODES[Status.FAILED]) from None
+
+
+@contextmanager
+def _reserved_stdout() -> Iterator[TextIO]:
+    """Stdout for us alone. What child processes and C libraries write to it goes to stderr."""
+    shared = sys.__stdout__
+    if shared is None or sys.stdout is not shared or sys.__stderr__ is None:
+        yield sys.stdout
+        return
+    shared.flush()
+    with os.fdopen(os.dup(shared.fileno()), "w", encoding=shared.encoding) as own:
+        os.dup2(sys.__stderr__.fileno(), shared.fileno())
+        try:
+            yield own
+        finally:
+            shared.flush()
+            os.dup2(own.fileno(), shared.fileno())
 
 
 class _LogLines(logging.Handler):

@@ -10,7 +10,6 @@ from goalward._cli.inputs import how_to_give, read_inputs
 from goalward._cli.output import command
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import NoPlan
-from goalward._platform.platform import Platform
 from goalward.planning import Plan
 
 
@@ -31,9 +30,7 @@ def plan(
         given = read_inputs(blueprint_of(agent), text, inputs, goal)
 
         async def find() -> Plan:
-            async with Platform(
-                agents=loaded.agents.values(), models=options.roles(models)
-            ) as platform:
+            async with loaded.platform(models) as platform:
                 return await platform.plan(agent, *given, goal=goal, planner=planner)
 
         try:

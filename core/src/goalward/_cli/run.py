@@ -6,12 +6,14 @@ import typer
 
 from goalward._cli import options, targets
 from goalward._cli.inputs import how_to_give, read_inputs
-from goalward._cli.output import command
+from goalward._cli.output import EXIT_CODES, MISTAKE, command
 from goalward._cli.reporting import report
 from goalward._cli.watching import watch
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.vocabulary import Status
-from goalward._platform.platform import Platform
+
+_CODES = ", ".join(f"{code} {status}" for status, code in EXIT_CODES.items())
+EPILOG = f"Exit codes: {_CODES}; {MISTAKE} for a mistake in the command, its inputs or settings."
 
 
 def run(
@@ -30,9 +32,7 @@ def run(
         given = read_inputs(blueprint_of(agent), text, inputs, goal)
 
         async def to_the_end() -> int:
-            async with Platform(
-                agents=loaded.agents.values(), models=options.roles(models)
-            ) as platform:
+            async with loaded.platform(models) as platform:
                 started = await platform.start(agent, *given, goal=goal, planner=planner)
                 await watch(platform.events(started.id))
                 ended = await platform.wait(started.id)

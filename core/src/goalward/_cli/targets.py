@@ -3,17 +3,19 @@
 import importlib
 import importlib.util
 import sys
-import traceback
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+from goalward._cli.options import roles
+from goalward._cli.output import located
 from goalward._declarations.agents import declaration_of, is_agent
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._declarations.family import children
-from goalward._engine.failures import users_frame
 from goalward._platform.addressing import owner_of
+from goalward._platform.platform import Platform
+from goalward._tools.groups import ToolGroup
 
 
 class Loaded(NamedTuple):
@@ -22,6 +24,13 @@ class Loaded(NamedTuple):
     target: str
     agents: dict[str, object]
     meant: dict[str, object]
+    tool_groups: list[ToolGroup]
+
+    def platform(self, models: list[str] | None) -> Platform:
+        """A platform with the module's agents and tool groups, and the models of `--model`."""
+        return Platform(
+            agents=self.agents.values(), models=roles(models), tool_groups=self.tool_groups
+        )
 
     def one(self, goal: str | None) -> object:
         """The agent to run: the only one that is meant, or the one that has the goal."""
@@ -41,7 +50,8 @@ class Loaded(NamedTuple):
 def load(target: str) -> Loaded:
     """Import a target. With no agent named, it means those that no other agent in it starts."""
     source, _, wanted = target.rpartition(":")
-    if not source or not wanted.isidentifier():
+    # A colon may also follow a drive's letter, or be part of a path.
+    if not source or wanted.endswith(".py") or "/" in wanted or "\\" in wanted:
         source, wanted = target, ""
     module = _import(source)
     found = {name: value for name, value in vars(module).items() if is_agent(value)}
@@ -49,15 +59,17 @@ def load(target: str) -> Loaded:
     agents = {declaration_of(value).name: value for value in found.values()}
     if not agents:
         raise NotFound(f"{source} has no agent. Put @agent on a class, or make an Agent(…).")
+    groups = [value for value in vars(module).values() if isinstance(value, ToolGroup)]
     if wanted:
         if wanted not in agents | found:
             raise NotFound(f"{source} has no agent named {wanted}. {suggest(wanted, agents)}")
         chosen = (found | agents)[wanted]
         name = declaration_of(chosen).name
-        return Loaded(target, agents | {name: chosen}, {name: chosen})
+        return Loaded(target, agents | {name: chosen}, {name: chosen}, groups)
     own = {name: a for name, a in agents.items() if _is_defined_in(a, module)} or agents
     started = {declaration_of(child).name for agent in own.values() for child in children(agent)}
-    return Loaded(target, agents, {n: a for n, a in own.items() if n not in started} or own)
+    meant = {name: agent for name, agent in own.items() if name not in started}
+    return Loaded(source, agents, meant or own, groups)
 
 
 def _is_defined_in(agent: object, module: ModuleType) -> bool:
@@ -66,9 +78,7 @@ def _is_defined_in(agent: object, module: ModuleType) -> bool:
 
 def _import(source: str) -> ModuleType:
     path = Path(source)
-    is_file = (
-        path.suffix == ".py" or len(path.parts) > 1 or not source.replace(".", "_").isidentifier()
-    )
+    is_file = path.suffix == ".py" or not all(part.isidentifier() for part in source.split("."))
     if is_file and not path.is_file():
         near = suggest(path.name, (p.name for p in path.parent.glob("*.py")))
         raise NotFound(f"There is no file {source}. {near}".removesuffix(" There are none."))
@@ -80,7 +90,9 @@ def _import(source: str) -> ModuleType:
             raise NotFound(
                 f"There is no module {source}. A target is file.py, file.py:Agent or module:Agent."
             ) from None
-        raise GoalwardError(f"{source} can't be loaded. {located(error)}") from None
+        is_relative = is_file and "attempted relative import" in str(error)
+        cure = " Name it as a module instead: package.module:Agent." * is_relative
+        raise GoalwardError(f"{source} can't be loaded. {located(error)}{cure}") from None
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -95,12 +107,3 @@ def _import_file(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
-
-
-def located(error: BaseException) -> str:
-    """An error of the user's code in a line, with its file and line number."""
-    if isinstance(error, SyntaxError):
-        return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"
-    text = str(error) if isinstance(error, GoalwardError) else f"{type(error).__name__}: {error}"
-    frame = users_frame(traceback.extract_tb(error.__traceback__))
-    return f"{text} ({frame.filename}:{frame.lineno})" if frame else text

@@ -1,5 +1,6 @@
 """Shows a run as it goes: a live tree on a terminal, plain lines in a pipe."""
 
+import os
 import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -22,12 +23,25 @@ _MARKS = {
 
 
 async def watch(events: AsyncIterator[Event]) -> None:
-    """Show events on stderr until there are no more."""
-    if not sys.stderr.isatty():
-        async for event in events:
-            if line := narrate(event):
-                say(f"[{' > '.join(event.path)}] {line}")
-        return
+    """Show events on stderr until there are no more. A fault in this never costs the result."""
+    try:
+        can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+        await (_show_tree if can_redraw else _show_lines)(events)
+    except Exception as error:
+        say(f"The run's progress can't be shown: {type(error).__name__}: {error}")
+
+
+async def _show_lines(events: AsyncIterator[Event]) -> None:
+    async for event in events:
+        if line := narrate(event):
+            say(_one_line(f"[{' > '.join(event.path)}] {line}"))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(harmless(text).splitlines())
+
+
+async def _show_tree(events: AsyncIterator[Event]) -> None:
     from rich.console import Console
     from rich.live import Live
 
@@ -114,7 +128,7 @@ def _draw(branch: _Branch, parent: "Tree") -> None:
         *(_Row(step, "planned") for step in branch.planned[:]),
     ]:
         mark, style = _MARKS[row.state]
-        note = (f" {harmless(row.note)}".replace("\n", " "), "dim")
+        note = (f" {_one_line(row.note)}", "dim")
         line = Text.assemble(
             (f"{mark} {harmless(row.step)}", style), note, no_wrap=True, overflow="ellipsis"
         )

@@ -13,6 +13,7 @@ from goalward._declarations.agents import declaration_of
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._registry import hooks
 from goalward._registry.settings import PluginChoice, Settings
+from goalward._tools.groups import ToolGroup
 
 _HOOKS = [name for name in vars(hooks) if name.startswith("goalward_")]
 
@@ -72,8 +73,9 @@ def _load(
     manager.add_hookspecs(hooks)
     try:
         plugin = load()
-        manager.register(plugin() if inspect.isclass(plugin) else plugin, name)
-        _check_hooks(manager)
+        plugin = plugin() if inspect.isclass(plugin) else plugin
+        manager.register(plugin, name)
+        _check_hooks(manager, plugin)
         offers = _collect(manager.hook, settings)
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
@@ -82,15 +84,19 @@ def _load(
     return Loaded(Plugin(name, *origin, names), offers, manager.hook)
 
 
-def _check_hooks(manager: pluggy.PluginManager) -> None:
+def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
     """Refuse what pluggy would pass over in silence."""
     found = [(name, i) for name, hook in vars(manager.hook).items() for i in hook.get_hookimpls()]
     if not found:
         raise GoalwardError("It implements no hook. Put @goalward.hookimpl on its functions.")
+    for name in _HOOKS:
+        if hasattr(plugin, name) and name not in dict(found):
+            raise GoalwardError(f"{name} would never be called. Put @goalward.hookimpl on it.")
     for name, implementation in found:
+        function = implementation.function
         if name not in _HOOKS and not implementation.optionalhook:
             raise GoalwardError(f"There is no hook {name}. {suggest(name, _HOOKS)}")
-        if inspect.iscoroutinefunction(implementation.function):
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise GoalwardError(f"{name} is async, but hooks are never awaited. Use plain `def`.")
         if implementation.kwargnames:
             raise GoalwardError(
@@ -100,8 +106,11 @@ def _check_hooks(manager: pluggy.PluginManager) -> None:
 
 
 def _collect(hook: pluggy.HookRelay, settings: Settings) -> dict[str, dict[str, Any]]:
-    groups = [group for found in hook.goalward_tool_groups(settings=settings) for group in found]
-    agents = [agent for found in hook.goalward_agents() for agent in found]
+    groups = _items(hook.goalward_tool_groups(settings=settings))
+    agents = _items(hook.goalward_agents())
+    for group in groups:
+        if not isinstance(group, ToolGroup):
+            raise GoalwardError(f"goalward_tool_groups gave {group!r}, which is not a ToolGroup.")
     return {
         "planner": {name.lower(): make for name, make in _table(hook.goalward_planners()).items()},
         "tool group": {group.name: group for group in groups},
@@ -109,6 +118,13 @@ def _collect(hook: pluggy.HookRelay, settings: Settings) -> dict[str, dict[str, 
         "agent": {declaration_of(agent).name: agent for agent in agents},
         "engine": _table(hook.goalward_engines()),
     }
+
+
+def _items(results: list[Any]) -> list[Any]:
+    for result in results:
+        if not isinstance(result, Iterable):
+            raise GoalwardError(f"A hook returned one {type(result).__name__}. Put it in a list.")
+    return [item for result in results for item in result]
 
 
 def _table(results: list[Any]) -> dict[str, Any]:

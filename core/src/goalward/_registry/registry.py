@@ -38,32 +38,30 @@ class Registry:
             case []:
                 raise NotFound(self._why_absent(kind, name))
             case rivals:
-                raise GoalwardError(
-                    f"The {kind} {name} is offered by "
-                    f"{' and by '.join(str(loaded.plugin) for loaded in rivals)}. Keep one out: "
-                    f'put disable = ["{rivals[-1].plugin.distribution or rivals[-1].plugin.name}"] '
-                    "under [plugins] in goalward.toml."
-                )
+                raise GoalwardError(_clash(kind, name, [loaded.plugin for loaded in rivals]))
 
     def implementations(self, hook: str) -> list[tuple[Plugin, Callable[..., Any]]]:
         """The plugins that implement a hook, each with a way to call it."""
         callers = ((each.plugin, getattr(each.hooks, hook)) for each in self._loaded if each.hooks)
         return [(plugin, caller) for plugin, caller in callers if caller.get_hookimpls()]
 
-    def commands(self, on_error: Callable[[str], None]) -> dict[str, Any]:
+    def commands(
+        self, build: Callable[[Any], Any], on_error: Callable[[str], None]
+    ) -> dict[str, Any]:
         """The plugins' subcommands. Only the command line asks, so only it imports them."""
-        found: dict[str, tuple[Plugin, Any]] = {}
+        found: dict[str, dict[str, Any]] = {}
         for plugin, offer in self.implementations("goalward_commands"):
             try:
-                offered = {name: app for table in offer() for name, app in table.items()}
+                offered = {name: build(app) for table in offer() for name, app in table.items()}
             except Exception as error:
-                on_error(f"The commands of the plugin {plugin.name} failed to load: {error!r}")
+                problem = self._settings.redact(f"{type(error).__name__}: {error}")
+                on_error(f"The commands of the plugin {plugin.name} failed to load: {problem}")
                 continue
-            for name in offered.keys() & found.keys():
-                on_error(f"The command {name} is offered by {found.pop(name)[0]} and by {plugin}.")
-                del offered[name]
-            found |= {name: (plugin, app) for name, app in offered.items()}
-        return {name: app for name, (_, app) in found.items()}
+            for name, command in offered.items():
+                found.setdefault(name, {})[str(plugin)] = command
+        for name in [name for name, offers in found.items() if len(offers) > 1]:
+            on_error(f"The command {name} is offered by {' and by '.join(found.pop(name))}.")
+        return {name: command for name, offers in found.items() for command in offers.values()}
 
     @cached_property
     def _loaded(self) -> list[Loaded]:
@@ -83,3 +81,11 @@ class Registry:
         ]
         cure = f"Install the package that offers it. {suggest(name, self.names(kind))}"
         return f"{absent} {cure.removesuffix(' There are none.')}{''.join(broken)}"
+
+
+def _clash(kind: str, name: str, rivals: list[Plugin]) -> str:
+    clash = f"The {kind} {name} is offered by {' and by '.join(map(str, rivals))}. Keep one out"
+    # The settings govern only installed plugins, not the objects given to a platform.
+    if installed := [plugin.distribution for plugin in rivals if plugin.distribution]:
+        return f'{clash}: put disable = ["{installed[-1]}"] under [plugins] in goalward.toml.'
+    return f"{clash} of Platform(plugins=[…])."

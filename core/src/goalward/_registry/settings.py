@@ -20,6 +20,7 @@ _M = TypeVar("_M", bound=BaseModel)
 _FILE = Path("goalward.toml")
 _PREFIX = "GOALWARD_"
 _SECRET_NAME = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 _SHORTEST_SECRET = 8
 
 _Names = Annotated[
@@ -91,16 +92,18 @@ class Settings:
             where = f"under [{table}] in" if table else "in"
             variables = f"{_PREFIX}{table.upper()}__" if table else _PREFIX
             raise GoalwardError(
-                f"The settings are not valid: {describe(error)}. "
+                f"The settings are not valid: {self.redact(describe(error))}. "
                 f"Set them {where} goalward.toml, or with {variables}* variables."
             ) from None
-        self._secrets.update(_secrets_in(vars(settings)))
+        self._secrets.update(_secrets_in(settings))
         return settings
 
     def _refuse_misspellings(self) -> None:
         """Other tables and variables may be a plugin's, unless they are nearly one of ours."""
         known = list(CoreSettings.model_fields)
         variables = [name for name in os.environ if name.startswith(_PREFIX)]
+        for variable in variables:
+            _refuse_single_underscore(variable)
         entries = {
             name: (name, isinstance(v, Mapping)) for name, v in (self._file | self._given).items()
         }
@@ -117,6 +120,14 @@ class Settings:
                 raise GoalwardError(
                     f"There is no setting {written}. {suggest(name.lower(), known)}{example}"
                 )
+
+
+def _refuse_single_underscore(variable: str) -> None:
+    if found := re.fullmatch(f"({_PREFIX}(?:BUDGET|MODELS|PLUGINS))_([^_].*)", variable):
+        raise GoalwardError(
+            f"There is no setting {variable}. Two underscores follow a table's name: "
+            f"{found[1]}__{found[2]}."
+        )
 
 
 def _read(path: Path, is_required: bool) -> dict[str, Any]:
@@ -170,8 +181,10 @@ def _secrets_in(data: object, name: str = "") -> Iterator[str]:
     if isinstance(data, str) and _SECRET_NAME.search(name):
         # A header has a scheme in front, and the token may be echoed without it.
         yield from (word for word in {data, *data.split()[-1:]} if len(word) >= _SHORTEST_SECRET)
-    elif isinstance(data, Mapping):
-        for key, part in data.items():
+    elif isinstance(data, str):
+        yield from (word for word in _URL_PASSWORD.findall(data) if len(word) >= _SHORTEST_SECRET)
+    elif isinstance(data, Mapping | BaseModel):
+        for key, part in dict(data).items():
             yield from _secrets_in(part, str(key))
     elif isinstance(data, list):
         for part in data:

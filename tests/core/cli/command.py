@@ -1,0 +1,26 @@
+"""Runs the command line in this process, which saves a second on each call."""
+
+import json
+import logging
+import shlex
+import sys
+from unittest.mock import patch
+
+from typer.testing import CliRunner
+
+from goalward._cli import app
+
+
+def goalward(line):
+    """The outcome of a command. An exception, which would be a traceback, fails the test."""
+    log = logging.getLogger("goalward")
+    with patch.object(sys, "path", sys.path[:]), patch.object(log, "handlers", []):
+        level = log.level
+        try:
+            return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+        finally:
+            log.setLevel(level)
+
+
+def as_json(line):
+    return json.loads(goalward(f"{line} --json").stdout)

@@ -1,0 +1,94 @@
+import pytest
+
+from tests.core.cli.command import as_json, goalward
+
+ECHO = """
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from pydantic import BaseModel
+from goalward import *
+
+class Size(Enum):
+    BIG = "big"
+
+class Item(BaseModel):
+    n: int
+
+@agent
+class Echo:
+    @goal
+    def echo(self, value: {form}) -> str:
+        return repr(value)
+"""
+
+
+@pytest.mark.parametrize(
+    ("form", "entry", "shown"),
+    [
+        ("str", "value=a=b", "'a=b'"),
+        ("str", "value=007", "'007'"),
+        ("str", "value=", "''"),
+        ("str", 'value="@home"', "'@home'"),
+        ("str", 'value="yes" or "no"', '\'"yes" or "no"\''),
+        ("str", "value=@note.txt", "'one\\ntwo'"),
+        ("int", "value=-3", "-3"),
+        ("bool", "value=false", "False"),
+        ("Decimal", "value=0.10", "Decimal('0.10')"),
+        ("date", "value=2024-02-29", "datetime.date(2024, 2, 29)"),
+        ("list[str]", 'value=["a"]', "['a']"),
+        ("Size", "Size=big", "<Size.BIG: 'big'>"),
+        ("list[Item]", 'list[Item]=[{"n": 1}]', "[Item(n=1)]"),
+        ("list[Item]", "list[Item]=[]", "[]"),
+    ],
+)
+def test_a_value_is_read_as_its_type(site, form, entry, shown):
+    site.write("echo.py", ECHO.format(form=form))
+    (site.folder / "note.txt").write_bytes("one\r\ntwo".encode("utf-8-sig"))
+    assert goalward(f"run echo.py --input '{entry}'").stdout == f"{shown}\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_inputs_come_from_files(site, encoding):
+    (site.folder / "one.json").write_text('{"item": "thé", "count": 2}\r\n', encoding)
+    (site.folder / "all.json").write_text('{"Order": {"item": "thé", "count": 2}}', encoding)
+    for entry in ("Order=@one.json", "@all.json"):
+        assert as_json(f"run shop.py -i {entry}")["result"] == {"text": "2 thé"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "complaint"),
+    [
+        ("Order", "KEY=VALUE or @file"),
+        ("Ordr={}", "Did you mean Order?"),
+        ("Order={}", "item: Field required"),
+        ("Order=tea", 'Write it as {"item": …, "count": …}'),
+        ("Order={item: tea}", "not valid JSON"),
+        ('Order={"item": "a", "item": "b"}', '"item" twice'),
+        ('Order={"item": "\\ud800"}', "not valid"),
+        ("Order=@absent.json", "absent.json can't be read"),
+        ("Order=@.", "can't be read"),
+        ("@list.json", "--input Type=@list.json"),
+        ("@one.json", "--input Type=@one.json"),
+        pytest.param("Order=" + "[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_bad_input_is_refused_before_anything_runs(site, entry, complaint):
+    site.write("list.json", "[]")
+    site.write("one.json", '{"item": "tea"}')
+    ran = goalward(f"run shop.py --input '{entry}'")
+    assert (ran.exit_code, ran.stdout) == (2, "")
+    assert complaint in ran.stderr
+    assert len(ran.stderr.splitlines()) == 1
+
+
+def test_a_misspelt_field_is_pointed_out():
+    ran = goalward("""run shop.py -i 'Order={"item": "tea", "cuont": 2}'""")
+    assert "warning: Order has no field cuont." in ran.stderr
+
+
+def test_text_for_an_agent_that_takes_none_says_what_it_takes(site):
+    site.write("echo.py", ECHO.format(form="Item"))
+    assert """takes no text. Start it with: --input 'Item={"n": …}'""" in (
+        goalward("run echo.py hello").stderr
+    )

@@ -1,0 +1,3 @@
+from tests.core.registry.site import site
+
+__all__ = ["site"]
