@@ -19,7 +19,8 @@ def check_agent(
     """The findings on an agent and on those that it may start, the gravest first."""
     findings = list(_check_one(host, agent, inputs, goal, planner))
     for child in descendants(agent):
-        findings += (finding for finding in _check_one(host, child) if finding.level != "info")
+        found = _check_one(host, child, is_child=True)
+        findings += (finding for finding in found if finding.level != "info")
     order = ("error", "warning", "info")
     return sorted(dict.fromkeys(findings), key=lambda finding: order.index(finding.level))
 
@@ -30,6 +31,8 @@ def _check_one(
     inputs: tuple[object, ...] = (),
     goal: Any = None,
     planner: object = None,
+    *,
+    is_child: bool = False,
 ) -> Iterator[Finding]:
     declared = declaration_of(agent)
     try:
@@ -41,7 +44,8 @@ def _check_one(
     try:
         found, name = host.planner(planner or declared.planner)
         needs_goals = found.needs_goals
-        if needs_goals and not target.steps:
+        # `RunSubagent` asks a child for a type, which any of its actions may return.
+        if needs_goals and not target.steps and not is_child:
             yield Finding(
                 "error", f"{declared.name} has no @goal, and the planner {name} needs one."
             )

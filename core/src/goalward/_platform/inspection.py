@@ -38,7 +38,7 @@ class Inspection:
         for name, reason in self._unavailable.items():
             yield Finding("warning", f"{self._name}.{name} is left out: {reason}")
         used = {step.name for step in blueprint.routes((*blueprint.goals.steps, *target.steps))}
-        read = frozenset[str]().union(*(blueprint.reads[name] for name in used))
+        read = frozenset(target.keys).union(*(blueprint.reads[name] for name in used))
         for step in blueprint.steps.values():
             yield from self._types(step)
             if step.name in used:
