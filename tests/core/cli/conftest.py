@@ -19,7 +19,7 @@ class Bill(BaseModel):
 class Shop:
     @action(cost=2)
     def read(self, text: UserInput) -> Order:
-        print("reading")
+        print("reading [/x]", end="")
         return Order(item=text.content)
 
     @goal

@@ -32,7 +32,7 @@ def one_goal(site, signature, body, options="", above=""):
 def test_only_the_result_is_on_stdout(target):
     ran = goalward(f"run {target} tea")
     assert (ran.exit_code, json.loads(ran.stdout)) == (0, {"text": "1 tea"})
-    assert "reading\n" in ran.stderr
+    assert "reading [/x]" in ran.stderr
     assert "[Shop] plan: read → bill (cost 2)\n" in ran.stderr
     assert "[Shop] read → Order(item='tea', count=1)\n" in ran.stderr
 
@@ -161,6 +161,12 @@ def test_escape_sequences_and_line_breaks_stay_text():
     assert not {"\x1b", "\u202e"} & set(ran.output)
     assert goalward("run shop.py '\x1b[2J' --goal label").stdout == "\\x1b[2J\n"
     assert as_json("run shop.py '\x1b[2J' --goal label")["result"] == "\x1b[2J"
+
+
+def test_a_result_with_characters_that_cannot_be_shown_is_still_json():
+    ran = goalward("run shop.py '\x9bé' --goal bill")
+    assert json.loads(ran.stdout) == {"text": "1 \x9bé"}
+    assert ran.stdout.isascii()
 
 
 def test_a_fault_in_showing_progress_does_not_hide_the_result(monkeypatch):

@@ -35,6 +35,9 @@ class Echo:
         ("int", "value=-3", "-3"),
         ("bool", "value=false", "False"),
         ("Decimal", "value=0.10", "Decimal('0.10')"),
+        ("dict[str, list[Decimal]]", 'value={"a": [0.10]}', "{'a': [Decimal('0.10')]}"),
+        ("list[Decimal]", "value=[1.000000000000000001]", "[Decimal('1.000000000000000001')]"),
+        ("dict", 'value={"a": 0.10}', "{'a': 0.1}"),
         ("date", "value=2024-02-29", "datetime.date(2024, 2, 29)"),
         ("list[str]", 'value=["a"]', "['a']"),
         ("Size", "Size=big", "<Size.BIG: 'big'>"),
@@ -66,6 +69,7 @@ def test_inputs_come_from_files(site, encoding):
         ("Order={item: tea}", "not valid JSON"),
         ('Order={"item": "a", "item": "b"}', '"item" twice'),
         ('Order={"item": "\\ud800"}', "not valid"),
+        ('Order={"item": "caf\udce9"}', "not UTF-8"),
         ("Order=@absent.json", "absent.json can't be read"),
         ("Order=@.", "can't be read"),
         ("@list.json", "--input Type=@list.json"),
@@ -80,6 +84,11 @@ def test_a_bad_input_is_refused_before_anything_runs(site, entry, complaint):
     assert (ran.exit_code, ran.stdout) == (2, "")
     assert complaint in ran.stderr
     assert len(ran.stderr.splitlines()) == 1
+
+
+def test_a_date_in_another_order_is_not_guessed_at(site):
+    site.write("echo.py", ECHO.format(form="date"))
+    assert "YYYY-MM-DD" in goalward("run echo.py -i value=01/02/2024").stderr
 
 
 def test_a_misspelt_field_is_pointed_out():

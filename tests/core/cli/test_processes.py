@@ -78,4 +78,5 @@ def test_a_terminal_gets_a_live_tree_in_which_values_stay_text():
     screen = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", drawn.decode())
     assert "Shop (goap)" in screen
     assert "✓ read → Order(item='[red]\\x1b]0;title\\x07'" in screen
+    assert "reading [/x]" in screen
     assert "✓ bill" in screen

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from goalward._declarations.type_names import label
 from goalward._declarations.values import input_form
 from goalward._declarations.vocabulary import UserInput
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _QUOTED = re.compile(r'"([^"\\]|\\.)*"')
 
 
@@ -26,6 +28,8 @@ def read_inputs(
     blueprint: Blueprint, text: str | None, entries: list[str] | None, goal: str | None = None
 ) -> list[object]:
     """The inputs for a run, as `Platform.run` takes them."""
+    if any(_UNDECODED.search(argument) for argument in [text or "", *(entries or ())]):
+        raise GoalwardError("An argument is not UTF-8 text. Set the terminal or script to UTF-8.")
     inputs: list[object] = []
     if text is not None:
         if blueprint.types.name(UserInput) not in blueprint.readers:
@@ -50,7 +54,7 @@ def read_json(source: str, what: str) -> Any:
     """JSON as typed, or from `@file`."""
     try:
         text = _read_bytes(Path(source[1:])) if source.startswith("@") else source
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, parse_float=Decimal, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise GoalwardError(f"{what} is nested too deeply. Flatten it.") from None
     except UnicodeDecodeError:
@@ -110,11 +114,13 @@ def _text(source: str, what: str) -> str:
 
 def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
     form, name = input_form(blueprint, key)
-    text = json.dumps(data)
     try:
+        rounded = adapter(form).validate_json(json.dumps(data, default=float))
+        dumped = adapter(form).dump_python(rounded, by_alias=True, warnings=False)
+        text = json.dumps(_with_exact_decimals(data, dumped), default=float)
         value = adapter(form).validate_json(text)
     except ValidationError as error:
-        cure = f" Write it as {shape}." if (shape := _shape(form)) else ""
+        cure = _cure(form, error)
         raise GoalwardError(f"The input {key} is not valid: {describe(error)}.{cure}") from None
     if not getattr(value, "model_extra", None):
         try:
@@ -123,6 +129,24 @@ def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
             unknown = ", ".join(spell_path(problem["loc"]) for problem in error.errors())
             say(f"warning: {key} has no field {unknown}.")
     return {name or form: value}
+
+
+def _with_exact_decimals(data: Any, validated: Any) -> Any:
+    """Pydantic reads a JSON number through a float, so those that became decimals go as text."""
+    if isinstance(data, dict) and isinstance(validated, dict):
+        return {key: _with_exact_decimals(part, validated.get(key)) for key, part in data.items()}
+    if isinstance(data, list) and isinstance(validated, list | tuple):
+        is_aligned = len(data) == len(validated)
+        return list(map(_with_exact_decimals, data, validated)) if is_aligned else data
+    return str(data) if isinstance(data, Decimal) and isinstance(validated, Decimal) else data
+
+
+def _cure(form: Any, error: ValidationError) -> str:
+    problems = error.errors()
+    if any(re.fullmatch("date.*_parsing", problem["type"]) for problem in problems):
+        return " Write a date as YYYY-MM-DD."
+    is_misshapen = any(not problem["loc"] or problem["type"] == "missing" for problem in problems)
+    return f" Write it as {shape}." if is_misshapen and (shape := _shape(form)) else ""
 
 
 def _read_bytes(path: Path) -> bytes:

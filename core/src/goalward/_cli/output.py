@@ -66,6 +66,10 @@ class Output:
         elif text is not None:
             _write(text, self._stdout)
 
+    def can_show(self, text: str) -> bool:
+        """Whether the text would be printed as it is, with nothing spelt out."""
+        return _printable(text, self._stdout) == text
+
     def error(self, message: str) -> None:
         """Say why there is no result."""
         say(message)
@@ -123,9 +127,9 @@ class _LogLines(logging.Handler):
 
 
 def _write(text: str, stream: TextIO) -> None:
+    print(_printable(text, stream), file=stream, flush=True)
+
+
+def _printable(text: str, stream: TextIO) -> str:
     encoding = getattr(stream, "encoding", None) or "utf-8"
-    print(
-        harmless(text).encode(encoding, "backslashreplace").decode(encoding),
-        file=stream,
-        flush=True,
-    )
+    return harmless(text).encode(encoding, "backslashreplace").decode(encoding)

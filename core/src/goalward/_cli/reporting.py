@@ -16,7 +16,7 @@ def report(run: Run[Any], output: Output, advice: str = "") -> int:
     """Print the result, or the explanation and what to do next. Gives the exit code."""
     described = describe_run(run)
     if run.status is Status.COMPLETED:
-        output.result(_as_text(run.result, described["result"]), described)
+        output.result(_as_text(run.result, described["result"], output), described)
     else:
         say("\n".join(filter(None, [run.explain().partition("\n\nSteps so far:")[0], advice])))
         output.result(None, described)
@@ -38,8 +38,10 @@ def describe_run(run: Run[Any]) -> Data:
     }
 
 
-def _as_text(result: object, data: Any) -> str:
+def _as_text(result: object, data: Any, output: Output) -> str:
     """Text as it is, an object by a `__str__` of its own, and anything else as JSON."""
     if type(result).__str__ not in (object.__str__, BaseModel.__str__):
         return str(result)
-    return json.dumps(data, indent=2, ensure_ascii=False)
+    readable = json.dumps(data, indent=2, ensure_ascii=False)
+    # Only JSON's own escapes keep it valid.
+    return readable if output.can_show(readable) else json.dumps(data, indent=2)

@@ -46,9 +46,13 @@ async def _show_tree(events: AsyncIterator[Event]) -> None:
     from rich.live import Live
 
     picture = _Picture()
-    with Live(picture, console=Console(stderr=True), refresh_per_second=10):
+    # What actions print passes through this console, and must stay as they wrote it.
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    with Live(picture, console=console, refresh_per_second=10):
         async for event in events:
             picture.add(event)
+        sys.stdout.flush()
+        sys.stderr.flush()
 
 
 @dataclass

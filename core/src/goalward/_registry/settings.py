@@ -140,7 +140,7 @@ def _read(path: Path, is_required: bool) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise GoalwardError(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            "and a Windows path in single ones."
+            "a Windows path in single ones, and only plain spaces around them."
         ) from None
     except OSError as error:
         raise GoalwardError(f"The settings file {path} can't be read: {error.strerror}.") from None
