@@ -136,7 +136,7 @@ async def test_the_cause_at_the_end_of_a_long_chain_is_still_shown(platform):
 async def test_the_budget_refuses_a_start_and_resume_takes_a_new_total(platform):
     run = await platform.run(SIMPLE, In(), budget=Budget(actions=1))
     assert (run.status, run.actions) == (Status.OVER_BUDGET, ["make"])
-    assert "end can't start: the budget of 1 actions is spent" in run.explain()
+    assert "end can't start: the budget of 1 action is spent" in run.explain()
     assert (await platform.resume(run.id)).status is Status.OVER_BUDGET
     assert (await platform.resume(run.id, budget=Budget(actions=2))).status is Status.COMPLETED
 

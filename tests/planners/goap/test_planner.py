@@ -4,11 +4,15 @@ import json
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from goalward import Agent, All, NoPlan, NotFound, Plan, Platform, Status
+import goalward_goap
+from goalward import Agent, All, NoPlan, NotFound, Plan, Platform, SearchLimit, Status
+from tests.benchmarks.typed import typed_agent
 from tests.core.kit import aim, check, data_of, models, raises, step
+from tests.planners.goap import tasks
 
 In, A, B, C, Market, Out = models("In A B C Market Out")
 LADDER = Agent("ladder", [aim("a", [In], A), aim("b", [A], B), aim("c", [B], C)])
@@ -130,3 +134,46 @@ async def test_a_plan_is_made_once_while_the_world_goes_as_predicted(platform):
     run = await platform.run(LADDER, In(), goal=C)
     assert ["plan" in data for data in data_of(run, "decided")] == [True, False, False, False]
     assert run.status is Status.COMPLETED
+
+
+async def test_a_large_catalogue_over_subclasses_is_planned_optimally(platform):
+    problem = tasks.services(600, seed=1)
+    operators = [
+        {
+            "name": o.name,
+            "needs": sorted(o.needs),
+            "adds": [f"{f}x" for f in sorted(o.adds)],
+            "cost": 1,
+        }
+        for o in problem.operators
+    ]
+    supertypes = {f"{fact}x": fact for o in problem.operators for fact in o.adds}
+    task = {"start": sorted(problem.start), "goal": ["Out"], "operators": operators}
+    agent, inputs = typed_agent(task | {"supertypes": supertypes})
+    plan = await platform.plan(agent, *inputs)
+    assert (plan.cost, plan.optimal) == (13, True)
+    assert (await platform.run(agent, *inputs)).actions == plan.actions
+
+
+async def test_a_long_search_holds_up_no_other_run(platform, monkeypatch):
+    other_run_is_done, solve = threading.Event(), goalward_goap.solve
+
+    def slow(problem, exact):
+        assert len(problem.operators) < 20 or other_run_is_done.wait(20)
+        return solve(problem, exact)
+
+    monkeypatch.setattr("goalward_goap._plans.solve", slow)
+    parts = models(" ".join(f"Slow{n}" for n in range(30)))
+    big = Agent("big", [*(step(part.__name__, [], part) for part in parts), aim("end", parts, Out)])
+    started = await platform.start(big)
+    assert (await platform.run(LADDER, In())).status is Status.COMPLETED
+    other_run_is_done.set()
+    assert (await platform.wait(started.id)).status is Status.COMPLETED
+
+
+async def test_the_search_limit_is_not_reported_as_no_plan(platform, monkeypatch):
+    monkeypatch.setattr("goalward_goap._plans.solve", raises(SearchLimit("Out of effort.")))
+    agent = Agent("a", [aim("never_planned_before", [In], Out)])
+    assert "Goap(exact=True)" in (await platform.run(agent, In())).error
+    with pytest.raises(SearchLimit):
+        await platform.plan(agent, In())

@@ -104,6 +104,12 @@ class Action:
         return frozenset(posted).union(*(product.keys for product in self.products))
 
     @cached_property
+    def by_exact_type(self) -> Mapping[Any, tuple[Branch, Product]]:
+        """The branches that are one plain value, by its type."""
+        alone = ((b, b.places[0]) for b in self.branches if b.places and not b.is_tuple)
+        return {p.form: (branch, p) for branch, p in alone if p and not p.constraints}
+
+    @cached_property
     def is_open(self) -> bool:
         """Whether its outcome can't be told in advance, short of a failure."""
         return len(self.branches) > 1 or self.may_be_none or self.asks

@@ -179,6 +179,8 @@ def _why_unserializable(name: str, value: Any, error: Exception) -> str:
         value = culprit[1]
         if len(path) > MAX_DEPTH:
             return str(_too_deep(name))
+    if isinstance(value, str):
+        return f"{spell_path(path)} is not valid Unicode. Decode it with the right encoding."
     return (
         f"{spell_path(path)} holds a {type(value).__name__} that JSON can't hold. "
         "Keep only data in values, and pass services to the agent's constructor."

@@ -28,7 +28,7 @@ def make_record(value: Any, form: Any, name: str | None, types: TypeNames) -> Re
     if type(value) is not form:
         value, form = _refined(value, form, types)
     record = encode(value, form, types)
-    record["keys"] = list(types.keys(form))
+    record["keys"] = [*types.keys(form)]
     if name:
         record["name"] = name
         record["keys"].append(name_key(name))
@@ -40,17 +40,24 @@ class Result(NamedTuple):
 
     branch: Branch
     records: list[Record | None]
+    is_as_declared: bool
 
 
 def read_result(step: Action, result: Any, types: TypeNames) -> Result:
     """Match what a step returned to the first branch of its return type that fits."""
+    if only := step.by_exact_type.get(type(result)):
+        branch, product = only
+        return Result(branch, [make_record(result, product.form, product.name, types)], True)
     problem: BadValue | None = None
     for branch in step.branches:
         if (parts := _split(branch, result)) is not None:
             try:
-                return Result(branch, [p and _product_record(p, part, types) for p, part in parts])
+                records = [p and _product_record(p, part, types) for p, part in parts]
             except BadValue as error:
                 problem = problem or error
+                continue
+            pairs = zip(branch.places, records, strict=True)
+            return Result(branch, records, all(p.keys[0] == r["type"] for p, r in pairs if p and r))
     declared = " | ".join(_spell(branch) for branch in step.branches)
     got = "None" if result is None else f"a {type(result).__name__}"
     raise problem or BadValue(f"{step.name} returned {got}, but is declared to return {declared}.")

@@ -43,7 +43,7 @@ async def enter_once(scope: Scope, step: Action) -> None:
 def question_for(step: Action, wait: WaitFor[Any], blueprint: Blueprint) -> Data:
     """The question that a returned `WaitFor` stands for."""
     if wait.form_type is None:
-        branch, records = read_result(step, wait.value, blueprint.types)
+        branch, records, _ = read_result(step, wait.value, blueprint.types)
         values = {r.get("name") or r["type"]: r["data"] for r in records if r}
         held = {"records": records, "tuple": branch.is_tuple}
         return {"kind": "confirm", "message": str(wait.message), "values": values, "result": held}

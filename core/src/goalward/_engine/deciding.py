@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from types import MethodType
 from typing import TypeVar
 
 from goalward._declarations.errors import DefinitionError, Unavailable
-from goalward._declarations.handovers import current_action
 from goalward._declarations.options import Options
 from goalward._engine.arguments import arguments_for
 from goalward._engine.context import supplied
@@ -24,12 +24,11 @@ _T = TypeVar("_T")
 
 async def decide(scope: Scope) -> tuple[Kind, Data] | None:
     """The event of the planner's next decision, unless the run no longer wants one."""
-    current_action.set(None)
     while scope.is_live:
         run = scope.run
         if run.ending and not run.ending.soft:
             break
-        agent = scope.ledger.cast.of(run)
+        agent = scope.agent
         try:
             decision = await agent.planner.decide(RunSituation(scope, run, agent))
             data = describe_decision(decision, run, agent)
@@ -64,7 +63,7 @@ async def _evaluate(scope: Scope, needed: Unevaluated) -> None:
     try:
         arguments = arguments_for(call, needed.inputs, scope.run.board, agent.blueprint.types)
         arguments |= supplied(scope, name, call, Options(), dict(arguments))
-        function = call.function.__get__(agent.instance) if call.takes_self else call.function
+        function = MethodType(call.function, agent.instance) if call.takes_self else call.function
         verdict = await call_any(function, **arguments)
         if verdict not in (True, False):
             raise DefinitionError(f"it returned {verdict!r:.60}, where a condition returns a bool")

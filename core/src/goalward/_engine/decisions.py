@@ -29,19 +29,20 @@ def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> D
         return {"decision": "give_up", "reason": str(decision.reason)}
     else:
         raise _fault(run, f"returned {decision!r:.100}, not Start, Wait, Finish or GiveUp")
-    if not (data.get("steps") or run.attempts or run.queue):
+    if not data.get("steps") and not (run.attempts or run.queue):
         raise _fault(run, "started nothing while nothing was running. It must Finish or GiveUp")
     data["reason"] = str(decision.reason)
     if decision.memo is not None:
         data["memo"] = _memo(decision.memo, run)
     if decision.plan is not None:
         data["plan"] = decision.plan.to_dict()
+    elif run.plan is not None:
+        data["as_planned"] = True
     return data
 
 
 def _start(decision: Start, run: RunState, agent: BoundAgent) -> Data:
-    listed = [decision.names] if isinstance(decision.names, str) else decision.names
-    names: list[str] = [getattr(name, "name", name) for name in listed]
+    names = [decision.names] if isinstance(decision.names, str) else [*decision.names]
     data: Data = {"decision": "start", "steps": names}
     if decision.again:
         data["again"] = True
@@ -52,7 +53,8 @@ def _start(decision: Start, run: RunState, agent: BoundAgent) -> Data:
     steps = agent.setup.blueprint.steps
     for position, name in enumerate(names):
         if name not in steps:
-            raise _fault(run, f"chose {name}, which is no step. {suggest(str(name), steps)[:-1]}")
+            cure = suggest(name, steps)[:-1] if isinstance(name, str) else "Give its name"
+            raise _fault(run, f"chose {name}, which is no step's name. {cure}")
         if steps[name].options.pre:
             values = handed[position] if handed else ()
             inputs_or_obstacle(run, agent.setup, steps[name], values, again=decision.again)

@@ -10,7 +10,7 @@ from goalward._engine.snapshot import Run
 from goalward._engine.store import Journal
 from goalward._kernel.events import Data, Event, Kind
 from goalward._kernel.fold import apply
-from goalward._kernel.state import RunState, Setup, TreeState
+from goalward._kernel.state import NO_TREE, RunState, Setup
 
 
 class Cast(dict[str, BoundAgent]):
@@ -25,6 +25,10 @@ class Cast(dict[str, BoundAgent]):
             self[run.id] = self._host.bind_again(run.path[-1], run.planner)
         return self[run.id]
 
+    def setup_of(self, run: RunState) -> Setup:
+        """What the kernel needs to know of a run's agent."""
+        return (self.get(run.id) or self.of(run)).setup
+
     def types_of(self, run: RunState) -> TypeNames:
         """The types that a run's values can have."""
         return self.of(run).blueprint.types
@@ -33,20 +37,13 @@ class Cast(dict[str, BoundAgent]):
 class Ledger:
     """Records events and acts on none, which is all that planning without running needs."""
 
+    is_storing = False
+    """Whether some events are on their way to the store."""
+
     def __init__(self, host: Host, cast: Cast, journal: Journal | None = None) -> None:
         self.host, self.cast = host, cast
         self.events: list[Event] = journal.events if journal else []
-        self._tree: TreeState | None = journal.tree if journal else None
-
-    @property
-    def tree(self) -> TreeState:
-        """The state now."""
-        assert self._tree is not None  # a tree's first event is recorded before anything reads it
-        return self._tree
-
-    def setup_of(self, run: RunState) -> Setup:
-        """What the kernel needs to know of a run's agent."""
-        return self.cast.of(run).setup
+        self.tree = journal.tree if journal else NO_TREE
 
     def snapshot(self, run_id: str) -> Run[Any]:
         """A run as it stands."""
@@ -54,7 +51,7 @@ class Ledger:
 
     def record(self, run_id: str, kind: Kind, data: Data) -> None:
         """Add an event."""
-        self._tree = apply(self._tree, self._next_event(run_id, kind, data))
+        self.tree = apply(self.tree, self._next_event(run_id, kind, data))
 
     async def stored(self) -> None:
         """Return once every event so far would survive a crash."""

@@ -12,7 +12,7 @@ from goalward._declarations.errors import GoalwardError, NotFound, QuestionClose
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.asking import read_answer
-from goalward._engine.driver import Driver
+from goalward._engine.driver import ANYTHING, Driver
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.snapshot import Run
@@ -71,7 +71,7 @@ class LocalEngine:
             reader = await self._reader(id)
             _snapshot(reader, id)
             driver = self._live(root_of(id))
-            news = driver.news_of("") if driver else None
+            news = driver.news_of(ANYTHING) if driver else None
             for event in reader.events[position : driver.committed if driver else None]:
                 position = event.seq
                 if (

@@ -1,7 +1,7 @@
 """Runs one attempt of a step, from its approval to its checked result."""
 
 import asyncio
-import inspect
+from types import CoroutineType, MethodType
 from typing import Any
 
 from goalward._ai.failures import back_off
@@ -15,7 +15,6 @@ from goalward._engine.arguments import arguments_for
 from goalward._engine.children import await_child, run_child
 from goalward._engine.context import supplied
 from goalward._engine.failures import TimedOut, describe_error, setback_for
-from goalward._engine.host import BoundAgent
 from goalward._engine.scope import Scope
 from goalward._kernel import reports
 from goalward._kernel.events import Data, Kind
@@ -25,23 +24,34 @@ from goalward._tools.threads import in_thread
 
 async def perform(scope: Scope) -> tuple[Kind, Data] | None:
     """The event with which the attempt ends, unless it has been cut off."""
-    await scope.ledger.stored()
-    run = scope.run
-    agent, attempt = scope.ledger.cast.of(run), run.attempts[scope.id]
-    step = agent.setup.blueprint.steps.get(attempt.step)
+    if scope.ledger.is_storing:
+        await scope.ledger.stored()
+    blueprint, attempt = scope.agent.setup.blueprint, scope.run.attempts[scope.id]
+    step = blueprint.steps.get(attempt.step)
     if step is None:
         return _failure(scope, None, attempt.step, Unavailable("the agent no longer has this step"))
+    performance, options = _Performance(scope, step), step.options
+    token = current_action.set(performance)
     try:
-        value = await _Performance(scope, agent, step).with_retries()
-        is_empty = value is None and step.may_be_none
-        result = None if is_empty else read_result(step, value, agent.setup.blueprint.types)
+        value = await (
+            performance.guarded() if options.retry or options.timeout else performance.once()
+        )
+        result = (
+            None
+            if value is None and step.may_be_none
+            else read_result(step, value, blueprint.types)
+        )
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if is_own_cancellation(error):
             raise
         return _failure(scope, step, attempt.step, error) if scope.is_live else None
-    if not scope.is_live:
-        return None
-    return "step_finished", reports.finished(scope.run, agent.setup.blueprint, attempt, result)
+    finally:
+        current_action.reset(token)
+    return (
+        ("step_finished", reports.finished(scope.run, blueprint, attempt, result))
+        if scope.is_live
+        else None
+    )
 
 
 def is_own_cancellation(error: BaseException) -> bool:
@@ -64,20 +74,19 @@ def _failure(
 
 
 class _Performance:
-    def __init__(self, scope: Scope, agent: BoundAgent, step: Action) -> None:
-        self._scope, self._agent, self._step = scope, agent, step
+    def __init__(self, scope: Scope, step: Action) -> None:
+        self._scope, self._step = scope, step
         self.unused: list[RunSubagent[Any]] = []
 
     async def delegate(self, request: RunSubagent[Any]) -> Any:
         self.unused[:] = [other for other in self.unused if other is not request]
         return await run_child(self._scope, request.agent, request.goal, request.inputs)
 
-    async def with_retries(self) -> Any:
+    async def guarded(self) -> Any:
         scope, retry, failures = self._scope, self._step.options.retry, 0
-        current_action.set(self)
         while True:
             try:
-                return await (self._timed() if self._step.options.timeout else self._once())
+                return await self._timed()
             except Exception as error:
                 failures += 1
                 if not retry or not isinstance(error, retry.on) or _is_final(error):
@@ -95,51 +104,54 @@ class _Performance:
         seconds = self._step.options.timeout
         try:
             async with asyncio.timeout(seconds) as deadline:
-                return await self._once()
+                return await self.once()
         except TimeoutError:
             if deadline.expired():
                 raise TimedOut(f"it timed out after {seconds:g} seconds") from None
             raise
 
-    async def _once(self) -> Any:
-        scope, step = self._scope, self._step
-        if handed_over := scope.recorded(HANDOVER):
+    async def once(self) -> Any:
+        scope, step, run = self._scope, self._step, self._scope.run
+        if handed_over := scope.id in run.calls and scope.recorded(HANDOVER):
             is_child = "child" in handed_over
             return await (await_child(scope, HANDOVER) if is_child else asking.await_answer(scope))
-        value = await self._call()
-        if self.unused and any(request is not value for request in self.unused):
+        call, options, agent = step.call, step.options, scope.agent
+        inputs = run.attempts[scope.id].inputs
+        arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types)
+        if call.needs_ai or options.tool_groups or options.confirm or options.at_most_once:
+            await self._prepare(arguments)
+        if call.ai or call.context:
+            arguments = arguments | supplied(scope, step.name, call, options, arguments)
+        function = MethodType(call.function, agent.instance) if call.takes_self else call.function
+        value = function(**arguments) if call.is_async else await in_thread(function, **arguments)
+        if isinstance(value, CoroutineType):
+            value = await value
+        if self.unused or type(value) is WaitFor or isinstance(value, RunSubagent):
+            return await self._hand_over(value)
+        return value
+
+    async def _prepare(self, arguments: dict[str, Any]) -> None:
+        """Nobody is asked to approve a step that would then lack its model or tools."""
+        scope, step, host = self._scope, self._step, self._scope.ledger.host
+        for group in step.options.tool_groups:
+            await host.groups.tools(group)
+        if step.call.needs_ai:
+            await host.models.get(step.options.model)
+        if step.options.confirm:
+            await asking.confirm_start(scope, step, arguments)
+        if step.options.at_most_once:
+            await asking.enter_once(scope, step)
+
+    async def _hand_over(self, value: Any) -> Any:
+        scope, step = self._scope, self._step
+        if any(request is not value for request in self.unused):
             raise DefinitionError(
                 f"{step.name} made a RunSubagent that never ran. Return it, or await it."
             )
         if isinstance(value, RunSubagent):
             return await run_child(scope, value.agent, value.goal, value.inputs, hands_over=True)
-        if isinstance(value, WaitFor):
-            return await asking.await_answer(
-                scope, asking.question_for(step, value, self._agent.blueprint)
-            )
-        return value
-
-    async def _call(self) -> Any:
-        scope, step, run = self._scope, self._step, self._scope.run
-        call, options = step.call, step.options
-        types = self._agent.setup.blueprint.types
-        arguments = arguments_for(call, run.attempts[scope.id].inputs, run.board, types)
-        for group in options.tool_groups:
-            await scope.ledger.host.groups.tools(group)
-        if call.needs_ai:
-            await scope.ledger.host.models.get(options.model)
-        if options.confirm:
-            await asking.confirm_start(scope, step, arguments)
-        if options.at_most_once:
-            await asking.enter_once(scope, step)
-        if call.ai or call.context:
-            arguments = arguments | supplied(scope, step.name, call, options, arguments)
-        positional = (self._agent.instance,) if call.takes_self else ()
-        if call.is_async:
-            value = call.function(*positional, **arguments)
-        else:
-            value = await in_thread(call.function, *positional, **arguments)
-        return await value if inspect.iscoroutine(value) else value
+        question = asking.question_for(step, value, scope.agent.blueprint)
+        return await asking.await_answer(scope, question)
 
 
 def _is_final(error: Exception) -> bool:

@@ -9,7 +9,6 @@ from json import dumps
 from typing import Any
 
 from goalward._declarations.errors import GoalwardError
-from goalward._engine.host import BoundAgent
 from goalward._engine.ledger import Ledger
 from goalward._kernel.budget import refuses_model
 from goalward._kernel.events import ID_SEPARATOR, Data, Kind
@@ -26,22 +25,20 @@ class Scope:
     together.
     """
 
+    is_live = True
+    task: asyncio.Task[Any] | None = None
+    _busy = 0
+
     def __init__(self, ledger: Ledger, run_id: str, id: str) -> None:
         self.ledger, self.run_id, self.id = ledger, run_id, id
-        self.is_live = True
+        self.agent = ledger.cast.get(run_id) or ledger.cast.of(ledger.tree.runs[run_id])
         self.occurrences: dict[str, int] = {}
-        self._busy = 0
         self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
 
     @property
     def run(self) -> RunState:
         """The run's state now."""
         return self.ledger.tree.runs[self.run_id]
-
-    @property
-    def agent(self) -> BoundAgent:
-        """The run's agent."""
-        return self.ledger.cast.of(self.run)
 
     def key(self, kind: str, *arguments: Any) -> str:
         """Identify a call by its JSON arguments, and by how often they have come up."""

@@ -39,13 +39,12 @@ class RunSituation(Situation):
     @property
     def runnable(self) -> Sequence[Step]:
         run, setup = self._run, self._setup
-        queued = [request.step for request in run.queue]
-        busy = {*queued, *(attempt.step for attempt in run.attempts.values())}
+        busy = {*(request.step for request in run.queue), *(a.step for a in run.attempts.values())}
         return [
             self._view(step)
             for name, step in self._blueprint.steps.items()
             if name not in busy
-            and not (busy and must_wait(run, setup, step, ahead=queued))
+            and not (busy and must_wait(run, setup, step, ahead=run.queue))
             and not isinstance(inputs_or_obstacle(run, setup, step), str)
         ]
 
@@ -58,7 +57,8 @@ class RunSituation(Situation):
 
     @property
     def slots(self) -> int:
-        return max(self._setup.concurrency - len(self._run.attempts) - len(self._run.queue), 0)
+        free = self._setup.concurrency - len(self._run.attempts) - len(self._run.queue)
+        return max(0, free)
 
     @property
     def goals(self) -> Sequence[Step]:
@@ -79,6 +79,10 @@ class RunSituation(Situation):
     @property
     def plan(self) -> Plan | None:
         return self._run.plan
+
+    @property
+    def followed(self) -> list[str]:
+        return [*self._run.followed]
 
     @property
     def ai(self) -> Ai:

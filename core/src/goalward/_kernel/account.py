@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalward._declarations.vocabulary import Status
 from goalward._kernel.state import Attempt, Ended, RunState, TreeState
-from goalward._kernel.wording import brief, listed
+from goalward._kernel.wording import SETBACKS, brief, listed
 
 
 def account_of(tree: TreeState, run: RunState) -> str:
@@ -25,7 +25,7 @@ def _steps(
     run: RunState, children: dict[tuple[str, str], list[RunState]], depth: int
 ) -> Iterator[str]:
     ended = {e.attempt.id: (e.attempt, _outcome(run, e)) for e in run.history}
-    live = {a.id: (a, "is waiting" if a.waits_on else "is running") for a in run.attempts.values()}
+    live = {a.id: (a, "is paused" if a.waits_on else "is running") for a in run.attempts.values()}
     lines: dict[str, tuple[Attempt, str]] = ended | live
     for attempt, outcome in lines.values():
         yield f"{'  ' * depth}{attempt.step} {outcome}"
@@ -36,9 +36,7 @@ def _steps(
 
 def _outcome(run: RunState, ended: Ended) -> str:
     if ended.error:
-        return {"declined": "was declined", "cancelled": "was cancelled"}.get(
-            ended.status, "failed"
-        )
+        return SETBACKS[ended.status]
     retired = run.board.retired
     made = [
         brief(run.board.values[id].record) + (f" (now {retired[id]})" if id in retired else "")

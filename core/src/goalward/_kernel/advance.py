@@ -1,7 +1,7 @@
 """The kernel proper: `(state, event) → (state, commands)`.
 
 Commands follow from the state alone, so an engine that has folded a journal can ask for them again
-and carry on. `Decide` and `Perform` mean "see that this is under way", and may be repeated.
+and carry on. `Work` means "see that this is under way", and may be repeated.
 """
 
 from collections.abc import Callable
@@ -24,17 +24,11 @@ class Record(NamedTuple):
     data: Data
 
 
-class Decide(NamedTuple):
-    """Ask a run's planner, and record its decision."""
+class Work(NamedTuple):
+    """Run an attempt's action or, for the scope `PLANNER`, ask the planner; and record the end."""
 
     run_id: str
-
-
-class Perform(NamedTuple):
-    """Run an attempt's action, and record how it ends or that it is suspended."""
-
-    run_id: str
-    attempt: str
+    scope: str
 
 
 class Abort(NamedTuple):
@@ -44,24 +38,22 @@ class Abort(NamedTuple):
     scope: str
 
 
-Command: TypeAlias = Record | Decide | Perform | Abort
+Command: TypeAlias = Record | Work | Abort
 
 # These record what a step did along the way, and call for nothing new.
 _PASSIVE = frozenset({"model_called", "tool_called", "once_called", "bound", "progress"})
 
 
 def advance(
-    tree: TreeState | None, event: Event, setup_of: Callable[[RunState], Setup]
+    tree: TreeState, event: Event, setup_of: Callable[[RunState], Setup]
 ) -> tuple[TreeState, list[Command]]:
     """Apply an event, and say what is to be done next."""
-    tree = apply(tree, event)
-    if event.kind in _PASSIVE:
+    tree, kind = apply(tree, event), event.kind
+    if kind in _PASSIVE:
         return tree, []
     commands = commands_for(tree, event.run_id, setup_of)
-    if event.kind == "step_failed":
-        commands.insert(0, Abort(event.run_id, event.data["attempt"]))
-    elif event.kind == "run_stopped":
-        commands.insert(0, Abort(event.run_id, PLANNER))
+    if kind in ("step_failed", "run_stopped"):
+        commands.insert(0, Abort(event.run_id, event.data.get("attempt", PLANNER)))
     return tree, commands
 
 
@@ -70,31 +62,33 @@ def commands_for(
 ) -> list[Command]:
     """What a run calls for; or, once it has stopped, what its parent does."""
     run = tree.runs[run_id]
-    if run.status is not Status.RUNNING:
+    if run.stop:
         return commands_for(tree, run.parent.run, setup_of) if run.parent else []
-    if tidying := _tidy(tree, run):
+    ending, refusal = run.ending, run.planner_refusal
+    if (ending or run.live_children or run.board.retired) and (tidying := _tidy(run)):
         return [tidying]
-    ending = run.ending
     undecided = run.turn != run.decided_turn and (ending is None or ending.soft)
-    refusal = run.planner_refusal
     if run.queue and not undecided and not ending:
         outcome = next_start(tree, run, setup_of(run))
         if isinstance(outcome, tuple):
             return [Record(run_id, *outcome)]
         refusal = outcome
-    work: list[Command] = [Perform(run_id, a.id) for a in run.attempts.values() if not a.waits_on]
+    work: list[Command] = []
+    for attempt in run.attempts.values():
+        if not attempt.waits_on:
+            work.append(Work(run_id, attempt.id))  # noqa: PERF401 - quicker for the usual one or none
     if undecided and not refusal:
-        work.append(Decide(run_id))
-    if work or any(tree.runs[child].status is Status.RUNNING for child in run.live_children):
+        work.append(Work(run_id, PLANNER))
+    if work or any(not tree.runs[child].stop for child in run.live_children):
         return work
-    if ending and not undecided and run.attempts:
-        return [_cancel(run, next(iter(run.attempts.values())), "The run has no use for it.")]
-    if ending and not undecided:
-        return [Record(run_id, "run_stopped", stopping.ended(run, ending, setup_of))]
-    return [Record(run_id, "run_stopped", stopping.paused(tree, run, refusal))]
+    if not ending or undecided:
+        return [Record(run_id, "run_stopped", stopping.paused(tree, run, refusal))]
+    for attempt in run.attempts.values():
+        return [_cancel(run, attempt, "The run has no use for it.")]
+    return [Record(run_id, "run_stopped", stopping.ended(run, ending, setup_of))]
 
 
-def _tidy(tree: TreeState, run: RunState) -> Record | None:
+def _tidy(run: RunState) -> Record | None:
     """Stop one thing that nothing waits for any more."""
     for child, scope in run.live_children.items():
         if scope not in run.attempts:

@@ -8,9 +8,11 @@ from goalward._kernel.state import RunState, TreeState
 def refuses_start(tree: TreeState, *, is_new: bool, uses_model: bool) -> str | None:
     """Plain code may still run once the tokens are spent, since it spends none."""
     limit = tree.budget.actions
-    if is_new and limit is not None and tree.actions >= limit:
-        return f"the budget of {limit} actions is spent"
-    return refuses_model(tree, tree.now) if uses_model else _refuses_time(tree, tree.now)
+    if is_new and limit is not None and sum(run.actions for run in tree.runs.values()) >= limit:
+        return f"the budget of {limit} action{'s' * (limit != 1)} is spent"
+    if uses_model:
+        return refuses_model(tree, tree.now)
+    return None if tree.budget.seconds is None else _refuses_time(tree, tree.now)
 
 
 def refuses_model(tree: TreeState, now: datetime) -> str | None:
@@ -23,7 +25,7 @@ def refuses_model(tree: TreeState, now: datetime) -> str | None:
     if budget.usd is not None and tree.unpriced:
         return (
             f"the budget in usd can't be kept, as the price of {tree.unpriced} is unknown "
-            "(set it under [prices] in goalward.toml)"
+            "(set it under [prices] in goalward.toml, and give the budget again)"
         )
     return _refuses_time(tree, now)
 

@@ -12,7 +12,7 @@ from goalward._kernel.events import Data
 from goalward._kernel.fold_steps import NO_PAST
 from goalward._kernel.preconditions import Unevaluated, bind, has_news, runs_left, verdict
 from goalward._kernel.state import Ended, RunState, Setup
-from goalward._kernel.wording import brief, listed
+from goalward._kernel.wording import SETBACKS, brief, listed
 
 _MOST_LINES = 40
 _DEEPEST_INDENT = 10
@@ -34,10 +34,7 @@ def explain_dead_end(run: RunState, setup: Setup, reason: str = "") -> str:
 def describe_setback(ended: Ended) -> list[str]:
     """What became of an attempt that has no result, in a line or, for a subagent, several."""
     error, step = ended.error or {}, ended.attempt.step
-    verb = {"declined": "was declined", "failed": "failed", "cancelled": "was cancelled"}
-    first, *rest = f"{step} {verb.get(ended.status, 'came to nothing')}: {error['message']}".split(
-        "\n"
-    )
+    first, *rest = f"{step} {SETBACKS[ended.status]}: {error['message']}".split("\n")
     place = f" ({error['where']})" if error.get("where") else ""
     return [first + place, *(f"  {line}" for line in rest)]
 

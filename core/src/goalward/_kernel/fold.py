@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 
-from goalward._declarations.vocabulary import Budget
 from goalward._kernel import fold_calls, fold_runs, fold_steps
 from goalward._kernel.events import Event, Kind
-from goalward._kernel.state import RunState, TreeState, evolve
+from goalward._kernel.state import NO_TREE, RunState, TreeState, evolve
 
 _WITHIN_A_RUN: Mapping[Kind, Callable[[RunState, Event], RunState]] = {
     "decided": fold_steps.decided,
     "planner_failed": fold_steps.planner_failed,
     "condition_evaluated": fold_steps.condition_evaluated,
+    "step_started": fold_steps.step_started,
     "step_dropped": fold_steps.step_dropped,
     "step_retried": fold_steps.step_retried,
     "step_finished": fold_steps.step_finished,
@@ -27,7 +27,6 @@ _ACROSS_THE_TREE: Mapping[Kind, Callable[[TreeState, Event], TreeState]] = {
     "run_resumed": fold_runs.run_resumed,
     "run_stopped": fold_runs.run_stopped,
     "cancel_requested": fold_runs.cancel_requested,
-    "step_started": fold_steps.step_started,
     "step_failed": fold_steps.step_failed,
     "suspended": fold_calls.suspended,
     "model_called": fold_calls.model_called,
@@ -36,18 +35,15 @@ _ACROSS_THE_TREE: Mapping[Kind, Callable[[TreeState, Event], TreeState]] = {
 }
 
 
-def apply(tree: TreeState | None, event: Event) -> TreeState:
-    """The state after one more event. A journal starts from `None`."""
-    if tree is None:
-        budget, caller = Budget(**event.data["budget"]), event.data["caller"]
-        tree = TreeState(event.run_id, budget, caller, event.at, event.at)
-    if change := _WITHIN_A_RUN.get(event.kind):
-        runs = {**tree.runs, event.run_id: change(tree.runs[event.run_id], event)}
-        return evolve(tree, runs=runs, seq=event.seq, now=event.at)
-    return evolve(_ACROSS_THE_TREE[event.kind](tree, event), seq=event.seq, now=event.at)
+def apply(tree: TreeState, event: Event) -> TreeState:
+    """The state after one more event."""
+    seq, run_id, _, kind, at, _ = event
+    if change := _WITHIN_A_RUN.get(kind):
+        runs = {**tree.runs, run_id: change(tree.runs[run_id], event)}
+        return evolve(tree, runs=runs, seq=seq, now=at)
+    return evolve(_ACROSS_THE_TREE[kind](tree, event), seq=seq, now=at)
 
 
 def fold(events: Iterable[Event]) -> TreeState:
     """The state after a whole journal."""
-    first, *rest = events
-    return reduce(apply, rest, apply(None, first))
+    return reduce(apply, events, NO_TREE)

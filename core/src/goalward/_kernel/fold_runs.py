@@ -22,6 +22,11 @@ def run_started(tree: TreeState, event: Event) -> TreeState:
     """Add a run. A child starts with a copy of what its parent has bound."""
     data = event.data
     parent = Parent(**data["parent"]) if "parent" in data else None
+    if parent is None:
+        budget = Budget(**data["budget"]) if data["budget"] else tree.budget
+        tree = evolve(
+            tree, root=event.run_id, budget=budget, caller=data["caller"], working_since=event.at
+        )
     run = RunState(
         event.run_id,
         event.path,

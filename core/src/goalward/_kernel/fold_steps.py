@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from goalward._declarations.type_names import flag_key
 from goalward._declarations.vocabulary import Status
-from goalward._kernel.board import Board, Inputs, Value, ids_in
+from goalward._kernel.board import Inputs, Value, ids_in
 from goalward._kernel.events import Data, Event
 from goalward._kernel.state import (
     PLANNER,
@@ -30,26 +30,25 @@ def verdict_key(condition: str, inputs: Inputs) -> tuple[str, ...]:
 
 def decided(run: RunState, event: Event) -> RunState:
     """Queue the planner's starts, or note how it wants the run to end."""
-    data, board, queue, ending = event.data, run.board, run.queue, None
-    if handed := data.get("values"):
-        board = board.adding([Value(id, 0, record) for id, record in handed.items()], binds=False)
-    if data["decision"] == "finish":
+    data = event.data
+    queue, ending = run.queue, None
+    if "steps" in data:
+        handed = iter(data.get("inputs", ()))
+        for step in data["steps"]:
+            queue += (Request(step, run.turn, "again" in data, tuple(next(handed, ()))),)
+    elif data["decision"] == "finish":
         queue, ending = (), Ending(Status.COMPLETED, data["reason"], data["result"])
     elif data["decision"] == "give_up":
         queue, ending = (), Ending(Status.STUCK, data["reason"], soft=True)
-    for position, step in enumerate(data.get("steps", ())):
-        given = tuple(data["inputs"][position]) if "inputs" in data else ()
-        queue += (Request(step, run.turn, "again" in data, given),)
-    return evolve(
-        run,
-        decided_turn=run.turn,
-        board=board,
-        queue=queue,
-        ending=ending,
-        memo=data.get("memo", run.memo),
-        plan=Plan.from_dict(data["plan"]) if "plan" in data else run.plan,
-        calls=without(run.calls, PLANNER),
-    )
+    run = evolve(run, decided_turn=run.turn, queue=queue, ending=ending)
+    if "memo" in data:
+        run = evolve(run, memo=data["memo"])
+    if "plan" in data:
+        run = evolve(run, plan=Plan.from_dict(data["plan"]), followed=())
+    if "values" in data:
+        given = [Value(id, 0, record) for id, record in data["values"].items()]
+        run = evolve(run, board=run.board.adding(given, binds=False))
+    return evolve(run, calls=without(run.calls, PLANNER)) if PLANNER in run.calls else run
 
 
 def planner_failed(run: RunState, event: Event) -> RunState:
@@ -71,19 +70,15 @@ def step_dropped(run: RunState, event: Event) -> RunState:
     return evolve(run, queue=queue, turn=run.turn + 1, plan=None)
 
 
-def step_started(tree: TreeState, event: Event) -> TreeState:
+def step_started(run: RunState, event: Event) -> RunState:
     """Begin an attempt, or take up one that had a setback; only a new one counts as an action."""
-    run, data = tree.runs[event.run_id], event.data
+    data = event.data
     attempt = Attempt(data["attempt"], data["step"], event.seq, data["inputs"])
-    is_new = "resumed" not in data
-    run = evolve(
-        run,
-        queue=_dequeued(run.queue, data.get("position", 0)),
-        attempts={**run.attempts, attempt.id: attempt},
-        past=run.past if is_new else taken_up(run.past, attempt),
-        actions=run.actions + is_new,
-    )
-    return evolve(tree, runs={**tree.runs, run.id: run}, actions=tree.actions + is_new)
+    queue = _dequeued(run.queue, data["position"]) if "position" in data else run.queue[1:]
+    attempts = {**run.attempts, attempt.id: attempt}
+    if "resumed" in data:
+        return evolve(run, queue=queue, attempts=attempts, past=taken_up(run.past, attempt))
+    return evolve(run, queue=queue, attempts=attempts, actions=run.actions + 1)
 
 
 def taken_up(pasts: Mapping[str, Past], attempt: Attempt) -> Mapping[str, Past]:
@@ -100,30 +95,30 @@ def step_retried(run: RunState, event: Event) -> RunState:
 
 def step_finished(run: RunState, event: Event) -> RunState:
     """Put a step's results and flags on the board, and retire what they replace."""
-    data = event.data
-    attempt = run.attempts[data["attempt"]]
-    places = [
-        record
-        and Value(f"{event.seq}.{at}", attempt.order, record, attempt.step, attempt.inputs, at)
-        for at, record in enumerate(data["values"])
-    ]
-    ids = tuple([value and value.id for value in places])
+    data, attempts = event.data, {**run.attempts}
+    id, step, order, inputs, _, _ = attempt = attempts.pop(data["attempt"])
+    values: list[Value] = []
+    ids: tuple[str | None, ...] = ()
+    for place, record in enumerate(data["values"]):
+        if record:
+            values.append(Value(f"{event.seq}.{place}", order, record, step, inputs, place))
+        ids += (values[-1].id if record else None,)
     ended = Ended(attempt, "empty" if "empty" in data else "done", ids, "tuple" in data)
-    past = run.past.get(attempt.step, NO_PAST)
-    verdicts = run.verdicts
-    if recheck := data.get("recheck"):
-        verdicts = {key: verdict for key, verdict in verdicts.items() if key[0] not in recheck}
-    return evolve(
+    returns, setbacks, closed = run.past.get(step, NO_PAST)
+    run = evolve(
         run,
-        board=_with_results(run.board, [value for value in places if value], attempt, event),
-        attempts=without(run.attempts, attempt.id),
-        calls=without(run.calls, attempt.id),
+        board=run.board.adding(values),
+        attempts=attempts,
         history=(*run.history, ended),
-        past={**run.past, attempt.step: Past((*past.returns, ended), past.setbacks, past.closed)},
-        verdicts=verdicts,
+        past={**run.past, step: Past((*returns, ended), setbacks, closed)},
         turn=run.turn + 1,
-        plan=None if "surprise" in data else run.plan,
+        followed=(*run.followed, step),
     )
+    if id in run.calls:
+        run = evolve(run, calls=without(run.calls, id))
+    if "flags" in data or "surprise" in data:
+        run = _with_consequences(run, values, attempt, event)
+    return run
 
 
 def step_failed(tree: TreeState, event: Event) -> TreeState:
@@ -160,20 +155,29 @@ def step_failed(tree: TreeState, event: Event) -> TreeState:
     return evolve(tree, runs={**tree.runs, run.id: run}, questions={**tree.questions, **moot})
 
 
-def _with_results(board: Board, values: list[Value], attempt: Attempt, event: Event) -> Board:
-    data, superseded = event.data, []
+def _with_consequences(
+    run: RunState, made: list[Value], attempt: Attempt, event: Event
+) -> RunState:
+    """Set a finished step's flags, and drop the values, verdicts and plan that it has outdated."""
+    data, board = event.data, run.board
+    flags, superseded = [], []
     for name, is_set in data.get("flags", {}).items():
         record = {"type": "bool", "data": is_set, "keys": [flag_key(name)]}
-        flag = Value(f"{event.seq}.{name}", attempt.order, record, attempt.step, attempt.inputs)
-        settings = sorted((*board.fresh.get(flag_key(name), ()), flag), key=lambda v: v.order)
+        flags.append(
+            Value(f"{event.seq}.{name}", attempt.order, record, attempt.step, attempt.inputs)
+        )
+        settings = sorted((*board.fresh.get(flag_key(name), ()), flags[-1]), key=lambda v: v.order)
         superseded += [setting.id for setting in settings[:-1]]
-        values = [*values, flag]
-    board = board.adding(values)
+    board = board.adding(flags)
     if "born_stale" in data:
-        return board.retiring((), [value.id for value in values])
-    if superseded or "replaces" in data:
-        return board.retiring([*superseded, *data.get("replaces", ())], data.get("stale", ()))
-    return board
+        board = board.retiring((), [value.id for value in (*made, *flags)])
+    elif superseded or "replaces" in data:
+        board = board.retiring([*superseded, *data.get("replaces", ())], data.get("stale", ()))
+    recheck = data.get("recheck", ())
+    verdicts = {key: verdict for key, verdict in run.verdicts.items() if key[0] not in recheck}
+    return evolve(
+        run, board=board, verdicts=verdicts, plan=None if "surprise" in data else run.plan
+    )
 
 
 def _for_another_try(

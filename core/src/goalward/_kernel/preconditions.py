@@ -95,7 +95,7 @@ def inputs_or_obstacle(
         return (
             f"it is left out, as it {'was declined' if closed.status == 'declined' else 'failed'}"
         )
-    if not runs_left(run, step):
+    if (run.attempts or step.name in run.past) and not runs_left(run, step):
         return f"it has no runs left (max_runs={step.options.max_runs})"
     inputs = bind(step.call.needs, run.board, handed)
     if inputs is None:

@@ -1,6 +1,6 @@
 """The events that report on an engine's work, with what follows from it worked out."""
 
-from goalward._declarations.blueprint import Action, Blueprint
+from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.values import Record, Result
 from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data
@@ -25,10 +25,16 @@ def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Resu
     board = run.board
     if board.retired and any(id in board.retired for id in ids_in(attempt.inputs)):
         return data | {"born_stale": True, "surprise": True}
-    if replaced := replaced_by(board, blueprint, step, attempt.inputs, result.branch.products):
-        data |= {"replaces": sorted(replaced), "stale": made_stale(board, replaced)}
-    if replaced or not _was_foreseen(blueprint, step, result):
+    if step.is_open or not result.is_as_declared or not blueprint.watched.isdisjoint(step.makes):
         data["surprise"] = True
+    if (blueprint.has_loops or "surprise" in data) and (
+        replaced := replaced_by(board, blueprint, step, attempt.inputs, result.branch.products)
+    ):
+        data |= {
+            "replaces": sorted(replaced),
+            "stale": made_stale(board, replaced),
+            "surprise": True,
+        }
     return data
 
 
@@ -37,12 +43,3 @@ def resumed(run: RunState, blueprint: Blueprint, inputs: list[Record], budget: D
     replaced = replaced_by_inputs(run.board, blueprint, inputs)
     stale = made_stale(run.board, replaced) if replaced else []
     return {"inputs": inputs, "replaces": sorted(replaced), "stale": stale, "budget": budget}
-
-
-def _was_foreseen(blueprint: Blueprint, step: Action, result: Result) -> bool:
-    if step.is_open or not blueprint.watched.isdisjoint(step.makes):
-        return False
-    for product, record in zip(result.branch.places, result.records, strict=True):
-        if product and record and record["type"] != product.keys[0]:
-            return False
-    return True

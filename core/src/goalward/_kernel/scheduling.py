@@ -1,6 +1,6 @@
 """Which of the planner's starts goes ahead next. Timing never decides what a step gets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from goalward._declarations.blueprint import Action
 from goalward._kernel import budget
@@ -21,9 +21,10 @@ def next_start(tree: TreeState, run: RunState, setup: Setup) -> tuple[Kind, Data
         step = setup.blueprint.steps.get(request.step)
         if step is None:
             return _turned_down(run, request, position, "the agent has no such step")
-        handed = [run.board.values[id] for id in request.handed]
-        ahead = (earlier.step for earlier in run.queue[:position])
-        waits = (run.attempts or position) and must_wait(run, setup, step, handed, ahead)
+        handed = [run.board.values[id] for id in request.handed] if request.handed else ()
+        waits = (run.attempts or position) and must_wait(
+            run, setup, step, handed, run.queue[:position]
+        )
         if waits and request.turn != run.turn:
             continue
         try:
@@ -47,7 +48,7 @@ def must_wait(
     setup: Setup,
     step: Action,
     handed: Sequence[Value] = (),
-    ahead: Iterable[str] = (),
+    ahead: Sequence[Request] = (),
 ) -> bool:
     """Whether a step's inputs are still being made, or it and a running step would collide."""
     blueprint, reads = setup.blueprint, setup.blueprint.reads[step.name]
@@ -57,7 +58,7 @@ def must_wait(
     busy = [
         (blueprint.steps[a.step], a) for a in run.attempts.values() if a.step in blueprint.steps
     ]
-    makers = [other for other, _ in busy] + [blueprint.steps[name] for name in ahead]
+    makers = [other for other, _ in busy] + [blueprint.steps[request.step] for request in ahead]
     if any(not reads.isdisjoint(other.makes) for other in makers):
         return True
     inputs = bind(step.call.needs, run.board, handed) or {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from goalward._declarations.blueprint import Blueprint, Target
@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
     evolve = replace
 else:
+    _new = object.__new__
 
     def evolve(state, /, **changes):  # noqa: ANN001, ANN003, ANN202
         """`dataclasses.replace`, at a tenth of the cost, since every event takes two."""
-        copy = object.__new__(type(state))
-        object.__setattr__(copy, "__dict__", state.__dict__ | changes)
+        copy = _new(type(state))
+        copy.__dict__ = state.__dict__ | changes
         return copy
 
 
@@ -128,7 +129,7 @@ class Asked(NamedTuple):
     is_open: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunState:
     """One run. `turn` counts the changes after which the planner is to be asked."""
 
@@ -145,6 +146,7 @@ class RunState:
     planner_refusal: str | None = None
     memo: Any = None
     plan: Plan | None = None
+    followed: tuple[str, ...] = ()
     queue: tuple[Request, ...] = ()
     attempts: Mapping[str, Attempt] = field(default_factory=dict)
     calls: Mapping[str, Mapping[str, Data]] = field(default_factory=dict)
@@ -158,7 +160,7 @@ class RunState:
     stop: Data | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class TreeState:
     """A root run and its descendants, which share a budget, a caller and a journal."""
 
@@ -171,7 +173,6 @@ class TreeState:
     seq: int = 0
     runs: Mapping[str, RunState] = field(default_factory=dict)
     questions: Mapping[str, Asked] = field(default_factory=dict)
-    actions: int = 0
     model_usage: Usage = field(default_factory=Usage)
     unpriced: str | None = None
 
@@ -200,3 +201,9 @@ class TreeState:
             return []
         within = {run.id for run in self.subtree(run_id)}
         return [q for q in self.questions.values() if q.is_open and q.run_id in within]
+
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+NO_TREE = TreeState("", Budget(), None, _NEVER, _NEVER)
+"""The state before a journal's first event."""

@@ -5,6 +5,14 @@ from reprlib import Repr
 
 from goalward._declarations.values import Record
 
+SETBACKS = {
+    "failed": "failed",
+    "unavailable": "could not run",
+    "stuck": "came to nothing",
+    "declined": "was declined",
+    "cancelled": "was cancelled",
+}
+
 _SHORT = Repr()
 _SHORT.maxstring = _SHORT.maxother = 60
 _SHORT.maxlevel = 3

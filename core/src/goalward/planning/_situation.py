@@ -101,6 +101,11 @@ class Situation(ABC):
 
     @property
     @abstractmethod
+    def followed(self) -> list[str]:
+        """The names of the steps that have ended since `plan` was announced, in that order."""
+
+    @property
+    @abstractmethod
     def ai(self) -> Ai:
         """The default model. Its calls are recorded, and count against the budget."""
 

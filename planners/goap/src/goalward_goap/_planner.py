@@ -6,7 +6,7 @@ from typing import NamedTuple
 from goalward import NoPlan, SearchLimit
 from goalward.planning import Decision, Finish, GiveUp, Plan, Situation, Start, Step, Wait
 from goalward_goap._plans import cheapest_plan
-from goalward_goap._progress import Progress
+from goalward_goap._progress import due_steps
 
 _NOTHING_TO_DO = Plan([])
 
@@ -36,22 +36,20 @@ class Goap:
 
     async def decide(self, situation: Situation) -> Decision:
         """Start every step of the plan that has nothing left to wait for."""
-        announced, reason = None, "next in the plan"
         if plan := situation.plan:
-            progress = Progress(**situation.memo)
-        else:
-            try:
-                goal, plan = await self._choose(situation)
-            except NoPlan:
-                return GiveUp()
-            progress = Progress(goal.name, 0, len(situation.history))
-            announced, reason = plan, _reason(goal, plan)
-        progress, due = progress.advanced(plan, situation)
-        if progress.finished == len(plan.actions):
-            return Finish(progress.goal, reason=f"It reached {progress.goal}.")
-        if due:
-            return Start(due, reason=reason, memo=progress._asdict(), plan=announced)
-        return Wait(progress._asdict(), reason=reason if announced else "", plan=announced)
+            due = due_steps(plan, situation, situation.followed)
+            if due is None:
+                return _finish(plan.actions[-1])
+            return Start(due, reason="next in the plan") if due else Wait()
+        try:
+            goal, plan = await self._choose(situation)
+        except NoPlan:
+            return GiveUp()
+        due = due_steps(plan, situation, [])
+        if due is None:
+            return _finish(goal.name)
+        reason = _reason(goal, plan)
+        return Start(due, reason=reason, plan=plan) if due else Wait(reason=reason, plan=plan)
 
     async def _choose(self, situation: Situation) -> _Choice:
         goals, reached = situation.goals, {goal.name for goal in situation.reached}
@@ -77,6 +75,10 @@ class Goap:
             plan = best.plan
             return _Choice(best.goal, Plan(plan.actions, plan.cost, False, after=plan.after))
         return best
+
+
+def _finish(goal: str) -> Finish:
+    return Finish(goal, reason=f"It reached {goal}.")
 
 
 def _reason(goal: Step, plan: Plan) -> str:

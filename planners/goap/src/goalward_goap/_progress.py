@@ -1,45 +1,36 @@
-"""How far a plan has got. This is the planner's memo, and stays small however long the plan is."""
+"""Which steps of a plan have nothing left to wait for."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from goalward.planning import Plan, Situation
 
 
-class Progress(NamedTuple):
-    """The plan's first `finished` steps, and no others, are in the first `seen` of the history."""
-
-    goal: str
-    finished: int
-    seen: int
-
-    def advanced(self, plan: Plan, situation: Situation) -> tuple["Progress", list[str]]:
-        """The progress by now, and as many of the steps that are due as there are slots for."""
-        first, names = self.finished, plan.actions
-        recent = situation.history[self.seen :]
-        ended = _positions(names, first, [outcome.step for outcome in recent], set())
-        begun = _positions(names, first, [step.name for step in situation.running], set(ended))
-        last = max(ended, default=first - 1)
-        due = [
-            names[position]
-            for position, after in enumerate(plan.after[first:], first)
-            if (not after or after[-1] <= last)
-            and position not in begun
-            and all(earlier < first or earlier in ended for earlier in after)
-        ]
-        if len(ended) != last + 1 - first:
-            return self, due[: situation.slots]
-        return Progress(self.goal, last + 1, self.seen + len(recent)), due[: situation.slots]
+def due_steps(plan: Plan, situation: Situation, followed: list[str]) -> list[str] | None:
+    """As many of the steps that are due as there are slots for; `None` once the plan is done."""
+    names = plan.actions
+    # Mostly the steps end in the plan's order, and then only its rest has to be looked at.
+    first = len(followed) if followed == names[: len(followed)] else 0
+    ended = set() if first == len(followed) else _positions(names, 0, followed, set())
+    if first + len(ended) == len(names):
+        return None
+    begun = set(ended)
+    if running := situation.running:
+        _positions(names, first, (step.name for step in running), begun)
+    last = max(ended) if ended else first - 1
+    due = []
+    for position, after in enumerate(plan.after[first:], first):
+        if (after and after[-1] > last) or position in begun:
+            continue
+        if not ended or all(earlier in ended for earlier in after):
+            due.append(names[position])
+    return due[: situation.slots]
 
 
 def _positions(names: list[str], first: int, steps: Iterable[str], taken: set[int]) -> set[int]:
     """`taken`, with each step's next free position. A step left from an older plan has none."""
-    for step in steps:
-        try:
-            position = names.index(step, first)
-            while position in taken:
-                position = names.index(step, position + 1)
-        except ValueError:
-            continue
-        taken.add(position)
+    places: dict[str, list[int]] = {}
+    for position in range(len(names) - 1, first - 1, -1):
+        if position not in taken:
+            places.setdefault(names[position], []).append(position)
+    taken.update(places[step].pop() for step in steps if places.get(step))
     return taken
