@@ -26,6 +26,7 @@ from goalward._tools.tool import Tool
 REQUESTS_A_TURN = 3
 
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded", "max_output_tokens")
+_WITHHELD = ("content_filter", "refusal")
 _KEPT_OF_A_REPLY = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
 
 
@@ -62,6 +63,10 @@ class Conversation:
             raise ModelFailed(
                 f"The reply of {self.model} was cut off at its token limit. Raise the model's "
                 f"limit on output, or ask for less. It began: {record['reply']['content']!s:.300}"
+            )
+        if record.get("withheld"):
+            raise ModelFailed(
+                f"{self.model} refused to answer, or its content filter did. Change the prompt."
             )
         return AIMessage(**record["reply"])
 
@@ -125,8 +130,11 @@ class Conversation:
         details = reply.response_metadata
         reasons = [details.get(name) for name in ("finish_reason", "stop_reason", "done_reason")]
         reasons.append((details.get("incomplete_details") or {}).get("reason"))
-        cut_off = {"cut_off": True} if any(reason in _CUT_OFF for reason in reasons) else {}
-        return {"reply": kept, **cut_off, **await self._charge(reply.usage_metadata or {})}
+        endings = {"cut_off": _CUT_OFF, "withheld": _WITHHELD}
+        marks = {
+            mark: True for mark, causes in endings.items() if any(r in causes for r in reasons)
+        }
+        return {"reply": kept, **marks, **await self._charge(reply.usage_metadata or {})}
 
     async def _described_error(self, error: Exception) -> Data:
         # OpenAI's client raises for a typed reply that is cut off, though it was paid for.

@@ -9,6 +9,7 @@ from goalward._registry.loading import Loaded, Plugin, load_plugins
 from goalward._registry.settings import Settings
 
 # Only to tell the user what to install: these are found through the hooks like any other.
+_FOLDERS = {"planner": "planners", "provider": "plugins"}
 _OUR_PACKAGES = {
     "planner": ("goap", "utility", "hybrid", "supervisor"),
     "provider": ("openai", "anthropic", "ollama"),
@@ -75,7 +76,10 @@ class Registry:
             if plugin.name == name and plugin.disabled:
                 return f"{absent} The settings under [plugins] keep the plugin {plugin.name} out."
         if name in _OUR_PACKAGES.get(kind, ()):
-            return f"{absent} Install the package goalward-{name}."
+            return (
+                f"{absent} Install the package goalward-{name}: in a clone of Goalward, "
+                f"pip install ./{_FOLDERS[kind]}/{name}"
+            )
         broken = [
             f" The plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error
         ]
