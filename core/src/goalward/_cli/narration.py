@@ -1,7 +1,7 @@
 """An event in a line of plain words, for a pipe or a log."""
 
 from goalward._kernel.events import Data, Event
-from goalward._kernel.wording import brief, listed
+from goalward._kernel.wording import SETBACKS, brief, listed
 from goalward.planning import Plan
 
 
@@ -57,8 +57,7 @@ def results(data: Data) -> str:
 
 def setback(data: Data) -> str:
     """Why a step has no result."""
-    verb = {"declined": "was declined", "cancelled": "was cancelled"}.get(data["status"], "failed")
-    return f"{verb}: {first_line(data['error'])}"
+    return f"{SETBACKS[data['status']]}: {first_line(data['error'])}"
 
 
 def first_line(error: Data) -> str:
@@ -70,6 +69,6 @@ def first_line(error: Data) -> str:
 def _decision(data: Data) -> str | None:
     if "plan" in data:
         return f"plan: {Plan.from_dict(data['plan'])}" if data["plan"]["actions"] else None
-    if data["decision"] == "start" and data["reason"] and "memo" not in data:
+    if data["decision"] == "start" and data["reason"] and not data.get("as_planned"):
         return f"chose {listed(data['steps'])}: {data['reason']}"
     return None

@@ -21,6 +21,9 @@ def plan(
     models: options.Models = None,
     planner: options.Planner = None,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
+    why: Annotated[
+        str | None, typer.Option("--why", metavar="STEP", help="Say why a step is in or out.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the plan that a run would start on. No action runs."""
@@ -29,14 +32,20 @@ def plan(
         agent = loaded.one(goal)
         given = read_inputs(blueprint_of(agent), text, inputs, goal)
 
-        async def find() -> Plan:
+        async def find() -> tuple[Plan, str | None]:
             async with loaded.platform(models) as platform:
-                return await platform.plan(agent, *given, goal=goal, planner=planner)
+                found = await platform.plan(agent, *given, goal=goal, planner=planner)
+                return found, why and await platform._why(
+                    why, agent, *given, goal=goal, planner=planner
+                )
 
         try:
-            found = asyncio.run(find())
+            found, reason = asyncio.run(find())
         except NoPlan as error:
             advice = "" if given else f"\n{how_to_give(blueprint_of(agent), goal)}"
             raise NoPlan(f"{error}{advice}") from None
-        data = found.to_dict() | {"mermaid": found.to_mermaid()}
-        output.result(found.to_mermaid() if mermaid else str(found), data)
+        data = (
+            found.to_dict() | {"mermaid": found.to_mermaid()} | ({"why": reason} if reason else {})
+        )
+        text = f"{found}\n{reason}" if reason else str(found)
+        output.result(found.to_mermaid() if mermaid else text, data)

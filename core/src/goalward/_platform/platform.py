@@ -1,6 +1,7 @@
 """The one object through which a program runs agents."""
 
 import asyncio
+import inspect
 import os
 import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping
@@ -10,7 +11,7 @@ from typing import Any, Self, TypeVar, overload
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm
 
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import GoalwardError, suggest
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.host import BoundAgent, Host
@@ -22,6 +23,7 @@ from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.checking import check_agent
 from goalward._platform.inspection import Finding
+from goalward._platform.reasons import Reasons
 from goalward._platform.rehearsal import rehearse
 from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry
@@ -31,7 +33,9 @@ from goalward.planning import Plan
 
 _T = TypeVar("_T")
 
+_RUN_OPTIONS = ("planner", "budget", "caller", "id")
 _LONGEST_ID = 200
+_NO_LIMITS = Budget()
 
 
 class Platform:
@@ -127,7 +131,7 @@ class Platform:
         """Set a run going, and return once it is recorded."""
         bound, data = self._opening(agent, inputs, goal, planner)
         data |= {
-            "budget": asdict(budget or self._host.settings.core.budget),
+            "budget": _budget_data(budget or self._host.settings.core.budget),
             "caller": _as_json(caller),
         }
         return await self._engine.start(
@@ -180,6 +184,12 @@ class Platform:
         """The plan that a run would start on. It evaluates conditions, but runs no action."""
         return await rehearse(self._host, *self._opening(agent, inputs, goal, planner))
 
+    async def _why(
+        self, step: str, agent: object, *inputs: object, goal: Any, planner: object
+    ) -> str:
+        opened = self._opening(agent, inputs, goal, planner)
+        return await Reasons(self._host, *opened).why(step, await rehearse(self._host, *opened))
+
     def check(
         self, agent: object, *inputs: object, goal: Any = None, planner: object = None
     ) -> list[Finding]:
@@ -209,9 +219,13 @@ def run(agent: object, *inputs: object, goal: str | None = None, **options: Any)
 def run(agent: object, *inputs: object, goal: TypeForm[_T], **options: Any) -> Run[_T]: ...
 def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run[Any]:
     """Run an agent from code that isn't async. It takes `Platform`'s options too."""
-    own = {
-        name: options.pop(name) for name in ("planner", "budget", "caller", "id") if name in options
-    }
+    own = {name: options.pop(name) for name in _RUN_OPTIONS if name in options}
+
+    known = inspect.signature(Platform).parameters
+    for name in options.keys() - known.keys():
+        raise GoalwardError(
+            f"goalward.run has no option {name}. {suggest(name, [*known, *_RUN_OPTIONS])}"
+        )
 
     async def once() -> Run[Any]:
         async with Platform(**options) as platform:
@@ -228,6 +242,10 @@ def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run
             "`async with Platform() as platform: await platform.run(…)`."
         )
     return asyncio.run(once())
+
+
+def _budget_data(budget: Budget) -> Data | None:
+    return None if budget == _NO_LIMITS else asdict(budget)
 
 
 def _checked(id: str) -> str:

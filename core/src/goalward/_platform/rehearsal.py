@@ -1,9 +1,6 @@
 """Asks a planner for its plan, without starting a run."""
 
-from dataclasses import asdict
-
 from goalward._declarations.errors import GoalwardError, NoPlan
-from goalward._declarations.vocabulary import Budget
 from goalward._engine.deciding import consult
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast, Ledger
@@ -18,7 +15,7 @@ def rehearsal(host: Host, agent: BoundAgent, opening: Data) -> Scope:
     """The planner's place in a run that is stored nowhere, and in which no step ever starts."""
     ledger = Ledger(host, Cast(host))
     ledger.cast["plan"] = agent
-    ledger.record("plan", "run_started", opening | {"budget": asdict(Budget()), "caller": None})
+    ledger.record("plan", "run_started", opening | {"budget": None, "caller": None})
     return Scope(ledger, "plan", PLANNER)
 
 

@@ -1,5 +1,6 @@
 """For the tests of agents and plugins."""
 
+from goalward.testing._plans import assert_before, assert_plan
 from goalward.testing._scripted import ScriptedModel
 
-__all__ = ["ScriptedModel"]
+__all__ = ["ScriptedModel", "assert_before", "assert_plan"]

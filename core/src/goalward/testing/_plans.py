@@ -1,0 +1,73 @@
+"""Assertions about what an agent will do. None of them runs an action."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from goalward._declarations.compiler import blueprint_of
+from goalward._declarations.errors import DefinitionError, NoPlan, NotFound, suggest
+from goalward._declarations.type_names import label
+from goalward._declarations.values import input_records
+from goalward._platform.platform import Platform
+from goalward._platform.proofs import possible_inputs, route_without
+from goalward.planning import Plan
+from goalward.testing._scripted import ScriptedModel
+
+
+def assert_before(agent: object, first: str, then: str, *inputs: object) -> None:
+    """Assert that `then` never starts before `first` has finished, under any planner.
+
+    That holds for every branch, condition and failure, in a run that is started with `inputs` or,
+    by default, with any of the inputs of the agent's goals.
+    """
+    __tracebackhide__ = True
+    blueprint = blueprint_of(agent)
+    for name in (first, then):
+        if name not in blueprint.steps:
+            raise NotFound(
+                f"{blueprint.name} has no step named {name}. {suggest(name, blueprint.steps)}"
+            )
+    if first == then:
+        raise DefinitionError(f"{first} can't come before itself. Name two steps.")
+    given = {key for record in input_records(blueprint, inputs) for key in record["keys"]}
+    given = given or possible_inputs(blueprint, then)
+    if (route := route_without(blueprint, first, then, given)) is not None:
+        start = ", ".join(sorted(map(label, given))) or "no input"
+        lines = [
+            f"{then} can start before {first} has finished. Given {start}:",
+            *map(str, route),
+            then,
+        ]
+        raise AssertionError("\n  ".join(lines))
+
+
+def assert_plan(
+    agent: object,
+    actions: Sequence[str],
+    *inputs: object,
+    goal: Any = None,
+    cost: float | None = None,
+    **options: Any,
+) -> Plan:
+    """Assert that the plan for some inputs has these steps in this order, and return it.
+
+    `options` are `Platform`'s. Unless they have `models`, every role counts as filled.
+    """
+    __tracebackhide__ = True
+    roles = {"default", *(step.options.model for step in blueprint_of(agent).steps.values())}
+    options.setdefault("models", dict.fromkeys(roles, ScriptedModel()))
+
+    async def find() -> Plan:
+        async with Platform(**options) as platform:
+            return await platform.plan(agent, *inputs, goal=goal)
+
+    try:
+        # A thread of its own lets async tests call this too.
+        with ThreadPoolExecutor(1) as thread:
+            plan = thread.submit(asyncio.run, find()).result()
+    except NoPlan as error:
+        raise AssertionError(f"There is no plan.\n{error}") from None
+    if plan != (expected := Plan(actions, plan.cost if cost is None else cost, plan.optimal)):
+        raise AssertionError(f"The plan differs.\n  expected: {expected}\n  found:    {plan}")
+    return plan
