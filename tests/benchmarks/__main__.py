@@ -1,0 +1,57 @@
+"""Every figure in docs/performance.md, as Markdown.
+
+uv run --group bench python -m tests.benchmarks [--tasks DIR] [--chart FILE] [PART…]
+"""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from tests.benchmarks import growth, overhead, search, timing
+
+PARTS = ("overhead", "growth", "search")
+
+
+def draw(comparisons, path):
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(figsize=(8, 0.5 * len(comparisons) + 1), layout="constrained")
+    labels = [f"{each.what}\n{each.peer}" for each in comparisons]
+    bars = axes.barh(
+        labels, [each.ratio for each in comparisons], color="#4a7ebb", label="measured"
+    )
+    axes.bar_label(bars, fmt="%.1f", label_type="center", color="white")
+    axes.plot([each.target for each in comparisons], labels, "k|", markersize=18, label="target")
+    axes.axvline(1, color="grey", linewidth=0.8)
+    axes.set_xlabel("Times as fast as the peer")
+    axes.invert_yaxis()
+    axes.legend(loc="center right", markerscale=0.6)
+    figure.savefig(path, dpi=110, metadata={"Software": None})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
+    parser.add_argument("--tasks", type=Path, metavar="DIR", help="a folder of *.json.gz tasks")
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE", help="a PNG file to draw the ratios in"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    parts, comparisons = options.parts or PARTS, []
+    if "overhead" in parts:
+        comparisons += asyncio.run(overhead.measure())
+        print(timing.HEADING, *comparisons, "", sep="\n", flush=True)
+    if options.chart and comparisons:
+        draw(comparisons, options.chart)
+    if "growth" in parts:
+        print(growth.HEADING, *asyncio.run(growth.measure()), "", sep="\n", flush=True)
+        for largest in options.tasks.glob("wsc08-08.json.gz") if options.tasks else ():
+            print(asyncio.run(growth.typed_catalogue(largest)), end="\n\n")
+    if "search" in parts:
+        return search.main(["--tasks", str(options.tasks)] if options.tasks else [])
+    return 0
+
+
+raise SystemExit(main())
