@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from goalward._cli import check, plan, plugins, run
+from goalward._cli import check, new, plan, plugins, run
 from goalward._cli.output import MISTAKE, Output, say
 from goalward._declarations.errors import GoalwardError
 from goalward._registry.registry import Registry
@@ -63,7 +63,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(epilog=run.EPILOG)(run.run)
-for command in (plan.plan, check.check, plugins.plugins):
+for command in (plan.plan, check.check, plugins.plugins, new.new):
     app.command()(command)
 
 
