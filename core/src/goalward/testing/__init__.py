@@ -1,6 +1,7 @@
 """For the tests of agents and plugins."""
 
+from goalward.testing._planners import check_planner
 from goalward.testing._plans import assert_before, assert_plan
 from goalward.testing._scripted import ScriptedModel
 
-__all__ = ["ScriptedModel", "assert_before", "assert_plan"]
+__all__ = ["ScriptedModel", "assert_before", "assert_plan", "check_planner"]
