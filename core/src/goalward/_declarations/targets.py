@@ -42,7 +42,8 @@ def starting_inputs(blueprint: Blueprint, target: Target) -> list[Need]:
         return _distinct(_declared_need(blueprint, entry) for entry in declared)
     steps = blueprint.routes(target.steps)
     needs = [need for step in steps for need in blueprint.needs_of(step)]
-    inputs = [need for need in needs if blueprint.producers.keys().isdisjoint(need.keys)]
+    on_the_way = frozenset[str]().union(*(step.makes for step in steps))
+    inputs = [need for need in needs if on_the_way.isdisjoint(need.keys)]
     # A value that only a loop makes, as in enrich(Order) -> Order, has to come from outside too.
     while True:
         made = reachable_keys(blueprint, steps, (key for need in inputs for key in need.keys))

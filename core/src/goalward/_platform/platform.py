@@ -25,6 +25,7 @@ from goalward._platform.checking import check_agent
 from goalward._platform.inspection import Finding
 from goalward._platform.reasons import Reasons
 from goalward._platform.rehearsal import rehearse
+from goalward._platform.subplans import with_subplans
 from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
@@ -182,7 +183,8 @@ class Platform:
         self, agent: object, *inputs: object, goal: Any = None, planner: object = None
     ) -> Plan:
         """The plan that a run would start on. It evaluates conditions, but runs no action."""
-        return await rehearse(self._host, *self._opening(agent, inputs, goal, planner))
+        bound, data = self._opening(agent, inputs, goal, planner)
+        return await with_subplans(self._host, bound, await rehearse(self._host, bound, data))
 
     async def _why(
         self, step: str, agent: object, *inputs: object, goal: Any, planner: object

@@ -1,8 +1,9 @@
 """A plan, and the forms in which it prints."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from textwrap import indent
 from typing import Any, Self
 
 from goalward.planning._problem import Operator
@@ -14,6 +15,7 @@ class Plan:
 
     `after` has, for each step, the positions of the earlier steps that must finish before it
     starts; by default that is the one before it. `operators` are those that a search chose.
+    `subagents` has the plan of each step that is a subagent, or why there is none to show.
     Plans compare by `actions`, `cost` and `optimal`.
     """
 
@@ -22,6 +24,7 @@ class Plan:
     optimal: bool
     after: tuple[tuple[int, ...], ...] = field(compare=False, repr=False)
     operators: tuple[Operator, ...] = field(compare=False, repr=False)
+    subagents: "Mapping[str, Plan | str]" = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class Plan:
         *,
         after: Iterable[Iterable[int]] | None = None,
         operators: Iterable[Operator] = (),
+        subagents: "Mapping[str, Plan | str] | None" = None,
     ) -> None:
         names = list(actions)
         if after is None:
@@ -41,6 +45,7 @@ class Plan:
             optimal=optimal,
             after=tuple(map(tuple, after)),
             operators=tuple(operators),
+            subagents=subagents or {},
         )
 
     def __hash__(self) -> int:
@@ -49,16 +54,21 @@ class Plan:
     def __str__(self) -> str:
         steps = " → ".join(self.actions) or "nothing to do"
         doubt = "" if self.optimal else ", not proved cheapest"
-        return f"{steps} (cost {self.cost:.9g}{doubt})"
+        below = (indent(f"{name}: {plan}", "  ") for name, plan in self.subagents.items())
+        return "\n".join([f"{steps} (cost {self.cost:.9g}{doubt})", *below])
 
     def to_dict(self) -> dict[str, Any]:
         """The plan as JSON data."""
-        return {
+        data: dict[str, Any] = {
             "actions": list(self.actions),
             "cost": self.cost,
             "optimal": self.optimal,
             "after": list(map(list, self.after)),
         }
+        if self.subagents:
+            below = self.subagents.items()
+            data["subagents"] = {n: p.to_dict() if isinstance(p, Plan) else p for n, p in below}
+        return data
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -71,9 +81,18 @@ class Plan:
 
     def to_mermaid(self) -> str:
         """The plan as a Mermaid flowchart, with an arrow from each step to those that await it."""
-        nodes = [f'    s{at}["{_as_label(name)}"]' for at, name in enumerate(self.actions)]
-        arrows = [f"    s{old} --> s{at}" for at, olds in enumerate(self.after) for old in olds]
-        return "\n".join(["flowchart LR", *nodes, *arrows])
+        return "\n".join(["flowchart LR", *self._mermaid("s", "    ")])
+
+    def _mermaid(self, prefix: str, margin: str) -> Iterator[str]:
+        for at, name in enumerate(self.actions):
+            if isinstance(below := self.subagents.get(name), Plan):
+                yield f'{margin}subgraph {prefix}{at} ["{_as_label(name)}"]'
+                yield from below._mermaid(f"{prefix}{at}_", f"{margin}    ")
+                yield f"{margin}end"
+            else:
+                yield f'{margin}{prefix}{at}["{_as_label(name)}"]'
+        for at, earlier in enumerate(self.after):
+            yield from (f"{margin}{prefix}{old} --> {prefix}{at}" for old in earlier)
 
 
 def _as_label(name: str) -> str:
