@@ -51,7 +51,8 @@ class Hybrid:
             plan = await self.plan(situation)
         except NoPlan:
             idle = _scores([*passed_over, *costly])
-            return GiveUp(f"No goal is in reach, so it leaves {idle} undone." if idle else "")
+            unstarted = f", so it does not start {idle}" if idle else ""
+            return GiveUp(f"No route is left{unstarted}.")
         # The plan is not announced, as the very next decision may depart from it.
         kind = "the cheapest plan" if plan.optimal else "the best plan found"
         reason = f"next in {kind} to {plan.actions[-1]}, which costs {plan.cost:.9g}"

@@ -1,0 +1,3 @@
+from tests.core.conftest import platform
+
+__all__ = ["platform"]
