@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from types import CodeType
+from contextlib import suppress
+from types import CodeType, FunctionType
 from typing import Any
 
 from goalward._declarations.agents import Agent, declaration_of, is_agent
@@ -32,15 +33,28 @@ def descendants(agent: object) -> list[object]:
 
 
 def _mentioned(function: Callable[..., Any]) -> Iterator[object]:
-    plain = inspect.unwrap(getattr(function, "__func__", function))
-    if not inspect.isfunction(plain):
-        return
-    yield from (plain.__globals__[n] for n in _names(plain.__code__) if n in plain.__globals__)
-    for cell in plain.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # a variable that has yet to be assigned
+    """What a function names, itself or through its closures and the helpers in its module."""
+    pending, seen = [function], set()
+    while pending:
+        plain = inspect.unwrap(getattr(helper := pending.pop(), "__func__", helper))
+        if not inspect.isfunction(plain) or plain in seen:
             continue
+        seen.add(plain)
+        names = list(_names(plain.__code__))
+        named = [plain.__globals__[name] for name in names if name in plain.__globals__]
+        modules = [vars(value) for value in named if inspect.ismodule(value)]
+        enclosed = list(_enclosed(plain))
+        yield from (*named, *enclosed, *(m[name] for m in modules for name in names if name in m))
+        pending += filter(inspect.isfunction, enclosed)
+        pending += (
+            f for f in named if inspect.isfunction(f) and f.__globals__ is plain.__globals__
+        )
+
+
+def _enclosed(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has yet to be assigned
+            yield cell.cell_contents
 
 
 def _names(code: CodeType) -> Iterator[str]:
