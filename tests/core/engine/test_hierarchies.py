@@ -156,8 +156,8 @@ async def test_each_child_keeps_its_own_planner_at_any_depth(platform):
     [child] = run.children
     assert (child.actions, child.children[0].actions) == (["leaf", "on"], ["extra", "work"])
     assert (
-        "    middle (goap): COMPLETED\n      leaf → A(n=0) (now replaced)\n        leaf (utility): COMPLETED"
-        in run.explain()
+        "    middle (goap): COMPLETED\n      leaf → A(n=0) (now replaced)\n"
+        "        leaf (utility): COMPLETED" in run.explain()
     )
 
 

@@ -194,9 +194,9 @@ async def test_cancel_stops_the_running_step(platform):
     assert (await platform.resume(started.id)).status is Status.CANCELLED
 
 
-async def test_closing_the_platform_ends_its_waiters_and_its_tasks():
+async def test_closing_the_platform_ends_its_waiters_and_its_tasks(new_platform):
     before = asyncio.all_tasks()
-    async with Platform() as platform:
+    async with new_platform() as platform:
         hang = Agent("a", [aim("hang", [], Out, lambda: asyncio.Event().wait())])
         waiter = asyncio.create_task(platform.wait((await platform.start(hang)).id))
         await asyncio.sleep(0)

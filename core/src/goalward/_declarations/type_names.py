@@ -40,6 +40,9 @@ class TypeNames:
         self._names: dict[Any, str] = {}
         self._keys: dict[Any, tuple[str, ...]] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._forms
+
     def name(self, form: Any) -> str:
         """The type's name: its own, or one with its module where that is taken."""
         if (known := self._names.get(form)) is None:

@@ -12,6 +12,7 @@ from goalward._declarations.handovers import WaitFor
 from goalward._declarations.values import make_record, read_result
 from goalward._engine.failures import Declined
 from goalward._engine.scope import Scope
+from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data
 from goalward._kernel.state import ENTERED, HANDOVER, Asked
 
@@ -40,11 +41,13 @@ async def enter_once(scope: Scope, step: Action) -> None:
     await scope.record("step_entered", ENTERED, {"count": before["count"] + 1 if before else 1})
 
 
-def question_for(step: Action, wait: WaitFor[Any], blueprint: Blueprint) -> Data:
+def question_for(scope: Scope, step: Action, wait: WaitFor[Any]) -> Data:
     """The question that a returned `WaitFor` stands for."""
+    blueprint = scope.agent.blueprint
     if wait.form_type is None:
         branch, records, _ = read_result(step, wait.value, blueprint.types)
         values = {r.get("name") or r["type"]: r["data"] for r in records if r}
+        refuse_secrets(scope.ledger.host, records, "The value to approve")
         held = {"records": records, "tuple": branch.is_tuple}
         return {"kind": "confirm", "message": str(wait.message), "values": values, "result": held}
     form = {

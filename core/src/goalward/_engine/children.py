@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
+from goalward._declarations.agents import Agent
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.codec import decode
-from goalward._declarations.errors import GoalwardError, SubagentFailed
+from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound, SubagentFailed
 from goalward._declarations.type_names import name_key
 from goalward._declarations.values import Record, input_records, make_record
 from goalward._declarations.vocabulary import Status
 from goalward._engine.arguments import result_of
+from goalward._engine.host import BoundAgent, Host
 from goalward._engine.openings import opening
 from goalward._engine.scope import Scope
+from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.board import ids_in
 from goalward._kernel.budget import refuses_child
@@ -44,11 +47,13 @@ async def run_child(
     ledger = scope.ledger
     agent = ledger.host.bind(child)
     given = input_records(agent.blueprint, inputs) or _own_inputs(scope, agent.blueprint)
-    data = opening(agent, goal, given)
+    data = opening(agent, goal, refuse_secrets(ledger.host, given, "An input"))
     key = HANDOVER if hands_over else scope.key("child", data)
     if scope.recorded(key) is None:
         if refusal := refuses_child(ledger.tree, scope.run):
             await scope.block(BUDGET, refusal, alone=hands_over)
+        if ledger.is_durable:
+            _check_is_findable(ledger.host, child, agent)
         child_id = f"{ledger.tree.root}{ID_SEPARATOR}{len(ledger.tree.runs)}"
         ledger.cast[child_id] = agent
         parent = {"run": scope.run_id, "scope": scope.id, "call": key}
@@ -72,6 +77,27 @@ async def await_child(scope: Scope, key: str) -> Any:
         else:
             raise ChildFailed(scope, child, was_handed_over=key == HANDOVER)
     return result_of(child, ledger.cast.types_of(child))
+
+
+def _check_is_findable(host: Host, child: object, agent: BoundAgent) -> None:
+    """After a restart a child is found by its name, which must then give the same agent."""
+    name = agent.blueprint.name
+    try:
+        found = host.bind(name)
+    except (NotFound, DefinitionError):
+        found = None
+    if found and found.blueprint is agent.blueprint:
+        ours, theirs = agent.instance, found.instance
+        if (
+            ours is theirs
+            or getattr(ours, "__dict__", None) == getattr(theirs, "__dict__", None) == {}
+        ):
+            return
+    which = "this instance of it" if found or not isinstance(child, type | Agent) else "it"
+    raise DefinitionError(
+        f"After a restart, the subagent {name} could not be found again. List {which} in "
+        "Platform(agents=[…]), or for the command line make it at the top level of the target."
+    )
 
 
 def _own_inputs(scope: Scope, child: Blueprint) -> list[Record]:

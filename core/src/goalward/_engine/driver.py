@@ -1,9 +1,8 @@
 """Drives one tree of runs: feeds events to the kernel, and carries out its commands."""
 
 import asyncio
-from collections.abc import Awaitable
+from functools import partial
 
-from goalward._declarations.vocabulary import Status
 from goalward._engine.host import Host
 from goalward._engine.jobs import Jobs, Spawn
 from goalward._engine.ledger import Cast, Ledger
@@ -24,13 +23,13 @@ class Driver(Ledger):
         self, host: Host, cast: Cast, journal: Journal | None, store: Store, spawn: Spawn
     ) -> None:
         super().__init__(host, cast, journal)
-        self._store, self._spawn = store, spawn
+        self._store = store
         self._loop = asyncio.get_running_loop()
         self._jobs = Jobs(spawn, self._on_job_end, self.halt)
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
-        self._sent = self.committed = len(self.events)
-        self._will_send = False
-        self._commit: asyncio.Task[None] | None = None
+        self.is_durable = store.is_durable
+        self.committed = len(self.events)
+        self._will_send = self._is_writing = False
         self.failure: BaseException | None = None
         self.settled: asyncio.Future[None] = self._loop.create_future()
 
@@ -39,18 +38,26 @@ class Driver(Ledger):
         self._carry_out([Record(run_id, kind, data)])
         self._send()
 
-    def review(self) -> None:
-        """Take up whatever the runs call for, as after a restart."""
-        for run_id in reversed(list(self.tree.runs)):
-            if self.tree.runs[run_id].status is Status.RUNNING:
+    def begin(self, records: list[Record]) -> None:
+        """Add the first events, and take up whatever else the runs call for, as after a restart."""
+        is_new = not self.events
+        for record in records:
+            self._carry_out([record])
+        for run_id in () if is_new else reversed(list(self.tree.runs)):
+            if not self.tree.runs[run_id].stop:
                 self._carry_out(commands_for(self.tree, run_id, self.cast.setup_of))
         self._send()
 
-    async def stored(self) -> None:
-        """Return once every event so far would survive a crash."""
+    async def flushed(self) -> None:
+        """Return once every event so far would survive a crash, or the driver has failed."""
+        wanted = len(self.events)
         self._send()
-        if self.is_storing and self._commit:
-            await asyncio.shield(self._commit)
+        while self.committed < wanted and not self.failure:
+            await self.news_of(ANYTHING)
+
+    async def stored(self) -> None:
+        """As `flushed`, for a job, which must not go on if its events were not stored."""
+        await self.flushed()
         if self.failure:
             raise asyncio.CancelledError
 
@@ -65,12 +72,17 @@ class Driver(Ledger):
         self._jobs.abort(run_id, data["scope"])
         self.record(run_id, "suspended", data)
 
-    def halt(self, failure: BaseException) -> None:
-        """Stop all work and record nothing more, which leaves the runs as a crash would."""
-        self.failure = self.failure or failure
+    def stop_working(self) -> None:
+        """Cut off every job, which leaves the runs as a crash would."""
         for job in list(self._jobs.under_way):
             self._jobs.abort(*job)
-        self._settle()
+
+    def halt(self, failure: BaseException) -> None:
+        """Stop working, and record nothing more."""
+        if not self.settled.done():
+            self.failure = failure
+            self.stop_working()
+            self._settle()
 
     def _carry_out(self, commands: list[Command]) -> None:
         while commands and not self.failure:
@@ -84,7 +96,10 @@ class Driver(Ledger):
                 elif type(command) is Abort:
                     self._jobs.abort(*command)
                 elif type(command) is Work and command not in self._jobs.under_way:
-                    self._jobs.begin(Scope(self, *command))
+                    self._set_to_work(*command)
+
+    def _set_to_work(self, run_id: str, scope_id: str) -> None:
+        self._jobs.begin(Scope(self, run_id, scope_id))
 
     def _on_job_end(self, run_id: str, report: tuple[Kind, Data] | None) -> None:
         if report:
@@ -102,27 +117,23 @@ class Driver(Ledger):
         self._send()
 
     def _send(self) -> None:
-        if self.failure or self._sent == len(self.events):
+        """One write at a time, so that nothing is ever stored after a write that failed."""
+        if self._is_writing or self.failure or self.committed == len(self.events):
             return
-        batch, self._sent = self.events[self._sent :], len(self.events)
-        if pending := self._store.append(batch, self.tree):
-            self.is_storing = True
-            self._commit = self._spawn(self._await_commit(pending, self._commit, self._sent), None)
+        count = len(self.events)
+        if pending := self._store.append(self.events[self.committed :], self.tree):
+            self._is_writing = True
+            pending.add_done_callback(partial(self._on_written, count))
         else:
-            self._on_commit(self._sent)
+            self._on_commit(count)
 
-    async def _await_commit(
-        self, pending: Awaitable[None], earlier: Awaitable[None] | None, count: int
-    ) -> None:
-        try:
-            await pending
-        except Exception as error:
+    def _on_written(self, count: int, written: asyncio.Future[None]) -> None:
+        self._is_writing = False
+        if error := written.exception():
             self.halt(error)
-            return
-        if earlier:
-            await earlier
-        self.is_storing = count < self._sent
-        self._on_commit(count)
+        else:
+            self._on_commit(count)
+            self._send()
 
     def _on_commit(self, count: int) -> None:
         first, self.committed = self.committed, count

@@ -37,8 +37,8 @@ class Cast(dict[str, BoundAgent]):
 class Ledger:
     """Records events and acts on none, which is all that planning without running needs."""
 
-    is_storing = False
-    """Whether some events are on their way to the store."""
+    is_durable = False
+    """Whether another process may come to take the tree up."""
 
     def __init__(self, host: Host, cast: Cast, journal: Journal | None = None) -> None:
         self.host, self.cast = host, cast

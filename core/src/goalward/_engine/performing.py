@@ -16,6 +16,7 @@ from goalward._engine.children import await_child, run_child
 from goalward._engine.context import supplied
 from goalward._engine.failures import TimedOut, describe_error, setback_for
 from goalward._engine.scope import Scope
+from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.events import Data, Kind
 from goalward._kernel.state import ENTERED, HANDOVER
@@ -24,7 +25,7 @@ from goalward._tools.threads import in_thread
 
 async def perform(scope: Scope) -> tuple[Kind, Data] | None:
     """The event with which the attempt ends, unless it has been cut off."""
-    if scope.ledger.is_storing:
+    if scope.ledger.is_durable:
         await scope.ledger.stored()
     blueprint, attempt = scope.agent.setup.blueprint, scope.run.attempts[scope.id]
     step = blueprint.steps.get(attempt.step)
@@ -41,6 +42,7 @@ async def perform(scope: Scope) -> tuple[Kind, Data] | None:
             if value is None and step.may_be_none
             else read_result(step, value, blueprint.types)
         )
+        refuse_secrets(scope.ledger.host, result and result.records, "The result")
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if is_own_cancellation(error):
             raise
@@ -150,7 +152,7 @@ class _Performance:
             )
         if isinstance(value, RunSubagent):
             return await run_child(scope, value.agent, value.goal, value.inputs, hands_over=True)
-        question = asking.question_for(step, value, scope.agent.blueprint)
+        question = asking.question_for(scope, step, value)
         return await asking.await_answer(scope, question)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from goalward._declarations.errors import GoalwardError
 from goalward._engine.ledger import Ledger
+from goalward._engine.secrecy import without_secrets
 from goalward._kernel.budget import refuses_model
 from goalward._kernel.events import ID_SEPARATOR, Data, Kind
 from goalward._kernel.state import BUDGET, PLANNER, RunState
@@ -54,6 +55,7 @@ class Scope:
     def note(self, kind: Kind, data: Data) -> None:
         """Add an event, unless the job has been cut off."""
         if self.is_live:
+            data = without_secrets(self.ledger.host, data)
             self.ledger.record(self.run_id, kind, {"scope": self.id, **data})
 
     async def record(self, kind: Kind, key: str, data: Data) -> None:
@@ -94,6 +96,7 @@ class Scope:
 
     async def admit_model_call(self) -> None:
         """Return if the budget allows a model call."""
+        await self.ledger.stored()
         self.ensure_live()
         if refusal := refuses_model(self.ledger.tree, datetime.now(UTC)):
             await self.block(BUDGET, refusal)

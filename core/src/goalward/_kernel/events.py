@@ -1,7 +1,10 @@
 """What the journal is made of."""
 
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
+
+from pydantic_core import from_json, to_json
 
 Kind: TypeAlias = Literal[
     "run_started",
@@ -46,6 +49,17 @@ class Event(NamedTuple):
     kind: Kind
     at: datetime
     data: Data
+
+
+def event_to_json(event: Event) -> str:
+    """An event on one line, as it is stored and exported."""
+    return to_json(event._asdict()).decode()
+
+
+def event_from_json(text: str | bytes) -> Event:
+    """The event that `event_to_json` wrote."""
+    seq, run_id, path, kind, at, data = itemgetter(*Event._fields)(from_json(text))
+    return Event(seq, run_id, tuple(path), kind, datetime.fromisoformat(at), data)
 
 
 def root_of(id: str) -> str:

@@ -34,7 +34,7 @@ def next_start(tree: TreeState, run: RunState, setup: Setup) -> tuple[Kind, Data
         if isinstance(inputs, str):
             return _turned_down(run, request, position, inputs)
         if not waits:
-            data = _started(tree, run, step, inputs, position)
+            data = _started(run, step, inputs, position)
             is_new, uses_model = "resumed" not in data, step.call.needs_ai
             refusal = budget.refuses_start(tree, is_new=is_new, uses_model=uses_model)
             if not refusal:
@@ -69,11 +69,14 @@ def must_wait(
     )
 
 
-def _started(tree: TreeState, run: RunState, step: Action, inputs: Inputs, position: int) -> Data:
-    data: Data = {"step": step.name, "attempt": f"{step.name}#{tree.seq + 1}", "inputs": inputs}
+def _started(run: RunState, step: Action, inputs: Inputs, position: int) -> Data:
+    past = run.past.get(step.name, NO_PAST)
+    number = len(past.returns) + len(past.setbacks) + 1
+    for attempt in run.attempts.values():
+        number += attempt.step == step.name
+    data: Data = {"step": step.name, "attempt": f"{step.name}#{number}", "inputs": inputs}
     if position:
         data["position"] = position
-    past = run.past.get(step.name, NO_PAST)
     for ended in () if past.closed else past.setbacks:
         # The same step on the same values goes on where it was, under the same `ctx.key`.
         if ended.attempt.inputs == inputs:

@@ -3,25 +3,27 @@
 import asyncio
 import inspect
 import os
-import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Self, TypeVar, overload
 
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm
 
-from goalward._declarations.errors import GoalwardError, suggest
+from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.host import BoundAgent, Host
-from goalward._engine.local import LocalEngine
 from goalward._engine.logs import logger
 from goalward._engine.openings import opening
+from goalward._engine.protocol import Engine
+from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Question, Run
 from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.checking import check_agent
+from goalward._platform.engines import open_engine
 from goalward._platform.inspection import Finding
 from goalward._platform.reasons import Reasons
 from goalward._platform.rehearsal import rehearse
@@ -60,7 +62,8 @@ class Platform:
     ) -> None:
         read = Settings(settings, concurrency=concurrency, store=store and os.fspath(store))
         self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
-        self._open_engine: LocalEngine | None = None
+        read.note_secrets(self._host.models.options())
+        self._open_engine: Engine | None = None
         self._is_closed = False
 
     async def __aenter__(self) -> Self:
@@ -134,10 +137,10 @@ class Platform:
         data |= {
             "budget": _budget_data(budget or self._host.settings.core.budget),
             "caller": _as_json(caller),
+            "models": self._host.models.roles,
         }
-        return await self._engine.start(
-            secrets.token_hex(8) if id is None else _checked(id), bound, data
-        )
+        refuse_secrets(self._host, data, "An input")
+        return await self._engine.start(None if id is None else _checked(id), bound, data)
 
     async def wait(self, id: str) -> Run[Any]:
         """A run, once it can go no further."""
@@ -170,14 +173,23 @@ class Platform:
         """A run as it stands."""
         return await self._engine.get(id)
 
-    async def runs(self, status: Status | str | None = None) -> list[Run[Any]]:
+    async def runs(
+        self, status: Status | str | None = None, *, limit: int | None = None
+    ) -> list[Run[Any]]:
         """The root runs, newest first."""
-        return await self._engine.runs(Status(status.upper()) if status else None)
+        found = await self._engine.summaries(
+            Status(status.upper()) if status else None, limit=limit
+        )
+        runs = []
+        for summary in found:
+            with suppress(NotFound):  # It has been pruned or forgotten since it was listed.
+                runs.append(await self.get(summary.id))
+        return runs
 
-    async def questions(self) -> list[Question]:
-        """The open questions of every run."""
-        runs = [*await self.runs(Status.WAITING), *await self.runs(Status.RUNNING)]
-        return [question for run in runs for question in run.questions]
+    async def questions(self, *, limit: int | None = None) -> list[Question]:
+        """The open questions, those of the newest runs first."""
+        runs = [*await self.runs(Status.RUNNING), *await self.runs(Status.WAITING, limit=limit)]
+        return list({q.id: q for run in runs for q in run.questions}.values())[:limit]
 
     async def plan(
         self, agent: object, *inputs: object, goal: Any = None, planner: object = None
@@ -200,11 +212,11 @@ class Platform:
         return check_agent(self._host, agent, inputs, goal, planner)
 
     @property
-    def _engine(self) -> LocalEngine:
+    def _engine(self) -> Engine:
         if self._is_closed:
             raise GoalwardError("This platform is closed. Use it inside its `async with` block.")
         if self._open_engine is None:
-            self._open_engine = LocalEngine(self._host)
+            self._open_engine = open_engine(self._host)
         return self._open_engine
 
     def _opening(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_core import to_json
 
 from goalward._ai.prices import Price
 from goalward._declarations.codec import describe
@@ -21,6 +22,7 @@ _FILE = Path("goalward.toml")
 _PREFIX = "GOALWARD_"
 _SECRET_NAME = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
+_CREDENTIAL_NAME = re.compile(r"(api.?key|token|secret|password|authorization)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 
 _Names = Annotated[
@@ -43,6 +45,7 @@ class CoreSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     store: str | None = None
+    targets: _Names | str = Field(default=[], union_mode="left_to_right")
     concurrency: int = Field(default=8, ge=1)
     backoff: float = Field(default=0.5, ge=0)
     runs_in_memory: int = Field(default=1000, ge=1)
@@ -64,6 +67,10 @@ class Settings:
         self._given = dict(given) if isinstance(given, Mapping) else {}
         self._given |= {name: value for name, value in overrides.items() if value is not None}
         self._secrets: set[str] = set()
+        self.credentials: list[bytes] = []
+        self.note_secrets(
+            {name: os.environ[name] for name in os.environ if name.endswith("_API_KEY")}
+        )
         self._refuse_misspellings()
         layers = self._file, _from_environment(CoreSettings, _PREFIX), self._given
         own = [
@@ -84,8 +91,14 @@ class Settings:
             text = text.replace(secret, "[redacted]")
         return text
 
+    def note_secrets(self, data: object) -> None:
+        """Learn the secrets in some options. Those that are surely credentials are kept as JSON."""
+        self._secrets.update(_secrets_in(data))
+        found = {to_json(word)[1:-1] for word in _secrets_in(data, pattern=_CREDENTIAL_NAME)}
+        self.credentials = sorted(found.union(self.credentials), key=len, reverse=True)
+
     def _validated(self, model: type[_M], layers: list[dict[str, Any]], table: str) -> _M:
-        self._secrets.update(_secrets_in(layers))
+        self.note_secrets(layers)
         try:
             settings = model.model_validate(_merged(layers))
         except ValidationError as error:
@@ -95,7 +108,7 @@ class Settings:
                 f"The settings are not valid: {self.redact(describe(error))}. "
                 f"Set them {where} goalward.toml, or with {variables}* variables."
             ) from None
-        self._secrets.update(_secrets_in(settings))
+        self.note_secrets(settings)
         return settings
 
     def _refuse_misspellings(self) -> None:
@@ -175,17 +188,19 @@ def _merged(layers: list[Any]) -> Any:
     return {key: _merged([table[key] for table in tables if key in table]) for key in keys}
 
 
-def _secrets_in(data: object, name: str = "") -> Iterator[str]:
+def _secrets_in(
+    data: object, name: str = "", pattern: re.Pattern[str] = _SECRET_NAME
+) -> Iterator[str]:
     if isinstance(data, SecretStr):
         data, name = data.get_secret_value(), "secret"
-    if isinstance(data, str) and _SECRET_NAME.search(name):
+    if isinstance(data, str) and pattern.search(name):
         # A header has a scheme in front, and the token may be echoed without it.
         yield from (word for word in {data, *data.split()[-1:]} if len(word) >= _SHORTEST_SECRET)
     elif isinstance(data, str):
         yield from (word for word in _URL_PASSWORD.findall(data) if len(word) >= _SHORTEST_SECRET)
     elif isinstance(data, Mapping | BaseModel):
         for key, part in dict(data).items():
-            yield from _secrets_in(part, str(key))
+            yield from _secrets_in(part, str(key), pattern)
     elif isinstance(data, list):
         for part in data:
-            yield from _secrets_in(part, name)
+            yield from _secrets_in(part, name, pattern)

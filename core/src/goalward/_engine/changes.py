@@ -1,0 +1,117 @@
+"""What a caller can do to a tree. Each gives the event to record, or `None` if it is done already.
+
+They only look, so one that raises has changed nothing, and one that loses a race is asked again.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from goalward._declarations.codec import decode
+from goalward._declarations.errors import GoalwardError, NotFound, QuestionClosed
+from goalward._declarations.values import input_records
+from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine.asking import read_answer
+from goalward._engine.ledger import Ledger
+from goalward._engine.secrecy import refuse_secrets
+from goalward._kernel import reports
+from goalward._kernel.advance import Record
+from goalward._kernel.events import Data
+from goalward._kernel.state import RunState, TreeState
+
+FINAL = (Status.COMPLETED, Status.CANCELLED, Status.DECLINED)
+
+Change: TypeAlias = Callable[[Ledger, bool], Record | None]
+"""A function of a tree, and of whether some process is driving it."""
+
+
+def starting(id: str, opening: Data, ledger: Ledger, is_driven: bool) -> Record | None:
+    """The same id gives the same run, which goes on if its process has died."""
+    if not ledger.events:
+        return Record(id, "run_started", opening)
+    root = ledger.tree.runs[id]
+    if root.path[0] != opening["agent"]:
+        raise GoalwardError(f"The id {id} is taken by a run of {root.path[0]}. Choose another.")
+    return resuming((), None, ledger, is_driven) if root.status is Status.RUNNING else None
+
+
+def resuming(
+    inputs: tuple[object, ...], budget: Budget | None, ledger: Ledger, is_driven: bool
+) -> Record | None:
+    """A run that is going or has ended is left alone, unless it would miss inputs or a budget."""
+    root = ledger.tree.runs[ledger.tree.root]
+    if is_driven or root.status in FINAL:
+        if inputs or budget:
+            raise GoalwardError(f"The run {root.id} is {root.status}, so it can't be given more.")
+        return None
+    _check_that_it_can_go_on(ledger)
+    blueprint = ledger.cast.of(root).blueprint
+    records = refuse_secrets(ledger.host, input_records(blueprint, inputs), "An input")
+    data = reports.resumed(root, blueprint, records, asdict(budget) if budget else None)
+    return Record(root.id, "run_resumed", data | {"models": ledger.host.models.roles})
+
+
+def answering(
+    id: str, value: Any, by: str | None, ledger: Ledger, is_driven: bool
+) -> Record | None:
+    """An answer counts once. The same one again is harmless, and a different one is refused."""
+    asked = ledger.tree.questions.get(id)
+    if asked is None:
+        raise NotFound(f"There is no question {id}.")
+    answer = read_answer(asked, value, ledger.cast.of(ledger.tree.runs[asked.run_id]).blueprint)
+    if asked.is_open:
+        if not is_driven:
+            _check_that_it_can_go_on(ledger)
+        refuse_secrets(ledger.host, answer, "The answer")
+        return Record(asked.run_id, "question_answered", {"question": id, **answer, "by": by})
+    if asked.answer is None:
+        raise QuestionClosed(f"The run no longer waits for an answer to {id}.")
+    if any(asked.answer.get(part) != answer.get(part) for part in ("accepted", "value")):
+        who = f" by {asked.answer['by']}" if asked.answer["by"] else ""
+        raise QuestionClosed(f"{id} has already been answered differently{who}.")
+    return None
+
+
+def cancelling(ledger: Ledger, is_driven: bool) -> Record | None:
+    """This needs none of the run's code."""
+    request = Record(ledger.tree.root, "cancel_requested", {"reason": ""})
+    return request if still_applies(request, ledger.tree) else None
+
+
+def still_applies(request: Record, tree: TreeState) -> bool:
+    """Whether an answer or a cancellation, checked some time ago, has yet to be overtaken."""
+    if request.kind == "question_answered":
+        return tree.questions[request.data["question"]].is_open
+    return tree.runs[tree.root].status not in FINAL
+
+
+def _check_that_it_can_go_on(ledger: Ledger) -> None:
+    """The code may have changed since the run stopped. If it no longer fits, the run stays put."""
+    tree = ledger.tree
+    for run in tree.runs.values():
+        if run.parent is None or run.parent.scope in tree.runs[run.parent.run].calls:
+            blueprint = ledger.cast.of(run).blueprint
+            for step in {
+                attempt.step for attempt in run.attempts.values()
+            } - blueprint.steps.keys():
+                raise GoalwardError(
+                    f"The run {run.id} is in the middle of {step}, which {blueprint.name} no "
+                    "longer has. Restore that step, or cancel the run."
+                )
+            for record in _held(tree, run):
+                if record["type"] in blueprint.types or not blueprint.readers.keys().isdisjoint(
+                    record["keys"]
+                ):
+                    decode(record, blueprint.types)
+
+
+def _held(tree: TreeState, run: RunState) -> list[Data]:
+    """The values that a run may yet read: those that bind, and those that await approval."""
+    fresh = {value.id: value.record for values in run.board.fresh.values() for value in values}
+    asked = (
+        q.data
+        for q in tree.questions.values()
+        if q.run_id == run.id and q.data["scope"] in run.calls
+    )
+    awaiting = [r for data in asked for r in data.get("result", {}).get("records", ()) if r]
+    return [*fresh.values(), *awaiting]

@@ -1,0 +1,92 @@
+"""Journals in this process's memory."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json, to_json
+
+from goalward._declarations.vocabulary import Status
+from goalward._engine.store import Journal, Summary
+from goalward._kernel.events import Event
+from goalward._kernel.fold import fold
+from goalward._kernel.state import TreeState
+
+
+class _Packed(NamedTuple):
+    """A journal by columns, in which the garbage collector has nothing to look through."""
+
+    headers: tuple[tuple[Any, ...], ...]
+    data: bytes
+    summary: Summary
+
+    def events(self) -> list[Event]:
+        return list(map(Event, *self.headers, from_json(self.data)))
+
+
+class MemoryStore:
+    """Keeps runs that are going or waiting for a person, and the latest `limit` of the others."""
+
+    is_durable = False
+
+    def __init__(self, limit: int, on_forget: Callable[[str], object]) -> None:
+        self._limit, self._on_forget = limit, on_forget
+        self._journals: dict[str, list[Event] | _Packed] = {}
+        self._ended: dict[str, None] = {}
+
+    async def load(self, root: str, known: Journal | None = None) -> Journal | None:
+        """A journal, if there is one."""
+        kept = self._journals.get(root)
+        if kept is None:
+            return None
+        events = kept.events() if isinstance(kept, _Packed) else list(kept)
+        return Journal(events, fold(events))
+
+    def append(self, events: list[Event], tree: TreeState) -> None:
+        """Add events, and forget the run that ended longest ago if there are too many."""
+        root = tree.root
+        kept = self._journals.setdefault(root, [])
+        if isinstance(kept, _Packed):
+            kept = self._journals[root] = kept.events()
+            self._ended.pop(root, None)
+        kept += events
+        if not (run := tree.runs[root]).stop:
+            return
+        *headers, data = zip(*kept, strict=True)
+        summary = Summary(root, run.path[0], run.status, tree.now)
+        self._journals[root] = _Packed(tuple(headers), to_json(data), summary)
+        if run.status is not Status.WAITING:
+            self._ended[root] = None
+            if len(self._ended) > self._limit:
+                self._forget(next(iter(self._ended)))
+
+    async def summaries(
+        self, status: Status | None = None, prefix: str = "", limit: int | None = None
+    ) -> list[Summary]:
+        """Root runs, newest first."""
+        every = map(_summary, reversed(self._journals.values()))
+        found = (run for run in every if status in (None, run.status) and run.id.startswith(prefix))
+        return list(islice(found, limit))
+
+    async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+        """Delete the trees that have stood in one of some statuses since before a time."""
+        runs = [run for status in statuses for run in await self.summaries(status)]
+        roots = [run.id for run in runs if run.updated_at <= before]
+        for root in roots:
+            self._forget(root)
+        return roots
+
+    async def close(self) -> None:
+        """There is nothing to finish."""
+
+    def _forget(self, root: str) -> None:
+        del self._journals[root]
+        self._ended.pop(root, None)
+        self._on_forget(root)
+
+
+def _summary(kept: list[Event] | _Packed) -> Summary:
+    if isinstance(kept, _Packed):
+        return kept.summary
+    return Summary(kept[0].run_id, kept[0].path[0], Status.RUNNING, kept[-1].at)

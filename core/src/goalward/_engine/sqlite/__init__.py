@@ -1,0 +1,1 @@
+"""Journals in one SQLite file, which several processes on a machine may share."""

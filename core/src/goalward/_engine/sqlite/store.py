@@ -1,0 +1,153 @@
+"""The store's queries.
+
+A write names the `seq` that it follows, and is refused if the journal has moved on. That alone
+decides every race: to start a run, to answer a question, or to take over from a dead process.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterable
+from datetime import datetime
+from functools import reduce
+from pathlib import Path
+
+from pydantic_core import from_json, to_json
+
+from goalward._declarations.vocabulary import Status
+from goalward._engine.sqlite.clerk import Clerk
+from goalward._engine.sqlite.database import damaged
+from goalward._engine.sqlite.presence import Presence
+from goalward._engine.store import Journal, Overtaken, Summary
+from goalward._kernel.advance import Record
+from goalward._kernel.events import Event, event_from_json, event_to_json
+from goalward._kernel.fold import apply
+from goalward._kernel.state import NO_TREE, TreeState
+
+_LAST_CHARACTER = chr(0x10FFFF)
+
+
+class SqliteStore:
+    """The file is made by the first write, so looking for runs leaves nothing behind."""
+
+    is_durable = True
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.expanduser().resolve()
+        self._presence = Presence(self._path)
+        self._clerk = Clerk(self._path, self._presence.withdraw)
+
+    async def load(self, root: str, known: Journal | None = None) -> Journal | None:
+        """A journal, if there is one. Only the events after those already known are read."""
+        events, tree, _ = known or Journal([], NO_TREE)
+
+        def read(database: sqlite3.Connection) -> Journal | None:
+            query = "SELECT number, seq, driver FROM runs WHERE id = ?"
+            if (row := database.execute(query, [root]).fetchone()) is None:
+                return None
+            number, last, driver = row
+            query = "SELECT event FROM events WHERE run = ? AND seq > ? ORDER BY seq"
+            try:
+                new = [
+                    event_from_json(text) for [text] in database.execute(query, [number, tree.seq])
+                ]
+                state = reduce(apply, new, tree)
+            except (ValueError, LookupError, TypeError) as error:
+                raise damaged(self._path, f"an event of the run {root} can't be read") from error
+            if len(events) + len(new) != last:
+                raise damaged(self._path, f"the run {root} lacks some of its events")
+            return Journal(events + new, state, self._is_someone_elses(driver))
+
+        return await self._clerk.read(read) if self._path.exists() else None
+
+    def append(self, events: list[Event], tree: TreeState) -> asyncio.Future[None]:
+        """Add events, and be the run's driver for as long as it is running."""
+        root, before = tree.runs[tree.root], events[0].seq - 1
+        driver = None if root.stop else self._presence.token
+        row = [root.status.value, tree.now.isoformat(), tree.seq, driver, root.id]
+        texts = [(event.seq, event_to_json(event)) for event in events]
+
+        def write(database: sqlite3.Connection) -> Overtaken | None:
+            self._presence.announce()
+            if before:
+                query = """UPDATE runs SET status = ?, updated_at = ?, seq = ?, driver = ?
+                           WHERE id = ? AND seq = ?"""
+            else:
+                query = """INSERT OR IGNORE INTO runs (status, updated_at, seq, driver, id, agent)
+                           VALUES (?, ?, ?, ?, ?, ?)"""
+            if not database.execute(query, [*row, before or root.path[0]]).rowcount:
+                return Overtaken(f"Another process has changed the run {root.id}.")
+            query = "INSERT INTO events VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?)"
+            database.executemany(query, [(root.id, *text) for text in texts])
+            if driver is None:
+                database.execute("DELETE FROM requests WHERE root = ?", [root.id])
+            return None
+
+        return self._clerk.write(write)
+
+    async def summaries(
+        self, status: Status | None = None, prefix: str = "", limit: int | None = None
+    ) -> list[Summary]:
+        """Root runs, newest first, without reading their journals."""
+        tests = ["status = :status"] * bool(status) + ["id >= :low AND id < :high"] * bool(prefix)
+        query = f"""SELECT id, agent, status, updated_at, driver FROM runs
+                    WHERE {" AND ".join(tests) or "1"} ORDER BY number DESC LIMIT :limit"""
+        values = {
+            "status": status and status.value,
+            "low": prefix,
+            "high": prefix + _LAST_CHARACTER,
+        }
+
+        def read(database: sqlite3.Connection) -> list[Summary]:
+            rows = database.execute(query, values | {"limit": -1 if limit is None else limit})
+            return [
+                Summary(id, agent, Status(own), datetime.fromisoformat(at), self._is_gone(driver))
+                for id, agent, own, at, driver in rows
+            ]
+
+        return await self._clerk.read(read) if self._path.exists() else []
+
+    async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+        """Delete the trees that have stood in one of some statuses since before a time."""
+        wanted = [(status.value, before.isoformat()) for status in statuses]
+
+        def write(database: sqlite3.Connection) -> list[str]:
+            query = "SELECT id FROM runs WHERE status = ? AND updated_at <= ?"
+            roots = [row for each in wanted for row in database.execute(query, each).fetchall()]
+            database.executemany("DELETE FROM runs WHERE id = ?", roots)
+            return [root for [root] in roots]
+
+        return await self._clerk.write(write) if self._path.exists() else []
+
+    async def post(self, root: str, request: Record) -> None:
+        """Leave an event for the process that drives a run to record."""
+        query, row = "INSERT INTO requests (root, request) VALUES (?, ?)", [root, to_json(request)]
+        await self._clerk.write(lambda database: database.execute(query, row).rowcount)
+
+    async def collect(self) -> list[Record]:
+        """Take what others have left for the runs that this process drives."""
+        ours = "(SELECT driver FROM runs WHERE id = root) = ?"
+        query = f"SELECT number, request FROM requests WHERE {ours} ORDER BY number"
+        token = [self._presence.token]
+        rows = await self._clerk.read(lambda database: database.execute(query, token).fetchall())
+        if taken := [[number] for number, _ in rows]:
+            delete = "DELETE FROM requests WHERE number = ?"
+            await self._clerk.write(lambda database: database.executemany(delete, taken).rowcount)
+        return [Record(*from_json(request)) for _, request in rows]
+
+    async def release(self, root: str) -> None:
+        """Stop being the driver of a run that is still running."""
+        query = "UPDATE runs SET driver = '' WHERE id = ? AND driver = ?"
+        row = [root, self._presence.token]
+        await self._clerk.write(lambda database: database.execute(query, row).rowcount)
+
+    async def close(self) -> None:
+        """Finish writing, and let others take over."""
+        await self._clerk.dismiss()
+
+    def _is_someone_elses(self, driver: str | None) -> bool:
+        return driver not in (None, self._presence.token) and self._presence.is_alive(str(driver))
+
+    def _is_gone(self, driver: str | None) -> bool:
+        return driver not in (None, self._presence.token) and not self._presence.is_alive(
+            str(driver)
+        )
