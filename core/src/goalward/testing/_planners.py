@@ -14,8 +14,9 @@ from goalward._engine.snapshot import Run
 from goalward._platform.platform import Platform
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
-from goalward.planning import Decision, Finish, Plan, Situation, Start
+from goalward.planning import Plan
 from goalward.testing._contract import Clause, Contract
+from goalward.testing._follower import Follower
 from goalward.testing._scripted import ScriptedModel
 from goalward.testing._trials import CHAIN, FORK, NO_GOAL, NO_ROUTE, TRIALS, Order, Parcel, Trial
 
@@ -145,7 +146,7 @@ class _Examination:
         ):
             return f"`after` doesn't list earlier positions for each step of {plan}"
         for order in (plan.actions, _latest_first(plan)):
-            [run] = self._runs(_Follower(order), trial)
+            [run] = self._runs(Follower(order), trial)
             if run.status is not Status.COMPLETED:
                 return f"{' → '.join(order) or 'doing nothing'} doesn't reach a goal"
         steps = blueprint_of(trial.agent).steps
@@ -173,18 +174,6 @@ class _Examination:
 
     def _platform(self, trial: Trial) -> Platform:
         return Platform(models=self.models, concurrency=trial.concurrency, store="")
-
-
-@dataclass
-class _Follower:
-    """Starts the steps of a plan one by one, so that the kernel judges each."""
-
-    steps: list[str]
-    needs_goals = True
-
-    async def decide(self, situation: Situation) -> Decision:
-        left = self.steps[len(situation.history) :]
-        return Start(left[:1]) if left else Finish()
 
 
 def _latest_first(plan: Plan) -> list[str]:
