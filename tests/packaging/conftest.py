@@ -19,8 +19,8 @@ REPOSITORY = Path(__file__).parents[2]
 LEAKY_VARIABLES = ("GOALWARD_", "PYTHONPATH", "VIRTUAL_ENV")
 
 
-def run(*command, cwd, **variables):
-    """Runs a command that has to succeed, and returns its standard output."""
+def run(*command, cwd, fails=False, **variables):
+    """The standard output of a command that has to succeed, or the errors of one that `fails`."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(LEAKY_VARIABLES)}
     finished = subprocess.run(
         command,
@@ -31,8 +31,8 @@ def run(*command, cwd, **variables):
         timeout=600,
         check=False,
     )
-    assert finished.returncode == 0, f"{command}\n{finished.stdout}\n{finished.stderr}"
-    return finished.stdout
+    assert bool(finished.returncode) == fails, f"{command}\n{finished.stdout}\n{finished.stderr}"
+    return finished.stderr if fails else finished.stdout
 
 
 class Environment:
@@ -45,8 +45,8 @@ class Environment:
         venv.create(self.prefix, symlinks=os.name != "nt")
         shutil.copytree(REPOSITORY / "examples", folder / "examples")
 
-    def run(self, program, *arguments):
-        return run(self.scripts / program, *arguments, cwd=self.folder)
+    def run(self, program, *arguments, **options):
+        return run(self.scripts / program, *arguments, cwd=self.folder, **options)
 
     def uv(self, *arguments, **variables):
         variables |= {"VIRTUAL_ENV": str(self.prefix), "UV_PYTHON": str(self.scripts / "python")}

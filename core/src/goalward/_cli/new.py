@@ -10,6 +10,7 @@ import sys
 from enum import StrEnum
 from importlib.metadata import distributions
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
@@ -21,6 +22,7 @@ from goalward._cli import options
 from goalward._cli.output import command
 from goalward._declarations.errors import GoalwardError
 from goalward._platform.platform import Platform
+from goalward._registry.settings import CoreSettings, Settings
 
 _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 _LONGEST_NAME = 30
@@ -33,6 +35,11 @@ class Kind(StrEnum):
     TOOLS = "tools"
     PROVIDER = "provider"
     AGENT = "agent"
+
+    @property
+    def offer(self) -> str:
+        """What `goalward plugins` calls it."""
+        return "tool group" if self is Kind.TOOLS else self.value
 
 
 class _Names(NamedTuple):
@@ -99,28 +106,41 @@ def _clash(names: _Names, kind: Kind) -> str | None:
         return f"there is already a module named {names.module}"
     if any(distributions(name=names.package)):
         return "it would replace an installed package"
-    offer = "tool group" if kind is Kind.TOOLS else kind.value
+    if kind is Kind.TOOLS and not _is_free_table(names.name):
+        return f"its settings, under [{names.name}], would be taken for Goalward's own"
     for plugin in Platform().plugins:
-        if names.name in plugin.offers.get(offer, ()):
-            return f"{plugin} already offers the {offer} {names.name}"
+        if names.name in plugin.offers.get(kind.offer, ()):
+            return f"{plugin} already offers the {kind.offer} {names.name}"
     return None
 
 
+def _is_free_table(name: str) -> bool:
+    Settings()  # A fault in the user's own settings is reported as that.
+    try:
+        Settings({name: {}})
+    except GoalwardError:
+        return False
+    return name not in CoreSettings.model_fields
+
+
 def _rendered(kind: Kind, names: _Names) -> dict[str, str]:
-    templates = {
-        "README.md": f"{kind}/README.md.tmpl",
-        "pyproject.toml": "pyproject.toml.tmpl",
-        f"src/{names.module}/__init__.py": f"{kind}/plugin.py.tmpl",
-        f"tests/test_{names.module}.py": f"{kind}/tests.py.tmpl",
-    }
-    folder = files("goalward._cli") / "templates"
+    """The text of each file, by path. Templates end in .tmpl, so no tool takes them for code."""
+    folder, source = files("goalward._cli") / "templates", f"src/{names.module}"
     needs = '"httpx>=0.28"' if kind is Kind.PROVIDER else ""
-    values = names._asdict() | {"kind": kind, "dependencies": needs}
+    values = names._asdict() | {"offer": kind.offer, "dependencies": needs}
+
+    def render(template: Traversable, **more: str) -> str:
+        return Template(template.read_text("utf-8")).substitute(values | more)
+
+    own = {file.name.removesuffix(".tmpl"): render(file) for file in (folder / kind).iterdir()}
     texts = {
-        path: Template((folder / template).read_text("utf-8")).substitute(values)
-        for path, template in templates.items()
+        "README.md": render(folder / "README.md.tmpl", usage=own.pop("usage.md").rstrip()),
+        "pyproject.toml": render(folder / "pyproject.toml.tmpl"),
+        f"tests/test_{names.module}.py": own.pop("tests.py"),
+        f"{source}/py.typed": "",
     }
-    return dict(sorted((texts | {f"src/{names.module}/py.typed": ""}).items()))
+    texts |= {f"{source}/{name}": text for name, text in own.items()}
+    return dict(sorted(texts.items()))
 
 
 def _write(folder: Path, texts: dict[str, str]) -> None:
