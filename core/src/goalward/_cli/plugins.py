@@ -3,20 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+import typer
+
 from goalward._cli import options
 from goalward._cli.output import command
-from goalward._platform.platform import Platform
+from goalward._engine.host import Host
 from goalward._registry.loading import Plugin
+from goalward._registry.registry import Registry
+from goalward._registry.settings import Settings
 
 
 def plugins(as_json: options.Json = False) -> None:
     """List what each plugin offers, and why any failed to load."""
     with command(as_json) as output:
-        found = Platform().plugins
+        settings = Settings()
+        host = Host(settings, Registry(settings), (), {}, ())
+        found, problems = host.registry.plugins, _problems(host)
         rows = [("KIND", "NAME", "FROM", ""), *_rows(found)]
         widths = [max(len(row[column]) for row in rows) for column in range(4)]
         lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        output.result("\n".join(lines), {"plugins": list(map(asdict, found))})
+        data = {"plugins": list(map(asdict, found)), "problems": problems}
+        output.result("\n".join([*lines, *problems]), data)
 
 
 def _rows(plugins: list[Plugin]) -> Iterator[tuple[str, str, str, str]]:
@@ -32,3 +39,25 @@ def _rows(plugins: list[Plugin]) -> Iterator[tuple[str, str, str, str]]:
     for plugin in (plugin for plugin in plugins if not plugin.offers):
         note = f"failed to load: {plugin.error}" if plugin.error else "disabled" * plugin.disabled
         yield "plugin", plugin.name, str(plugin), note
+
+
+def _problems(host: Host) -> list[str]:
+    """What loads only when it is used, and would then fail: planners and commands."""
+    problems = []
+    offered = [(n, p) for p in host.registry.plugins for n in p.offers.get("planner", ())]
+    names = [name for name, _ in offered]
+    # A clash is shown in the table.
+    for name, plugin in (offer for offer in offered if names.count(offer[0]) == 1):
+        try:
+            host.planner(name)
+        except Exception as error:
+            reason = host.redact(f"{type(error).__name__}: {error}")
+            problems.append(f"The planner {name} of {plugin} failed to load: {reason}")
+    host.registry.commands(_checked_command, on_error=problems.append)
+    return problems
+
+
+def _checked_command(offered: object) -> object:
+    if not isinstance(offered, typer.Typer):
+        raise TypeError(f"{offered!r} is not a typer.Typer app.")
+    return typer.main.get_command(offered)
