@@ -18,6 +18,7 @@ from goalward._tools.tool import Tool
 from goalward._tools.toolbox import toolbox
 
 if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
 
     from goalward._ai.conversation import Conversation
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 MAX_TOOL_TURNS = 20
+REQUESTS_A_TURN = 3
 
 
 class ModelClient(Ai):
@@ -33,14 +35,16 @@ class ModelClient(Ai):
     def __init__(
         self,
         models: Models,
-        role: str,
+        model: "str | BaseChatModel",
         recorder: Recorder,
         gather_tools: Callable[[Iterable[object]], Awaitable[list[Tool]]],
         prices: Mapping[str, Price],
         backoff: float,
+        requests: int,
     ) -> None:
-        self._models, self._role, self._recorder = models, role, recorder
+        self._models, self._model, self._recorder = models, model, recorder
         self._gather_tools, self._prices, self._backoff = gather_tools, prices, backoff
+        self._requests = requests
 
     async def create(
         self,
@@ -89,10 +93,10 @@ class ModelClient(Ai):
     ) -> tuple["Conversation", dict[str, Tool]]:
         with self._recorder.working():
             box = toolbox(await self._gather_tools(tools), only)
-            model = await self._models.get(self._role)
+            model = await self._models.find(self._model)
         from goalward._ai.conversation import Conversation, Terms
 
-        terms = Terms(self._prices, self._backoff)
+        terms = Terms(self._prices, self._backoff, self._requests)
         return Conversation(model, terms, self._recorder, prompt, system), box
 
     async def _use_tools(self, conversation: "Conversation", box: dict[str, Tool]) -> "AIMessage":

@@ -23,8 +23,6 @@ from goalward._tools.recorder import Recorder
 from goalward._tools.threads import in_thread
 from goalward._tools.tool import Tool
 
-REQUESTS_A_TURN = 3
-
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded", "max_output_tokens")
 _WITHHELD = ("content_filter", "refusal")
 _KEPT_OF_A_REPLY = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
@@ -35,6 +33,7 @@ class Terms(NamedTuple):
 
     prices: Mapping[str, Price]
     backoff: float
+    requests_a_turn: int
 
 
 class Conversation:
@@ -47,7 +46,7 @@ class Conversation:
         self._messages: list[BaseMessage] = [SystemMessage(system)] if system else []
         self._messages += convert_to_messages([prompt] if isinstance(prompt, str) else prompt)
         self._recorded_up_to, self._last_key = 0, ""
-        self.requests_left = REQUESTS_A_TURN
+        self.requests_left = terms.requests_a_turn
 
     async def ask(
         self, *, tools: Mapping[str, Tool] | None = None, schema: Data | None = None
@@ -77,7 +76,7 @@ class Conversation:
         for id, text, failed in results:
             status = "error" if failed else "success"
             self._messages.append(ToolMessage(text, tool_call_id=id, status=status))
-        self.requests_left = REQUESTS_A_TURN
+        self.requests_left = self._terms.requests_a_turn
 
     def add_request(self, reply: str, request: str) -> None:
         """Go on after a reply that is not yet the answer."""
@@ -104,7 +103,8 @@ class Conversation:
                 self.requests_left -= 1
                 if retries_itself or not is_passing(error) or not self.requests_left:
                     raise ModelFailed(f"{self.model} failed: {record['error']}") from None
-                await back_off(self._terms.backoff, REQUESTS_A_TURN - self.requests_left, error)
+                failures = self._terms.requests_a_turn - self.requests_left
+                await back_off(self._terms.backoff, failures, error)
 
     async def _invoke(self, tools: Mapping[str, Tool] | None, schema: Data | None) -> AIMessage:
         chat, messages = self.model.chat, list(self._messages)

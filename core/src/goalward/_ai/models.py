@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from goalward._declarations.errors import GoalwardError, Unavailable
 from goalward._tools.threads import in_thread
@@ -39,10 +40,16 @@ class Models:
         self._find_provider = find_provider
         self._loaded: dict[str, Model] = {}
         self._loading = asyncio.Lock()
+        self._lent: WeakValueDictionary[int, BaseChatModel] = WeakValueDictionary()
+
+    @property
+    def roles(self) -> list[str]:
+        """The roles that have been given a model."""
+        return list(self._roles)
 
     def options(self) -> list[Mapping[str, Any]]:
         """What the models were set up with, which is where their secrets are."""
-        chats = [model.chat for model in self._loaded.values()]
+        chats = [*(model.chat for model in self._loaded.values()), *self._lent.values()]
         return [c if isinstance(c, dict) else vars(c) for c in (*self._roles.values(), *chats)]
 
     def why_missing(self, role: str) -> str | None:
@@ -61,6 +68,15 @@ class Models:
                 return str(error)
         return None
 
+    async def find(self, choice: "str | BaseChatModel") -> Model:
+        """The model of a role, of a `"provider:name"`, or that is given as it is."""
+        if not isinstance(choice, str):
+            self._lent[id(choice)] = choice  # for its secrets to be known, as long as it lives
+            return _as_given(choice)
+        if ":" in choice and choice not in self._roles:
+            self._roles[choice] = _checked(choice, choice)
+        return await self.get(choice)
+
     async def get(self, role: str) -> Model:
         """A role's model. Importing a provider takes seconds, so it is done off the event loop."""
         if role not in self._loaded:
@@ -75,8 +91,7 @@ class Models:
         import_module("goalward._ai.conversation")
         choice = self._roles[role]
         if not isinstance(choice, dict):
-            name = getattr(choice, "model_name", None) or getattr(choice, "model", None)
-            return Model(choice, None, name if isinstance(name, str) else type(choice).__name__)
+            return _as_given(choice)
         options = dict(choice)
         provider, _, name = options.pop("model").partition(":")
         options = {**self._provider_options.get(provider, {}), **options}
@@ -84,6 +99,11 @@ class Models:
             return Model(self._find_provider(provider)(name, **options), provider, name)
         except Exception as error:
             raise Unavailable(f"the model {provider}:{name} can't be set up: {error}") from error
+
+
+def _as_given(chat: "BaseChatModel") -> Model:
+    name = getattr(chat, "model_name", None) or getattr(chat, "model", None)
+    return Model(chat, None, name if isinstance(name, str) else type(chat).__name__)
 
 
 def _checked(role: str, choice: Any) -> Any:

@@ -5,13 +5,14 @@ parameter asks for one.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from goalward._declarations.options import Options
 from goalward._declarations.type_names import TypeNames, flag_key, label, name_key
+from goalward._declarations.vocabulary import UserInput
 
 
 class Need(NamedTuple):
@@ -78,7 +79,7 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Action:
-    """A step: an action, a goal or a declared subagent."""
+    """A step: an action, a goal or a declared subagent. The planner fills its `brief`, if any."""
 
     name: str
     description: str
@@ -91,6 +92,7 @@ class Action:
     cost: float | Call = 0
     value: float | Call = 0
     subagent: Any = None
+    brief: Need | None = None
 
     @cached_property
     def products(self) -> tuple[Product, ...]:
@@ -132,6 +134,19 @@ class Blueprint:
     conditions: Mapping[str, Condition]
     types: TypeNames
     _routes: dict[tuple[str, ...], tuple[Action, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def briefed(self) -> "Blueprint":
+        """The agent under a planner that writes briefs: no subagent waits for a `UserInput`."""
+        steps = dict(self.steps)
+        for step in (step for step in self.steps.values() if step.subagent):
+            for need in step.call.needs:
+                if need.form is UserInput and need.keys == (self.types.name(UserInput),):
+                    brief = need._replace(required=False, has_default=True)
+                    needs = tuple(brief if other is need else other for other in step.call.needs)
+                    call = replace(step.call, needs=needs)
+                    steps[step.name] = replace(step, call=call, brief=brief)
+        return self if steps == self.steps else replace(self, steps=steps, _routes={})
 
     @cached_property
     def goals(self) -> Target:

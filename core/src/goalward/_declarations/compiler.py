@@ -17,17 +17,28 @@ from goalward._declarations.soundness import check_action, check_agent
 from goalward._declarations.targets import find_target, result_forms, starting_inputs
 from goalward._declarations.type_names import TypeNames, is_name_key
 from goalward._declarations.type_names import label as key_label
+from goalward._declarations.vocabulary import PlannerType
 
 _COMPILED = "_blueprint"
 
 
-def blueprint_of(candidate: object) -> Blueprint:
-    """An agent's blueprint. It is compiled on first use, when every annotation can be resolved."""
+def blueprint_of(candidate: object, planner: object = None) -> Blueprint:
+    """An agent's blueprint, under its own planner or another.
+
+    It is compiled on first use, when every annotation can be resolved.
+    """
     declared = declaration_of(candidate)
     blueprint: Blueprint | None = vars(declared).get(_COMPILED)
     if blueprint is None:
         blueprint = vars(declared)[_COMPILED] = _Compiler(declared).compile()
-    return blueprint
+    return blueprint.briefed if _writes_briefs(planner or declared.planner) else blueprint
+
+
+def _writes_briefs(planner: object) -> bool:
+    # Only a platform can look a name up, so here just those of `PlannerType` are known.
+    if isinstance(planner, str):
+        return planner.lower() == PlannerType.SUPERVISOR
+    return bool(getattr(planner, "writes_briefs", False))
 
 
 class _Compiler:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import JsonValue
 from typing_extensions import TypeForm
 
-from goalward._ai.client import ModelClient
+from goalward._ai.client import REQUESTS_A_TURN, ModelClient
 from goalward._declarations.agents import is_agent
 from goalward._declarations.blueprint import Call
 from goalward._declarations.codec import BadValue, copy_json, decode
@@ -27,6 +27,7 @@ from goalward._tools.threads import call_any
 from goalward._tools.tool import Tool, tool_methods, tools_of
 
 if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
     from structlog.typing import FilteringBoundLogger
 
 _T = TypeVar("_T")
@@ -45,7 +46,13 @@ def supplied(scope: Scope, name: str, call: Call, options: Options, inputs: dict
     return extras
 
 
-def model_client(scope: Scope, options: Options, inputs: dict[str, Any]) -> Ai:
+def model_client(
+    scope: Scope,
+    options: Options,
+    inputs: dict[str, Any],
+    model: "str | BaseChatModel | None" = None,
+    requests: int = REQUESTS_A_TURN,
+) -> Ai:
     """An `Ai` that sees the tools of some inputs, of some groups, and those of each call."""
     host = scope.ledger.host
 
@@ -62,8 +69,8 @@ def model_client(scope: Scope, options: Options, inputs: dict[str, Any]) -> Ai:
                 tools += [agent_as_tool(scope, source)] if is_agent(source) else tools_of(source)
         return tools
 
-    core = host.settings.core
-    return ModelClient(host.models, options.model, scope, gather_tools, core.prices, core.backoff)
+    core, model = host.settings.core, options.model if model is None else model
+    return ModelClient(host.models, model, scope, gather_tools, core.prices, core.backoff, requests)
 
 
 class RunContext(Context):

@@ -62,7 +62,7 @@ class Host:
         self._has_run: dict[str, object] = {}
         self._planners: dict[str, Planner] = {}
         self._instances: dict[type, object] = {}
-        self._setups: WeakKeyDictionary[Agent, tuple[Setup, dict[object, Problem]]]
+        self._setups: WeakKeyDictionary[Agent, dict[Blueprint, tuple[Setup, dict[object, Problem]]]]
         self._setups = WeakKeyDictionary()
 
     @property
@@ -89,11 +89,15 @@ class Host:
         if isinstance(agent, type) and agent not in self._instances:
             agent = self._served_instance(agent)
         declared = declaration_of(agent)
-        setup, problems = self._setups.get(declared) or self._set_up(declared)
+        found, name = self.planner(planner or declared.planner)
+        blueprint, setups = blueprint_of(declared, found), self._setups.setdefault(declared, {})
+        if blueprint not in setups:
+            setups[blueprint] = self._set_up(blueprint), {}
+        setup, problems = setups[blueprint]
         if is_root:
             self._has_run[declared.name] = agent
         instance = self._instances[agent] if isinstance(agent, type) else agent
-        return BoundAgent(setup, instance, *self.planner(planner or declared.planner), problems)
+        return BoundAgent(setup, instance, found, name, problems)
 
     def bind_again(self, name: str, planner_name: str) -> BoundAgent:
         """The agent of a stored run, under the planner that the run was started with."""
@@ -156,12 +160,10 @@ class Host:
         self._instances[cls] = served if type(served) is cls else instance_of(cls)
         return cls
 
-    def _set_up(self, declared: Agent) -> tuple[Setup, dict[object, Problem]]:
-        blueprint = blueprint_of(declared)
+    def _set_up(self, blueprint: Blueprint) -> Setup:
         reasons = ((n, self.why_unavailable(blueprint, s)) for n, s in blueprint.steps.items())
         unavailable = {name: reason for name, reason in reasons if reason}
-        self._setups[declared] = Setup(blueprint, unavailable, self.settings.core.concurrency), {}
-        return self._setups[declared]
+        return Setup(blueprint, unavailable, self.settings.core.concurrency)
 
     @staticmethod
     def _checked(planner: Any) -> Planner:

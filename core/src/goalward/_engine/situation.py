@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from math import isfinite
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
+from goalward._ai.client import REQUESTS_A_TURN
 from goalward._declarations.blueprint import Action, Call
 from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import DefinitionError, NotFound, suggest
@@ -16,10 +17,22 @@ from goalward._engine.host import BoundAgent
 from goalward._engine.scope import Scope
 from goalward._kernel.board import Board
 from goalward._kernel.encoding import encode_problem
-from goalward._kernel.preconditions import bind, holds, inputs_or_obstacle, reaching, runs_left
+from goalward._kernel.preconditions import (
+    bind,
+    has_news,
+    holds,
+    inputs_or_obstacle,
+    last_start,
+    reaching,
+    runs_left,
+    supposing,
+)
 from goalward._kernel.scheduling import must_wait
 from goalward._kernel.state import Ended, RunState
-from goalward.planning import Outcome, Plan, Problem, Situation, Step
+from goalward.planning import Entry, Outcome, Plan, Problem, Situation, Step
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 _OPENINGS_KEPT = 64
 
@@ -73,6 +86,15 @@ class RunSituation(Situation):
         return _History(self._run, self._blueprint.types)
 
     @property
+    def blackboard(self) -> Sequence[Entry]:
+        board = self._run.board
+        keys = tuple(key for key in board.fresh if not key.startswith(flag_key("")))
+        return [
+            Entry(v.record["type"], v.record.get("name"), v.step, copy_json(v.record["data"]))
+            for v in board.matching(keys)
+        ]
+
+    @property
     def memo(self) -> Any:
         return copy_json(self._run.memo)
 
@@ -87,6 +109,18 @@ class RunSituation(Situation):
     @property
     def ai(self) -> Ai:
         return model_client(self._scope, Options(), {})
+
+    def ai_for(
+        self, model: "str | BaseChatModel" = "default", *, requests: int = REQUESTS_A_TURN
+    ) -> Ai:
+        if not (isinstance(model, str) or hasattr(model, "ainvoke")):
+            kind = type(model).__name__
+            raise DefinitionError(
+                f'A model is a role, a "provider:name" or a chat model, not a {kind}.'
+            )
+        if not isinstance(requests, int) or requests < 1:
+            raise DefinitionError(f"`requests` is a whole number from 1 up, not {requests!r}.")
+        return model_client(self._scope, Options(), {}, model, requests)
 
     def get(self, key: Any) -> Any:
         return newest(self._run.board, key, self._blueprint.types)
@@ -103,6 +137,11 @@ class RunSituation(Situation):
             )
         return holds(self._run, blueprint, claim)
 
+    def would_wait(self, step: str | Step, behind: Iterable[str | Step]) -> bool:
+        run = supposing(self._run, self._blueprint, map(self._name_of, behind))
+        action = self._blueprint.steps[self._name_of(step)]
+        return must_wait(run, self._setup, action, ahead=run.queue)
+
     def problem(
         self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
     ) -> Problem:
@@ -113,6 +152,8 @@ class RunSituation(Situation):
                 target._replace(steps=(name,)) if name in target.steps else type(target)((name,))
             )
         supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
+        if supposed:
+            run = supposing(run, self._blueprint, supposed)
         if not self._is_opening():
             return encode_problem(run, self._setup, target, supposed, self._cost)
         # Runs of one agent mostly start alike, and then share a problem and so a planner's work.
@@ -148,7 +189,19 @@ class RunSituation(Situation):
             step.name in self._run.target.steps,
         )
         left = runs_left(self._run, step)
-        return Step(step.name, step.description, self._cost(step), value, is_goal, left)
+        brief = (True, self._spent_brief(step)) if step.brief else (False, None)
+        return Step(step.name, step.description, self._cost(step), value, is_goal, left, *brief)
+
+    def _spent_brief(self, step: Action) -> str | None:
+        run, last = self._run, last_start(self._run, step)
+        if last is None or step.brief is None:
+            return None
+        for id in last.inputs.get(step.brief.parameter, ()):
+            brief = run.board.values[id]
+            inputs = bind(step.call.needs, run.board, [brief])
+            if inputs and not has_news(run, step, inputs):
+                return str(brief.record["data"]["content"])
+        return None
 
     def _cost(self, step: Action) -> float:
         if (cost := self._amount(step.cost, step, "cost")) < 0:

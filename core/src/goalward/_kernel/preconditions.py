@@ -1,5 +1,6 @@
 """Whether a step may start, and with which values."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from goalward._declarations.blueprint import Action, Blueprint, Need
@@ -8,7 +9,7 @@ from goalward._declarations.type_names import flag_key
 from goalward._kernel.board import Board, Inputs, Value, ids_in
 from goalward._kernel.events import Data
 from goalward._kernel.fold_steps import NO_PAST, verdict_key
-from goalward._kernel.state import Ended, RunState, Setup
+from goalward._kernel.state import Attempt, Ended, RunState, Setup, evolve
 
 
 class Unevaluated(BaseException):
@@ -61,7 +62,7 @@ def runs_left(run: RunState, step: Action) -> int:
     past = run.past.get(step.name, NO_PAST)
     used = len(past.returns) + (len(past.setbacks) if past.closed else 0)
     for attempt in run.attempts.values():
-        used += attempt.step == step.name
+        used += attempt.step == step.name and bool(attempt.id)
     return max(step.options.max_runs - used, 0)
 
 
@@ -70,14 +71,31 @@ def is_left_out(run: RunState, setup: Setup, step: str) -> bool:
     return step in setup.unavailable or run.past.get(step, NO_PAST).closed is not None
 
 
+def last_start(run: RunState, step: Action) -> Attempt | None:
+    """The step's latest attempt that has returned or is under way."""
+    starts = [ended.attempt for ended in run.past.get(step.name, NO_PAST).returns[-1:]]
+    starts += [attempt for attempt in run.attempts.values() if attempt.step == step.name]
+    return max(starts, key=lambda attempt: attempt.order) if starts else None
+
+
+def supposing(run: RunState, blueprint: Blueprint, steps: Iterable[str]) -> RunState:
+    """The run as if some steps had just started. Such attempts have no id, and use up no run."""
+    attempts = {**run.attempts}
+    for name in steps:
+        if (inputs := bind(blueprint.steps[name].call.needs, run.board)) is not None:
+            attempts[name] = Attempt("", name, sys.maxsize, inputs)
+    return evolve(run, attempts=attempts)
+
+
 def has_news(run: RunState, step: Action, inputs: Inputs) -> bool:
     """Whether a step has an input that is newer than at its last start, or takes none."""
-    past = run.past.get(step.name, NO_PAST)
-    starts = [ended.attempt for ended in past.returns[-1:]]
-    starts += [attempt for attempt in run.attempts.values() if attempt.step == step.name]
-    if not starts or not step.call.needs:
+    last = last_start(run, step)
+    if last is None or not step.call.needs:
         return True
-    last = max(starts, key=lambda attempt: attempt.order)
+    if step.brief and all(
+        run.board.values[id].order for id in inputs.get(step.brief.parameter, ())
+    ):
+        return True  # Its brief has yet to be written, and may differ from the last.
     seen = set(ids_in(last.inputs))
     unseen = (run.board.values[id] for id in ids_in(inputs) if id not in seen)
     # Values that a planner hands over have no order: any different one is newer.
@@ -104,6 +122,9 @@ def inputs_or_obstacle(
         )
     if step.options.max_runs > 1 and not again and not has_news(run, step, inputs):
         return "none of its inputs is newer than last time"
+    if step.brief:
+        # Conditions test the blackboard, so that no wording of a brief can get a step past one.
+        handed = [value for value in handed if step.brief.keys[0] not in value.keys]
     for claim in step.options.pre:
         if not holds(run, setup.blueprint, claim, handed):
             return f'its precondition "{claim}" does not hold'

@@ -43,7 +43,7 @@ def _check_one(
     target, needs_goals = find_target(blueprint, goal), True
     try:
         found, name = host.planner(planner or declared.planner)
-        needs_goals = found.needs_goals
+        needs_goals, blueprint = found.needs_goals, blueprint_of(agent, found)
         # `RunSubagent` asks a child for a type, which any of its actions may return.
         if needs_goals and not target.steps and not is_child:
             yield Finding(
@@ -55,4 +55,5 @@ def _check_one(
     inspection = Inspection(host, blueprint)
     for name in target.steps:
         yield from inspection.of_goal(blueprint.steps[name], given if inputs else None)
+    yield from inspection.of_subagents(target, given if inputs else None)
     yield from inspection.of_steps(target, needs_goals=needs_goals)

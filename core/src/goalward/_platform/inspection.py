@@ -1,6 +1,6 @@
 """The faults that an agent's signatures give away."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,7 +15,7 @@ from goalward._kernel.wording import listed
 
 @dataclass(frozen=True)
 class Finding:
-    """An `"error"` keeps a goal out of reach. A `"warning"` is likely a slip."""
+    """An `"error"` keeps a goal or a subagent out of reach. A `"warning"` is likely a slip."""
 
     level: Literal["error", "warning", "info"]
     message: str
@@ -74,6 +74,41 @@ class Inspection:
             names = listed(map(str, needed), most=20)
             yield Finding("info", f"{title} must be given {names}, which nothing makes.")
             yield from self._unsupplied_subagents(steps, needed)
+
+    def of_subagents(self, target: Target, given: list[str] | None) -> Iterator[Finding]:
+        """The subagents that can't start from the goals' declared `inputs`, or from some keys."""
+        blueprint = self._blueprint
+        goals = dict.fromkeys((*blueprint.goals.steps, *target.steps))
+        try:
+            inputs = [n for goal in goals for n in starting_inputs(blueprint, Target((goal,)))]
+        except DefinitionError:
+            return  # `of_goal` reports it.
+        # Where a goal declares no `inputs`, a caller may give whatever is missing.
+        if goals and all(blueprint.steps[goal].options.inputs is not None for goal in goals):
+            keys = [*(key for need in inputs for key in need.keys), *(given or ())]
+            for step, lacking in self._lacking(blueprint.steps.values(), keys):
+                yield Finding(
+                    "error",
+                    f"The subagent {self._name}.{step.name} can never start: it needs {lacking}, "
+                    f"which {self._name} can't supply. Add a step that makes it, or list it in "
+                    "the goal's `inputs`.",
+                )
+        elif given is not None:
+            wanted = (s for s in blueprint.routes(target.steps) if s.makes.isdisjoint(given))
+            for step, lacking in self._lacking(wanted, given):
+                yield Finding(
+                    "warning",
+                    f"The subagent {self._name}.{step.name} can't start with these inputs: it "
+                    f"needs {lacking}.",
+                )
+
+    def _lacking(self, steps: Iterable[Action], given: list[str]) -> Iterator[tuple[Action, str]]:
+        blueprint = self._blueprint
+        keys = reachable_keys(blueprint, blueprint.steps.values(), given)
+        for step in (step for step in steps if step.subagent):
+            needs = (n for n in blueprint.needs_of(step) if n.required and keys.isdisjoint(n.keys))
+            if lacking := listed(map(str, needs)):
+                yield step, lacking
 
     def _unsupplied_subagents(
         self, steps: tuple[Action, ...], needed: list[Need]

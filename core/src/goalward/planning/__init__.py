@@ -3,10 +3,11 @@
 from goalward.planning._decisions import Decision, Finish, GiveUp, Start, Wait
 from goalward.planning._plan import Plan
 from goalward.planning._problem import Operator, Problem
-from goalward.planning._situation import Outcome, Planner, Situation, Step
+from goalward.planning._situation import Entry, Outcome, Planner, Situation, Step
 
 __all__ = [
     "Decision",
+    "Entry",
     "Finish",
     "GiveUp",
     "Operator",

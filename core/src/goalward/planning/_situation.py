@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar, overload, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload, runtime_checkable
 
 from typing_extensions import TypeForm
 
@@ -12,12 +12,19 @@ from goalward.planning._decisions import Decision
 from goalward.planning._plan import Plan
 from goalward.planning._problem import Problem
 
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
 _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Step:
-    """A step as things stand. `is_goal` tells whether it is a goal of this run."""
+    """A step as things stand. `is_goal` tells whether it is a goal of this run.
+
+    Under a planner with `writes_briefs`, a subagent that takes `UserInput` has `takes_brief`. Its
+    `spent_brief` is the last one that it got, as long as none of its other inputs is newer.
+    """
 
     name: str
     description: str
@@ -25,6 +32,18 @@ class Step:
     value: float
     is_goal: bool
     runs_left: int
+    takes_brief: bool = False
+    spent_brief: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A value on the blackboard, as JSON `data`. `step` made it, unless it is an input."""
+
+    type: str
+    name: str | None
+    step: str | None
+    data: Any
 
 
 class Outcome(Protocol):
@@ -91,6 +110,11 @@ class Situation(ABC):
 
     @property
     @abstractmethod
+    def blackboard(self) -> Sequence[Entry]:
+        """Copies of the values that are not stale or replaced, oldest first."""
+
+    @property
+    @abstractmethod
     def memo(self) -> Any:
         """A copy of the last `memo` that the planner gave; `None` at first."""
 
@@ -109,6 +133,13 @@ class Situation(ABC):
     def ai(self) -> Ai:
         """The default model. Its calls are recorded, and count against the budget."""
 
+    @abstractmethod
+    def ai_for(self, model: "str | BaseChatModel" = "default", *, requests: int = 3) -> Ai:
+        """Like `ai`, for a role, a `"provider:name"` or a chat model.
+
+        `requests` is how many it may make for one reply, counting retries and corrections.
+        """
+
     @overload
     def get(self, key: str) -> Any: ...
 
@@ -124,6 +155,14 @@ class Situation(ABC):
         """Whether `"name"` or `"not name"` holds. Until a condition has inputs, neither does."""
 
     @abstractmethod
+    def would_wait(self, step: str | Step, behind: Iterable[str | Step]) -> bool:
+        """Whether a step, started right after others, would wait for one of them to end.
+
+        It does if they may change what it reads, or it what they read. By then its inputs may
+        differ, and if a precondition has lapsed it is dropped.
+        """
+
+    @abstractmethod
     def problem(
         self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
     ) -> Problem:
@@ -137,7 +176,8 @@ class Situation(ABC):
 class Planner(Protocol):
     """Chooses steps. It is asked at the start and after every step, and keeps no state but `memo`.
 
-    One that plans ahead also has `async def plan(self, situation) -> Plan`.
+    One that plans ahead also has `async def plan(self, situation) -> Plan`. One that sets
+    `writes_briefs = True` hands a `UserInput` to each step with `takes_brief` that it starts.
     """
 
     @property
