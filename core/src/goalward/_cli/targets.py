@@ -7,13 +7,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from goalward._cli.options import roles
 from goalward._cli.output import located
+from goalward._cli.roles import read_roles
 from goalward._declarations.agents import declaration_of, is_agent
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._declarations.family import children
 from goalward._platform.addressing import owner_of
+from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
 from goalward._tools.groups import ToolGroup
 
@@ -26,11 +27,11 @@ class Loaded(NamedTuple):
     meant: dict[str, object]
     tool_groups: list[ToolGroup]
 
-    def platform(self, models: list[str] | None) -> Platform:
+    def platform(self, models: list[str] | None, store: str = MEMORY) -> Platform:
         """A platform with the module's agents and tool groups, and the models of `--model`."""
-        return Platform(
-            agents=self.agents.values(), models=roles(models), tool_groups=self.tool_groups
-        )
+        agents = self.agents.values()
+        roles = read_roles(models, agents)
+        return Platform(agents=agents, models=roles, tool_groups=self.tool_groups, store=store)
 
     def one(self, goal: str | None) -> object:
         """The agent to run: the only one that is meant, or the one that has the goal."""

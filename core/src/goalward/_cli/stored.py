@@ -1,0 +1,103 @@
+"""Finds the store, a run in it, and the code that the run needs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from goalward._cli.roles import read_roles
+from goalward._cli.targets import load
+from goalward._declarations.errors import GoalwardError, NotFound
+from goalward._kernel.events import ID_SEPARATOR
+from goalward._platform.platform import Platform
+from goalward._registry.settings import Settings
+from goalward._tools.groups import ToolGroup
+
+DEFAULT_STORE = ".goalward/runs.db"
+_MATCHES_LISTED = 10
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or a unique prefix of it.")]
+Targets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--target",
+        "-t",
+        metavar="TARGET",
+        help="The file or module that has the run's agents. Repeatable.",
+    ),
+]
+Store = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        metavar="PATH",
+        help=f"Where runs are kept, instead of {DEFAULT_STORE}. :memory: keeps none.",
+    ),
+]
+
+
+def store_in_use(store: str | None) -> str:
+    """What `--store` says, or else the settings, or else the default."""
+    if store == "":
+        raise GoalwardError("--store is empty. Give a path, or :memory: to keep no runs.")
+    return store or Settings().core.store or DEFAULT_STORE
+
+
+def prepare_default_store() -> None:
+    """Journals hold prompts and values, so keep the folder from other users and from Git."""
+    folder = Path(DEFAULT_STORE).parent
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if not (ignore := folder / ".gitignore").exists():
+            folder.chmod(0o700)
+            ignore.write_text("*\n", "utf-8")
+    except OSError as error:
+        raise GoalwardError(
+            f"Runs can't be kept in {folder.absolute()}: {error.strerror}. "
+            "Pass --store with another path, or --store :memory: to keep none."
+        ) from None
+
+
+def open_store(store: str | None) -> Platform:
+    """A platform that loads none of the agents' code."""
+    return Platform(store=store_in_use(store))
+
+
+def open_platform(
+    targets: list[str] | None, models: list[str] | None, store: str | None
+) -> Platform:
+    """A platform that can go on with stored runs."""
+    agents, groups = load_targets(targets)
+    roles = read_roles(models, agents)
+    return Platform(agents=agents, tool_groups=groups, models=roles, store=store_in_use(store))
+
+
+def load_targets(targets: list[str] | None) -> tuple[list[object], list[ToolGroup]]:
+    """The agents and tool groups of `--target`, or else of the `targets` setting."""
+    loaded = [load(target) for target in targets or Settings().core.targets]
+    agents = {id(agent): agent for each in loaded for agent in each.agents.values()}
+    groups = {id(group): group for each in loaded for group in each.tool_groups}
+    # An instance in one target stands in for its class in another.
+    instantiated = {id(type(agent)) for agent in agents.values()}
+    return [agent for key, agent in agents.items() if key not in instantiated], [*groups.values()]
+
+
+async def find_run(platform: Platform, prefix: str) -> str:
+    """The whole id. The suffix of a child or a question, as in `7f3a~q1`, is kept."""
+    start, separator, suffix = prefix.partition(ID_SEPARATOR)
+    if not start or not prefix.isprintable():
+        raise NotFound(f"{prefix!r} is not the id of a run. `goalward runs` lists them.")
+    found = await platform._engine.summaries(prefix=start, limit=_MATCHES_LISTED + 1)
+    if not found:
+        store = platform._host.redact(str(platform._host.settings.core.store))
+        raise NotFound(f"There is no run {start} in {store}. `goalward runs` lists them.")
+    if len(found) == 1:
+        return f"{found[0].id}{separator}{suffix}"
+    try:
+        await platform.get(start)
+    except NotFound:
+        lines = [f"  {run.id}  {run.agent}  {run.status}" for run in found[:_MATCHES_LISTED]]
+        more = ["  …"] * (len(found) > _MATCHES_LISTED)
+        heading = f"Several runs start with {start}. Give more of the id:"
+        raise NotFound("\n".join([heading, *lines, *more])) from None
+    return prefix
