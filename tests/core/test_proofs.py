@@ -64,6 +64,14 @@ def test_branches_that_exclude_each_other_make_no_route():
     assert counterexample(APPROVE, twice, both, PAY)
 
 
+def test_an_input_that_a_union_accepts_is_a_way_around():
+    assert "Claim, Small" in counterexample(APPROVE, aim("pay", [Claim, Approval | Small], Paid))[0]
+
+
+def test_a_step_that_can_never_start_is_not_a_pass():
+    assert "can never start" in counterexample(APPROVE, PAY, inputs=("text",))[0]
+
+
 def test_a_misspelt_step_is_not_a_pass():
     with pytest.raises(NotFound, match="Did you mean approve"):
         assert_before(Agent("a", [APPROVE, PAY]), "aprove", "pay")
@@ -94,9 +102,7 @@ async def test_no_run_of_a_random_agent_contradicts_a_proof(platform):
 async def test_assert_plan():
     agent = Agent("a", [step("approve", [Claim, Ai], Approval, cost=2), PAY])
     assert assert_plan(agent, ["approve", "pay"], Claim(), cost=2).optimal
-    with pytest.raises(
-        AssertionError, match=r"expected: pay \(cost 2\)\n  found:    approve → pay"
-    ):
+    with pytest.raises(AssertionError, match=r"expected: pay\n  found:    approve → pay"):
         assert_plan(agent, ["pay"], Claim())
     with pytest.raises(AssertionError, match="cost 1"):
         assert_plan(agent, ["approve", "pay"], Claim(), cost=1)

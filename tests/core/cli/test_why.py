@@ -44,7 +44,7 @@ class Post:
         ("print_label", "Without it, the best plan is read → print_again → send (cost 1)."),
         ("print_again", "it lost to print_label, which is declared first"),
         ("fill_form", "cheaper by 1.5.\nA plan with it is read → fill_form → queue_up → send"),
-        ("use_stamp", "no plan through it was found"),
+        ("use_stamp", "it can't start.\n  use_stamp needs Stamp, which no step makes"),
         ("dream_up", "no model is set"),
         ("rhyme", "no step on the way to send needs Poem"),
     ],

@@ -33,11 +33,17 @@ def possible_inputs(blueprint: Blueprint, step: str) -> set[str]:
     needs = [need for target in targets for need in starting_inputs(blueprint, target)]
     if step not in (each.name for each in blueprint.routes(blueprint.goals.steps)):
         needs += starting_inputs(blueprint, Target((step,)))
-    return {key for need in needs for key in need.keys}
+    keys = {key for need in needs for key in need.keys}
+    # Unless a goal lists its inputs, a caller may give any member of a union that no step makes.
+    unlisted = (g for g in blueprint.goals.steps if blueprint.steps[g].options.inputs is None)
+    read = (key for each in blueprint.routes(unlisted) for key in blueprint.reads[each.name])
+    return keys | {
+        key for key in read if key in blueprint.readers and key not in blueprint.producers
+    }
 
 
 def route_without(
-    blueprint: Blueprint, absent: str, step: str, given: set[str]
+    blueprint: Blueprint, absent: str | None, step: str, given: set[str]
 ) -> list[Move] | None:
     """The moves after which `step` can start, with `absent` failed or never run; or `None`."""
     others = (each for each in blueprint.steps.values() if each.name not in (absent, step))

@@ -7,11 +7,12 @@ from itertools import islice
 from goalward._declarations.blueprint import Action
 from goalward._declarations.errors import NoPlan, NotFound, suggest
 from goalward._declarations.type_names import label
+from goalward._engine.deciding import consult
 from goalward._engine.host import BoundAgent, Host
 from goalward._kernel.events import Data
 from goalward._kernel.wording import listed
-from goalward._platform.rehearsal import rehearse
-from goalward.planning import Plan
+from goalward._platform.rehearsal import rehearsal, rehearse
+from goalward.planning import Plan, Situation
 
 _PATHS_TRIED = 16
 
@@ -40,11 +41,7 @@ class Reasons:
 
     async def _why_in(self, step: Action, plan: Plan) -> str:
         later = plan.actions[plan.actions.index(step.name) + 1 :]
-        uses = [
-            f"{name} needs {listed(map(label, sorted(keys)))}"
-            for name in dict.fromkeys(later)
-            if (keys := step.makes & self._blueprint.reads[name])
-        ]
+        uses = [use for name in dict.fromkeys(later) if (use := self._use_of(step, name))]
         other = await self._plan_without([step.name])
         instead = f"the best plan is {other}" if other else "no goal can be reached"
         purpose = listed(uses) or "it is the goal"
@@ -67,29 +64,54 @@ class Reasons:
         ]
         through = [rival for rival in rivals if rival and step.name in rival.actions]
         if not through:
-            return "with these inputs, no plan through it was found."
+            return await self._obstacle(step)
         best = min(through, key=lambda rival: (rival.cost, len(rival.actions)))
         winners = listed(name for name in plan.actions if name not in best.actions)
         lost = f"it lost to {winners}" if winners else "the goal is reached without it"
-        return f"{lost}, {_deciding_factor(plan, best)}.\nA plan with it is {best}."
+        return f"{lost}, {await self._deciding_factor(plan, best)}.\nA plan with it is {best}."
+
+    def _use_of(self, step: Action, reader: str) -> str | None:
+        keys = step.makes & self._blueprint.reads[reader]
+        needs = self._blueprint.steps[reader].call.needs
+        verb = (
+            "gathers every"
+            if any(n.gathers and keys.intersection(n.keys) for n in needs)
+            else "needs"
+        )
+        return f"{reader} {verb} {listed(map(label, sorted(keys)))}" if keys else None
+
+    async def _obstacle(self, step: Action) -> str:
+        opening = self._opening | {"goals": [step.name], "goal_keys": []}
+        try:
+            await rehearse(self._host, self._agent, opening)
+        except NoPlan as error:
+            causes = (line for line in str(error).splitlines() if line.startswith(" "))
+            return "\n".join(["it can't start.", *causes])
+        return "with these inputs, no plan through it reaches a goal."
+
+    async def _deciding_factor(self, plan: Plan, rival: Plan) -> str:
+        if (ours := plan.actions[-1]) != (theirs := rival.actions[-1]):
+            values = await consult(rehearsal(self._host, self._agent, self._opening), _goal_values)
+            worth = [round(values[ours] - plan.cost, 9), round(values[theirs] - rival.cost, 9)]
+            if worth[0] != worth[1]:
+                return f"as {ours} is worth {worth[0]:.9g} after costs, and {theirs} {worth[1]:.9g}"
+        elif plan.cost != rival.cost:
+            return f"which is cheaper by {rival.cost - plan.cost:.9g}"
+        is_shorter = len(plan.actions) < len(rival.actions)
+        return "which takes fewer steps" if is_shorter else "which is declared first"
 
     def _paths(self, step: Action) -> Iterator[tuple[list[_Link], str]]:
-        """The ways from a step to a goal, shortest first, each with that goal's name."""
+        """A shortest way from a step to each goal through each last link, with the goal's name."""
         pending: list[tuple[list[_Link], Action]] = [([], step)]
         seen = {step}
         for links, last in pending:
             if last.name in self._opening["goals"]:
                 yield links, last.name
+                continue
             for reader in self._routes:
                 keys = sorted(last.makes & self._blueprint.reads[reader.name])
-                if (
-                    keys
-                    and (reader not in seen or reader.name in self._opening["goals"])
-                    and reader is not last
-                ):
-                    pending += [([*links, (last, keys[0])], reader)] * all(
-                        reader is not s for s, _ in links
-                    )
+                if keys and (reader not in seen or reader.name in self._opening["goals"]):
+                    pending.append(([*links, (last, keys[0])], reader))
                     seen.add(reader)
 
     async def _plan_through(self, path: tuple[list[_Link], str]) -> Plan | None:
@@ -112,13 +134,5 @@ class Reasons:
             return None
 
 
-def _deciding_factor(plan: Plan, rival: Plan) -> str:
-    if plan.actions[-1] != rival.actions[-1] and plan.cost >= rival.cost:
-        return "whose goal is worth more, or wins the tie"
-    if plan.cost != rival.cost:
-        return f"which is cheaper by {rival.cost - plan.cost:.9g}"
-    return (
-        "which takes fewer steps"
-        if len(plan.actions) < len(rival.actions)
-        else "which is declared first"
-    )
+async def _goal_values(situation: Situation) -> dict[str, float]:
+    return {goal.name: goal.value for goal in situation.goals}

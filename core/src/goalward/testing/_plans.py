@@ -1,8 +1,6 @@
 """Assertions about what an agent will do. None of them runs an action."""
 
-import asyncio
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from goalward._declarations.compiler import blueprint_of
@@ -12,10 +10,11 @@ from goalward._declarations.values import input_records
 from goalward._platform.platform import Platform
 from goalward._platform.proofs import possible_inputs, route_without
 from goalward.planning import Plan
+from goalward.testing._blocking import to_completion
 from goalward.testing._scripted import ScriptedModel
 
 
-def assert_before(agent: object, first: str, then: str, *inputs: object) -> None:
+def assert_before(agent: object, first: Any, then: Any, *inputs: object) -> None:
     """Assert that `then` never starts before `first` has finished, under any planner.
 
     That holds for every branch, condition and failure, in a run that is started with `inputs` or,
@@ -23,6 +22,7 @@ def assert_before(agent: object, first: str, then: str, *inputs: object) -> None
     """
     __tracebackhide__ = True
     blueprint = blueprint_of(agent)
+    first, then = (str(getattr(step, "__name__", step)) for step in (first, then))
     for name in (first, then):
         if name not in blueprint.steps:
             raise NotFound(
@@ -32,8 +32,10 @@ def assert_before(agent: object, first: str, then: str, *inputs: object) -> None
         raise DefinitionError(f"{first} can't come before itself. Name two steps.")
     given = {key for record in input_records(blueprint, inputs) for key in record["keys"]}
     given = given or possible_inputs(blueprint, then)
+    start = ", ".join(sorted(map(label, given))) or "no input"
+    if route_without(blueprint, None, then, given) is None:
+        raise AssertionError(f"Given {start}, {then} can never start, so its order proves nothing.")
     if (route := route_without(blueprint, first, then, given)) is not None:
-        start = ", ".join(sorted(map(label, given))) or "no input"
         lines = [
             f"{then} can start before {first} has finished. Given {start}:",
             *map(str, route),
@@ -63,11 +65,10 @@ def assert_plan(
             return await platform.plan(agent, *inputs, goal=goal)
 
     try:
-        # A thread of its own lets async tests call this too.
-        with ThreadPoolExecutor(1) as thread:
-            plan = thread.submit(asyncio.run, find()).result()
+        plan = to_completion(find())
     except NoPlan as error:
         raise AssertionError(f"There is no plan.\n{error}") from None
-    if plan != (expected := Plan(actions, plan.cost if cost is None else cost, plan.optimal)):
+    if plan.actions != list(actions) or (cost is not None and round(cost, 9) != plan.cost):
+        expected = " → ".join(actions) + ("" if cost is None else f" (cost {cost:g})")
         raise AssertionError(f"The plan differs.\n  expected: {expected}\n  found:    {plan}")
     return plan
