@@ -17,7 +17,7 @@ from goalward import (
     RunNotFinished,
     Status,
 )
-from tests.core.kit import aim, data_of, models, raises, step
+from tests.core.kit import aim, check, data_of, models, raises, step
 
 In, A, B, Out = models("In A B Out")
 END = aim("end", [A], Out)
@@ -255,3 +255,47 @@ async def test_an_agent_or_goal_is_addressed_by_name():
         assert (await platform.run("end", A())).result == Out()
         with pytest.raises(NotFound, match="one.done or two.done"):
             await platform.run("done")
+
+
+async def test_only_inputs_that_would_be_enough_are_suggested(platform):
+    both = aim("end", [A, B], Out)
+    one_will_do = Agent("a", [step("a", [In], A), step("b", [In], B), both])
+    assert (await platform.run(one_will_do)).explain().endswith("\nGive the run an In.")
+    assert (await platform.run(Agent("a", [both]))).explain().endswith("Give the run an A and a B.")
+    broken = Agent("a", [step("a", [In], A), aim("end", [A], Out, raises(OSError()))])
+    assert "Give the run" not in (await platform.run(broken, In())).explain()
+
+
+async def test_needs_that_exclude_each_other_are_named(platform):
+    either = Agent("a", [step("sort", [In], A | B), aim("end", [A, B], Out)])
+    assert "sort returns A or B, never both" in (await platform.run(either, In())).explain()
+    steps = [step("a", [In], A), check("ok", [A], bool), step("b", [A], B, pre="not ok")]
+    run = await platform.run(Agent("a", [*steps, aim("end", [B], Out, pre="ok")]), In())
+    assert "end needs ok and b needs not ok" in run.explain()
+
+
+async def test_a_new_input_that_no_step_has_runs_left_for_is_pointed_out(platform):
+    stuck = await platform.run(
+        Agent("a", [step("parse", [In], A | None, lambda _: None), END]), In()
+    )
+    assert (
+        "no runs left for its newer input" in (await platform.resume(stuck.id, In(n=1))).explain()
+    )
+
+
+async def test_a_failure_that_was_routed_around_is_still_explained(platform):
+    goals = [aim("pay", [In], Out, raises(KeyError("bug")), value=10), aim("refuse", [In], A)]
+    assert (
+        "pay failed: KeyError: 'bug' (kit.py:"
+        in (await platform.run(Agent("a", goals), In())).explain()
+    )
+
+
+async def test_arguments_of_the_wrong_kind(platform):
+    with pytest.raises(GoalwardError, match=r"Budget\(actions=20\)"):
+        await platform.run(SIMPLE, In(), budget=5)
+    with pytest.raises(GoalwardError, match="A goal is a type or a name"):
+        await platform.run(SIMPLE, goal=In())
+    with pytest.raises(GoalwardError, match="models maps roles"):
+        Platform(models="ollama:qwen3")
+    assert (await platform.run(SIMPLE, In(), goal=END)).result == Out()

@@ -179,9 +179,6 @@ async def test_a_long_search_holds_up_no_other_run(platform, monkeypatch):
     assert ((await platform.wait(started.id)).actions, searches) == (["end"], [True])
 
 
-@pytest.mark.xfail(
-    strict=True, reason="A problem foresees a revision only if every route to its inputs implies it"
-)
 async def test_it_passes_over_a_revision_that_is_one_only_by_the_route_taken(platform):
     steps = [
         step("b", [A], B, value=2, post="ready"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalward._declarations.vocabulary import Status
 from goalward._kernel.state import Attempt, Ended, RunState, TreeState
-from goalward._kernel.wording import SETBACKS, brief, listed
+from goalward._kernel.wording import brief, listed, setback_line
 
 
 def account_of(tree: TreeState, run: RunState) -> str:
@@ -36,7 +36,7 @@ def _steps(
 
 def _outcome(run: RunState, ended: Ended) -> str:
     if ended.error:
-        return SETBACKS[ended.status]
+        return setback_line(ended.status, ended.error)
     retired = run.board.retired
     made = [
         brief(run.board.values[id].record) + (f" (now {retired[id]})" if id in retired else "")

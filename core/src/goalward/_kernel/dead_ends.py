@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
-from goalward._declarations.targets import reachable_keys
-from goalward._declarations.type_names import flag_key, is_name_key
+from goalward._declarations.targets import is_supplied, reachable_keys
+from goalward._declarations.type_names import flag_key, is_name_key, label, name_key
 from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data
 from goalward._kernel.fold_steps import NO_PAST
@@ -16,6 +16,14 @@ from goalward._kernel.wording import SETBACKS, brief, listed
 
 _MOST_LINES = 40
 _DEEPEST_INDENT = 10
+_CURES_TRIED = 8
+
+
+class _Cure(NamedTuple):
+    """An input that might help, in words and by key."""
+
+    text: str
+    key: str
 
 
 class _Reason(NamedTuple):
@@ -23,7 +31,7 @@ class _Reason(NamedTuple):
 
     text: str
     because_of: tuple[Action, ...] = ()
-    cure: str | None = None
+    cure: _Cure | None = None
 
 
 def explain_dead_end(run: RunState, setup: Setup, reason: str = "") -> str:
@@ -42,23 +50,26 @@ def describe_setback(ended: Ended) -> list[str]:
 class _Inquiry:
     def __init__(self, run: RunState, setup: Setup) -> None:
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
-        usable = [step for step in self._blueprint.steps.values() if self._is_usable(step)]
-        self._reachable = reachable_keys(self._blueprint, usable, run.board.fresh)
-        self._cures: dict[str, int] = {}
+        steps = self._blueprint.steps
+        self._goals = [steps[goal] for goal in run.target.steps if goal in steps]
+        self._reachable = reachable_keys(self._blueprint, self._usable(), run.board.fresh)
+        self._cures: dict[_Cure, int] = {}
+        self._examined: dict[str, Action] = {}
 
     def account(self, reason: str) -> str:
-        steps, name = self._blueprint.steps, self._blueprint.name
-        goals = [steps[goal] for goal in self._run.target.steps if goal in steps]
+        goals, name = self._goals, self._blueprint.name
         aim = f"reach {listed((goal.name for goal in goals), 'or')}" if goals else "go on"
-        lines = self._lines(goals or list(steps.values()))
+        lines = self._lines(goals or list(self._blueprint.steps.values()))
         if len(lines) > _MOST_LINES:
             half = _MOST_LINES // 2
             lines[half:-half] = [f"  … {len(lines) - 2 * half} more lines …"]
         headline = f"{name} can't {aim}. {reason}".strip()
+        if self._suffices():
+            return "\n".join([headline, *lines, *self._conflicts()])
         return "\n".join([headline, *lines, *self._unread_inputs(), *self._advice()])
 
     def _lines(self, goals: list[Action]) -> list[str]:
-        lines, seen = [], set()
+        lines = []
         pending: list[tuple[int, Action | _Reason]] = [(1, goal) for goal in reversed(goals)]
         while pending:
             depth, item = pending.pop()
@@ -66,8 +77,8 @@ class _Inquiry:
                 lines.append("  " * min(depth, _DEEPEST_INDENT) + item.text)
                 self._cures |= {item.cure: depth} if item.cure else {}
                 pending += [(depth + 1, step) for step in reversed(item.because_of)]
-            elif item.name not in seen:
-                seen.add(item.name)
+            elif item.name not in self._examined:
+                self._examined[item.name] = item
                 pending += [(depth, reason) for reason in reversed(self._reasons(item))]
         return lines
 
@@ -84,7 +95,7 @@ class _Inquiry:
         inputs = bind(step.call.needs, self._run.board) or {}
         if not has_news(self._run, step, inputs):
             return [_Reason(f"{self._last_time(step)}, and has no newer input to run again on")]
-        return [_Reason(f"{step.name} could run, but is on no route that the planner takes")]
+        return [_Reason(f"{step.name} could run, but the planner did not choose it")]
 
     def _why_closed(self, step: Action) -> list[str]:
         if step.name in self._setup.unavailable:
@@ -92,8 +103,10 @@ class _Inquiry:
         if closed := self._run.past.get(step.name, NO_PAST).closed:
             return describe_setback(closed)
         if not runs_left(self._run, step):
-            limit = step.options.max_runs
-            return [f"{self._last_time(step)}, and has no runs left (max_runs={limit})"]
+            inputs = bind(step.call.needs, self._run.board)
+            unread = " for its newer input" * bool(inputs and has_news(self._run, step, inputs))
+            limit = f"max_runs={step.options.max_runs}"
+            return [f"{self._last_time(step)}, and has no runs left{unread} ({limit})"]
         return []
 
     def _last_time(self, step: Action) -> str:
@@ -111,7 +124,7 @@ class _Inquiry:
         makers = self._makers(need.keys)
         text = f"{step.name} needs {need}" + ", which no step makes" * (not makers)
         cure = f"a value for {need}" if is_name_key(need.keys[0]) else _a(str(need))
-        return _Reason(text, makers, cure)
+        return _Reason(text, makers, _Cure(cure, need.keys[0]))
 
     def _unmet(self, step: Action, claim: Claim) -> Iterator[_Reason]:
         found, posters = self._verdict(claim), self._makers((flag_key(claim.name),))
@@ -123,7 +136,8 @@ class _Inquiry:
             yield _Reason(f"{start}, which couldn't be evaluated: {error['message']}{place}")
             return
         values = [self._run.board.values[id].record for id in ids_in(found["inputs"])]
-        cure = f"another {values[0].get('name') or values[0]['type']}" if values else None
+        keys = [name_key(r["name"]) if "name" in r else r["type"] for r in values]
+        cure = _Cure(f"another {label(keys[0])}", keys[0]) if keys else None
         subject = f" for {listed(map(brief, values))}" if values else ""
         opposite = Claim(claim.name, not claim.holds)
         revisers = [
@@ -146,14 +160,47 @@ class _Inquiry:
         except Unevaluated:
             return None
 
-    def _is_usable(self, step: Action) -> bool:
-        verdicts = ((claim, self._verdict(claim)) for claim in step.options.pre)
-        is_barred = any(
-            found and found.get("holds") is not claim.holds for claim, found in verdicts
-        )
+    def _usable(self, renewed: frozenset[str] = frozenset()) -> list[Action]:
+        """The steps that could run, if there were new values for some keys."""
+        return [
+            step
+            for name, step in self._blueprint.steps.items()
+            if not self._why_closed(step)
+            and not (renewed.isdisjoint(self._blueprint.reads[name]) and self._is_held_up(step))
+        ]
+
+    def _is_held_up(self, step: Action) -> bool:
+        false = (flag_key(claim.name) for claim in step.options.pre if self._is_false(claim))
+        posters = (self._blueprint.producers.get(key, ()) for key in false)
+        if any(all(map(self._why_closed, each)) for each in posters):
+            return True
         inputs = bind(step.call.needs, self._run.board)
-        is_spent = inputs is not None and not has_news(self._run, step, inputs)
-        return not (is_barred or is_spent or self._why_closed(step))
+        return inputs is not None and not has_news(self._run, step, inputs)
+
+    def _suffices(self, *cures: _Cure) -> bool:
+        """Whether a goal would be in reach with some inputs, if every step went every way."""
+        given = frozenset(cure.key for cure in cures)
+        usable = self._usable(given)
+        keys = reachable_keys(self._blueprint, usable, [*self._run.board.fresh, *given])
+        return any(g in usable and is_supplied(self._blueprint, g, keys) for g in self._goals)
+
+    def _is_false(self, claim: Claim) -> bool:
+        found = self._verdict(claim)
+        return found is not None and found.get("holds") is not claim.holds
+
+    def _conflicts(self) -> Iterator[str]:
+        """Where each need could be met, but not all in one run."""
+        steps = self._examined.values()
+        wanted = frozenset[str]().union(*(self._blueprint.reads[step.name] for step in steps))
+        for step in (step for step in steps if step.options.max_runs == 1):
+            made = (p for branch in step.branches for p in branch.products[:1])
+            useful = [p.keys[0] for p in made if not wanted.isdisjoint(p.keys)]
+            if len(useful) > 1:
+                yield f"{step.name} returns {listed(useful, 'or')}, never both. A tuple gives both."
+        claims = {claim: step.name for step in steps for claim in step.options.pre}
+        for (name, holds), step_name in claims.items():
+            if holds and (other := claims.get(Claim(name, False))):
+                yield f"{step_name} needs {name} and {other} needs not {name}: never both."
 
     def _unread_inputs(self) -> list[str]:
         given = (v for v in self._run.board.values.values() if v.step is None and v.order)
@@ -163,9 +210,16 @@ class _Inquiry:
         return [f"No step takes the {listed(unread)} that the run was given."] if unread else []
 
     def _advice(self) -> list[str]:
-        # The deepest causes are the likeliest cures.
-        cures = sorted(self._cures, key=lambda cure: -self._cures[cure])[:3]
-        return [f"Give the run {listed(cures, 'or')}."] if cures else []
+        """Only inputs that would be enough, those for the deepest causes first."""
+        cures = sorted(self._cures, key=lambda cure: -self._cures[cure])[:_CURES_TRIED]
+        if enough := [cure.text for cure in cures if self._suffices(cure)]:
+            return [f"Give the run {listed(enough[:3], 'or')}."]
+        if not self._suffices(*cures):
+            return []
+        for cure in cures[::-1]:
+            rest = [other for other in cures if other != cure]
+            cures = rest if self._suffices(*rest) else cures
+        return [f"Give the run {listed(cure.text for cure in cures)}."]
 
 
 def _a(noun: str) -> str:

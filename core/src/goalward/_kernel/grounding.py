@@ -51,8 +51,7 @@ class Grounding:
     ) -> None:
         self._blueprint, self._board, self._steps = blueprint, board, steps
         self._running = list(running)
-        everything = [*steps, *(blueprint.steps[attempt.step] for attempt in self._running)]
-        self._lineage = Lineage(blueprint, board, everything)
+        self._lineage = Lineage(blueprint, board, steps, self._running)
         self._unions: dict[str, list[str]] = {}
         for need in (need for step in steps for need in blueprint.needs_of(step)):
             for key in need.keys if self._is_merged(need) else ():

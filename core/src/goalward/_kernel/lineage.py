@@ -1,10 +1,11 @@
 """Foresees revisions: which steps will replace a value, whatever route leads to them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from goalward._declarations.blueprint import Action, Blueprint, Need
 from goalward._kernel.board import Board, Inputs
 from goalward._kernel.revisions import ancestors
+from goalward._kernel.state import Attempt
 
 _NONE: frozenset[str] = frozenset()
 
@@ -12,17 +13,21 @@ _NONE: frozenset[str] = frozenset()
 class Lineage:
     """For each key, the keys that every way to a value of it has to read first."""
 
-    def __init__(self, blueprint: Blueprint, board: Board, steps: list[Action]) -> None:
+    def __init__(
+        self, blueprint: Blueprint, board: Board, steps: list[Action], running: list[Attempt]
+    ) -> None:
         self._blueprint, self._board = blueprint, board
+        steps = [*steps, *(blueprint.steps[attempt.step] for attempt in running)]
         self._slots = frozenset(product.slot for step in steps for product in step.products)
         self._before: dict[str, frozenset[str]] = {}
+        self.revised: dict[str, frozenset[str]] = {}
         if blueprint.has_loops:
             self._settle(steps)
-        self.revised: Mapping[str, frozenset[str]] = {
-            step.name: revised
-            for step in (steps if blueprint.has_loops else ())
-            if (revised := (self._of_step(step) or _NONE) & {p.slot for p in step.products})
-        }
+            # A step that is under way has its inputs, so what they came from is known exactly.
+            known = {a.step: self.behind(a.step, a.inputs, through_all=False) for a in running}
+            for step in steps:
+                read = known.get(step.name, _NONE) | (self._of_step(step) or _NONE)
+                self.revised[step.name] = read & {product.slot for product in step.products}
         self.revisable = _NONE.union(*self.revised.values())
 
     def before(self, key: str) -> frozenset[str]:

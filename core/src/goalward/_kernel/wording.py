@@ -1,7 +1,8 @@
 """Values in few words, for explanations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from reprlib import Repr
+from typing import Any
 
 from goalward._declarations.values import Record
 
@@ -23,10 +24,19 @@ def brief(record: Record) -> str:
     """A stored value, much as Python would show it, cut to fit a line."""
     data, name = record["data"], record.get("name")
     if not isinstance(data, dict) or record["type"].startswith("dict"):
-        return f"{name}={_SHORT.repr(data)}" if name else f"{record['type']}({_SHORT.repr(data)})"
+        if name or record["type"] in ("str", "int", "float", "bool"):
+            return f"{name}={_SHORT.repr(data)}" if name else _SHORT.repr(data)
+        return f"{record['type']}({_SHORT.repr(data)})"
     fields = [f"{key}={_SHORT.repr(value)}" for key, value in list(data.items())[:_FIELDS_SHOWN]]
     more = ", …" if len(data) > _FIELDS_SHOWN else ""
     return f"{name + '=' if name else ''}{record['type']}({', '.join(fields)}{more})"
+
+
+def setback_line(status: str, error: Mapping[str, Any]) -> str:
+    """Why a step has no result: the first line of its error, and where that came from."""
+    place = f" ({error['where']})" if "where" in error else ""
+    first = error["message"].partition("\n")[0]
+    return f"{SETBACKS[status]}: {first}{place}"
 
 
 def listed(items: Iterable[str], conjunction: str = "and", most: int = 6) -> str:
