@@ -122,3 +122,16 @@ def test_what_is_not_an_agent():
         Agent("a", [print])
     with pytest.raises(DefinitionError, match="has no goal"):
         goalward.run(Agent("a", [step("make", [In], A)]), In())
+
+
+def test_an_override_that_drops_its_decorator():
+    @agent
+    class Base:
+        @goal
+        def end(self) -> Out: ...
+
+    class Derived(Base):
+        def end(self) -> Out: ...
+
+    with pytest.raises(DefinitionError, match="Derived.end overrides a step"):
+        goalward.run(Derived)

@@ -49,6 +49,13 @@ class ClassAgent(Agent):
 
     def __init__(self, cls: type, name: str, **options: Any) -> None:
         marked = {name: member for name, member in members(cls).items() if step_mark(member)}
+        for attribute, member in members(cls).items():
+            overridden = (vars(base).get(attribute) for base in cls.__mro__[1:])
+            if callable(member) and attribute not in marked and any(map(step_mark, overridden)):
+                raise DefinitionError(
+                    f"{name}.{attribute} overrides a step or condition, but has no decorator. "
+                    f"Repeat the decorator or, to remove it, write `{attribute} = None`."
+                )
         super().__init__(name, [getattr(cls, attribute) for attribute in marked], **options)
         self.cls = cls
         self.methods = frozenset(

@@ -1,7 +1,9 @@
 """Values to JSON and back. What wouldn't come back equal is refused, naming the field."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -172,7 +174,11 @@ def _why_unserializable(name: str, value: Any, error: Exception) -> str:
     if isinstance(error, RecursionError) or "Circular reference" in str(error):
         return str(_too_deep(name))
     if "serializer warnings" in str(error):
-        return f"This is not a valid {name}: {' '.join(str(error).split()[3:])}"
+        problems = re.findall(
+            r"Expected (`.*?`).*?\[(?:field_name='(.*?)', )?.*?input_type=(\w+)", str(error)
+        )
+        lines = (f"{field or 'a part'} is a {got}, not {wanted}" for wanted, field, got in problems)
+        return f"This is not a valid {name}: {'; '.join(islice(lines, _ERRORS_SHOWN)) or error}"
     path: list[str | int] = [name]
     while culprit := next((pair for pair in _parts(value) if not _is_json(pair[1])), None):
         path.append(culprit[0])

@@ -1,11 +1,12 @@
 """What a caller can ask an agent for, and what it has to supply."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Annotated, Any
 
 from goalward._declarations.blueprint import Action, Blueprint, Branch, Need, Product, Target
+from goalward._declarations.decorators import step_mark
 from goalward._declarations.errors import DefinitionError, NotFound, suggest
-from goalward._declarations.forms import alternatives
+from goalward._declarations.forms import alternatives, is_record
 from goalward._declarations.signatures import read_need
 from goalward._declarations.type_names import label, name_key
 from goalward._declarations.vocabulary import Named
@@ -15,6 +16,12 @@ def find_target(blueprint: Blueprint, goal: Any) -> Target:
     """The steps that meet a request for a goal's name, an output's name, a type, or any goal."""
     if goal is None:
         return blueprint.goals
+    goal = goal.__name__ if step_mark(goal) else goal
+    if is_record(type(goal)) or not isinstance(goal, Hashable):
+        raise DefinitionError(
+            f"A goal is a type or a name, not a {type(goal).__name__} value. The inputs come after "
+            "it: RunSubagent(agent, ResultType, *inputs)."
+        )
     if isinstance(goal, str):
         own = goal.removeprefix(f"{blueprint.name}.")
         if own in blueprint.goals.steps:

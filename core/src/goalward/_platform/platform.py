@@ -60,6 +60,10 @@ class Platform:
         settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         concurrency: int | None = None,
     ) -> None:
+        if not isinstance(models, Mapping | None):
+            raise GoalwardError(
+                f'models maps roles to models: models={{"default": {models!r:.60}}}.'
+            )
         read = Settings(settings, concurrency=concurrency, store=store and os.fspath(store))
         self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
         read.note_secrets(self._host.models.options())
@@ -161,7 +165,7 @@ class Platform:
         self, id: str, *inputs: object, budget: Budget | None = None, wait: bool = True
     ) -> Run[Any]:
         """Go on with a run that is stuck, failed or over budget, or whose process died."""
-        await self._engine.resume(id, inputs, budget)
+        await self._engine.resume(id, inputs, budget and _checked_budget(budget))
         return await (self.wait if wait else self.get)(id)
 
     async def cancel(self, id: str) -> Run[Any]:
@@ -258,8 +262,16 @@ def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run
     return asyncio.run(once())
 
 
+def _checked_budget(budget: object) -> Budget:
+    if not isinstance(budget, Budget):
+        raise GoalwardError(
+            f"A budget is a Budget, such as Budget(actions=20), not {budget!r:.60}."
+        )
+    return budget
+
+
 def _budget_data(budget: Budget) -> Data | None:
-    return None if budget == _NO_LIMITS else asdict(budget)
+    return None if budget == _NO_LIMITS else asdict(_checked_budget(budget))
 
 
 def _checked(id: str) -> str:
