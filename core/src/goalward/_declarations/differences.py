@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 Path: TypeAlias = Sequence[str | int]
 
-_ABSENT = object()
+ABSENT = object()
 
 
 def differences(left: Any, right: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
@@ -25,7 +25,7 @@ def differences(left: Any, right: Any, path: Path = ()) -> Iterator[tuple[Path, 
             yield path, left, right
     else:
         for name in {**ours, **theirs}:
-            mine, other = ours.get(name, _ABSENT), theirs.get(name, _ABSENT)
+            mine, other = ours.get(name, ABSENT), theirs.get(name, ABSENT)
             yield from differences(mine, other, (*path, name))
 
 
@@ -37,10 +37,10 @@ def spell_path(path: Path) -> str:
 
 def _fields(value: Any) -> dict[Any, Any] | None:
     if isinstance(value, BaseModel):
-        declared = {name: getattr(value, name, _ABSENT) for name in type(value).model_fields}
+        declared = {name: getattr(value, name, ABSENT) for name in type(value).model_fields}
         return declared | (value.model_extra or {}) | (value.__pydantic_private__ or {})
     if dataclasses.is_dataclass(value):
-        return {f.name: getattr(value, f.name, _ABSENT) for f in dataclasses.fields(value)}
+        return {f.name: getattr(value, f.name, ABSENT) for f in dataclasses.fields(value)}
     if isinstance(value, list | tuple):
         return dict(enumerate(value))
     return value if isinstance(value, dict) else None

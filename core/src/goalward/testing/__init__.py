@@ -3,6 +3,7 @@
 from goalward.testing._planners import check_planner
 from goalward.testing._plans import assert_before, assert_plan
 from goalward.testing._providers import check_provider
+from goalward.testing._replays import assert_replays
 from goalward.testing._scripted import ScriptedModel
 from goalward.testing._tool_groups import check_tool_group
 
@@ -10,6 +11,7 @@ __all__ = [
     "ScriptedModel",
     "assert_before",
     "assert_plan",
+    "assert_replays",
     "check_planner",
     "check_provider",
     "check_tool_group",

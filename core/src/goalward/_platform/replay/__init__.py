@@ -1,0 +1,1 @@
+"""Holds journals against each other, and against today's code."""

@@ -1,0 +1,120 @@
+"""Holds each event of a replay against the recording."""
+
+from goalward._declarations.errors import GoalwardError
+from goalward._declarations.vocabulary import Status
+from goalward._kernel.events import Event
+from goalward._kernel.state import TreeState
+from goalward._platform.replay.contrasts import (
+    contrast,
+    contrast_endings,
+    contrast_records,
+    outcome,
+    title,
+)
+from goalward._platform.replay.recording import Recording
+
+_UNFINISHED = (Status.RUNNING, Status.CANCELLED, Status.OVER_BUDGET)
+
+
+class Differs(GoalwardError):
+    """The replay has left the recording. The message says where, from recorded to now."""
+
+
+class RecordingEnds(Exception):
+    """The replay has come as far as a run that was cut short."""
+
+
+class Auditor:
+    """`twins` has the recorded run for each run of the replay."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.twins = {recording.tree.root: recording.tree.root}
+        self._unmatched = {key: ends[-1] for key, ends in recording.endings.items() if ends}
+        self._checked = 0
+
+    def catch_up(self, events: list[Event]) -> None:
+        """Raise at the first of the new events that the recording doesn't have."""
+        for event in events[self._checked :]:
+            self._checked += 1
+            if event.kind == "run_started" and "parent" in event.data:
+                self._pair_child(event)
+            elif event.kind == "step_started":
+                self._check_start(event)
+            elif event.kind in ("step_finished", "step_failed"):
+                self._check_ending(event)
+            elif event.kind == "question_asked":
+                self._check_question(event)
+
+    def skip_children(self, run_id: str, attempt: str) -> None:
+        """Expect nothing of the subagents of an attempt that is not run."""
+        tree = self.recording.tree
+        children = (c for c in tree.children(run_id) if c.parent and c.parent.scope == attempt)
+        skipped = {run.id for child in children for run in tree.subtree(child.id)}
+        self._unmatched = {
+            key: end for key, end in self._unmatched.items() if key[0] not in skipped
+        }
+
+    def conclude(self, tree: TreeState) -> None:
+        """Raise if the replay has stopped short of the recording, or in another status."""
+        was, now = self.recording.root.status, tree.runs[tree.root]
+        why = (now.stop or {}).get("explanation", "")
+        for (_, attempt), end in self._unmatched.items():
+            raise Differs(f"{title(end.path, attempt)}: {outcome(end)} → not run\n{why}".strip())
+        if was is not now.status and was not in _UNFINISHED:
+            raise Differs(f"{now.path[0]}: {was} → {now.status}\n{why}".strip())
+
+    def _pair_child(self, event: Event) -> None:
+        parent, recording = event.data["parent"], self.recording
+        siblings = recording.tree.children(self.twins[parent["run"]])
+        free = [
+            c
+            for c in siblings
+            if c.parent and c.parent.scope == parent["scope"] and c.id not in self.twins.values()
+        ]
+        twin = next(
+            (c for c in free if c.parent and c.parent.call == parent["call"]),
+            free[0] if free else None,
+        )
+        name = title(event.path[:-1], parent["scope"])
+        if twin is None:
+            raise self._beyond(f"{name}: no further subagent → {event.path[-1]}")
+        if twin.path != event.path:
+            raise Differs(f"{name}: subagent: {twin.path[-1]} → {event.path[-1]}")
+        opening = next(e.data for e in recording.events if e.run_id == twin.id)
+        for line in contrast_records(opening["inputs"], event.data["inputs"]):
+            raise Differs(f"{' > '.join(event.path)}: input {line}")
+        self.twins[event.run_id] = twin.id
+
+    def _check_start(self, event: Event) -> None:
+        twin, attempt = self.twins[event.run_id], event.data["attempt"]
+        if (twin, attempt) not in self.recording.endings:
+            due = next((other for id, other in self._unmatched if id == twin), None)
+            instead = f", where the recording has {due.removesuffix('#1')}" if due else ""
+            raise self._beyond(f"{title(event.path, attempt)}: not run → started{instead}")
+
+    def _check_ending(self, event: Event) -> None:
+        key = self.twins[event.run_id], event.data["attempt"]
+        endings = self.recording.endings[key]
+        if endings and event.data.get("status") != "cancelled":
+            # A step that failed and was resumed has several.
+            *earlier, last = (contrast_endings(ending, event) for ending in endings)
+            if not last:
+                self._unmatched.pop(key, None)
+            elif all(earlier):
+                raise Differs(f"{title(event.path, key[1])}: {last[0]}")
+
+    def _check_question(self, event: Event) -> None:
+        data, name = event.data, title(event.path, event.data["scope"])
+        recorded = self.recording.questions.get(
+            (self.twins[event.run_id], data["scope"], data["call"])
+        )
+        if recorded is None:
+            raise self._beyond(f'{name}: no question → "{data["message"]}"')
+        for part in ("kind", "values", "message", "type"):
+            for line in contrast(recorded.get(part), data.get(part), part):
+                raise Differs(f"{name}: the question's {line}")
+
+    def _beyond(self, difference: str) -> Exception:
+        was_cut_short = self.recording.root.status in _UNFINISHED
+        return RecordingEnds() if was_cut_short and not self._unmatched else Differs(difference)
