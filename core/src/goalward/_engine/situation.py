@@ -27,8 +27,9 @@ from goalward._kernel.preconditions import (
     runs_left,
     supposing,
 )
+from goalward._kernel.revisions import made_stale, replaced_by
 from goalward._kernel.scheduling import must_wait
-from goalward._kernel.state import Ended, RunState
+from goalward._kernel.state import Ended, RunState, evolve
 from goalward.planning import Entry, Outcome, Plan, Problem, Situation, Step
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ class RunSituation(Situation):
             )
         supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
         if supposed:
-            run = supposing(run, self._blueprint, supposed)
+            run = self._once_run(supposed)
         if not self._is_opening():
             return encode_problem(run, self._setup, target, supposed, self._cost)
         # Runs of one agent mostly start alike, and then share a problem and so a planner's work.
@@ -163,6 +164,22 @@ class RunSituation(Situation):
                 known.clear()
             known[key] = encode_problem(run, self._setup, target, supposed, self._cost)
         return known[key]
+
+    def _once_run(self, steps: tuple[str, ...]) -> RunState:
+        """The run with some steps under way, less the values that they are sure to make stale.
+
+        A problem foresees only the revisions that hold on every route, but these inputs are known.
+        """
+        blueprint, board = self._blueprint, self._run.board
+        run, replaced = supposing(self._run, blueprint, steps), set[str]()
+        for attempt in (attempt for attempt in run.attempts.values() if not attempt.id):
+            step = blueprint.steps[attempt.step]
+            ways = [
+                replaced_by(board, blueprint, step, attempt.inputs, branch.products)
+                for branch in step.branches
+            ]
+            replaced |= set.intersection(*ways) if ways else set()
+        return evolve(run, board=board.retiring((), made_stale(board, replaced)))
 
     def _is_opening(self) -> bool:
         """Whether the problem depends on nothing but which kinds of input the run has."""
