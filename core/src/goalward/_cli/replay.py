@@ -70,6 +70,6 @@ def diff(
 
 async def _journal(platform: Platform, run: str) -> list[Event]:
     """A child's id means its whole tree."""
-    if Path(run).is_file() or run.endswith(".jsonl"):
+    if run.endswith(".jsonl") or await asyncio.to_thread(Path(run).is_file):
         return read_export(Path(run))
     return (await platform.get(root_of(await stored.find_run(platform, run)))).events

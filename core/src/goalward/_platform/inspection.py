@@ -11,6 +11,8 @@ from goalward._declarations.targets import is_supplied, reachable_keys, starting
 from goalward._declarations.type_names import flag_key, label
 from goalward._engine.host import Host
 from goalward._kernel.wording import listed
+from goalward._platform.proofs import route_without
+from goalward._platform.slips import slips_in
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Inspection:
                 yield Finding(
                     "warning", f"{self._name}.{step.name} is unused: no goal needs {made}."
                 )
+        yield from (Finding("warning", slip) for slip in slips_in(blueprint))
         named = {claim.name for step in blueprint.steps.values() for claim in step.options.pre}
         for name in (name for name in blueprint.conditions if needs_goals and name not in named):
             yield Finding(
@@ -66,6 +69,10 @@ class Inspection:
         steps = blueprint.routes([goal.name])
         if gaps := self._gaps(goal, list(steps), keys):
             yield Finding("error", f"{title} is unreachable: {gaps}.")
+        elif unions := self._unions_in_the_way(goal, steps, keys):
+            yield Finding(
+                "error", f"{title} is unreachable: it needs two results of {unions} at once."
+            )
         elif self._gaps(goal, [step for step in steps if step.name not in self._unavailable], keys):
             out = listed(step.name for step in steps if step.name in self._unavailable)
             yield Finding("error", f"{title} is unreachable with {out} left out.")
@@ -154,6 +161,11 @@ class Inspection:
             "; ".join([gap for step in steps for gap in self._lacks(step, keys, flags)][-6:])
             or "it is left out"
         )
+
+    def _unions_in_the_way(self, goal: Action, steps: tuple[Action, ...], given: list[str]) -> str:
+        unions = [step.name for step in steps if len(step.branches) > step.options.max_runs]
+        is_barred = unions and route_without(self._blueprint, None, goal.name, set(given)) is None
+        return listed(unions, "or") if is_barred else ""
 
     def _lacks(self, step: Action, keys: set[str], flags: set[str]) -> Iterator[str]:
         if contradiction := self._contradiction(step):

@@ -75,7 +75,7 @@ class _ReplayScope(Scope):
                 raise ModelFailed(f"{event.data['model']} failed: {event.data['error']}")
         if (*self._twin, f"approve:{key}") in self._recording.questions:
             return None
-        self._miss(kind, self._arguments[key])
+        return self._miss(kind, self._arguments[key])
 
     async def approve(self, key: str, message: str, values: Data) -> bool:
         """A gated call that has no record was never made, so it isn't made now."""
