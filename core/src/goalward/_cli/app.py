@@ -8,7 +8,21 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from goalward._cli import check, new, plan, plugins, run
+from goalward._cli import (
+    answer,
+    cancel,
+    check,
+    export,
+    new,
+    plan,
+    plugins,
+    prune,
+    replay,
+    resume,
+    run,
+    runs,
+    show,
+)
 from goalward._cli.output import MISTAKE, Output, say
 from goalward._declarations.errors import GoalwardError
 from goalward._registry.registry import Registry
@@ -62,8 +76,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(epilog=run.EPILOG)(run.run)
-for command in (plan.plan, check.check, plugins.plugins, new.new):
+for driving in (run.run, answer.answer, resume.resume):
+    app.command(epilog=run.EPILOG)(driving)
+for command in (
+    plan.plan,
+    check.check,
+    runs.runs,
+    show.show,
+    cancel.cancel,
+    prune.prune,
+    export.export,
+    replay.replay,
+    replay.diff,
+    plugins.plugins,
+    new.new,
+):
     app.command()(command)
 
 

@@ -4,8 +4,9 @@ import json
 import re
 import shlex
 from decimal import Decimal
+from enum import EnumType
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -50,6 +51,39 @@ def how_to_give(blueprint: Blueprint, goal: str | None) -> str:
     return f"Start it with: {' '.join(map(_example, needs))}" if needs else "It needs no input."
 
 
+def example_arguments(needs: list[Need]) -> list[str]:
+    """The arguments that supply some values, with placeholders."""
+    text = ["some text" for need in needs if need.form is UserInput]
+    pairs = (_example_pair(need) for need in needs if need.form is not UserInput)
+    return [*text[:1], *(word for pair in pairs for word in ("--input", pair))]
+
+
+def read_value(form: Any, source: str, what: str) -> Any:
+    """A value of a type, from JSON, `@file`, or bare text where that is unambiguous."""
+    cls = runtime_class(form)
+    if cls is str:
+        return _checked(form, _text(source, what), what)
+    if source.lstrip().startswith(("{", "[", '"', "@", "'")) or source in ("true", "false", "null"):
+        return _checked(form, read_json(source, what), what)
+    # A number, date or enum member needs no quotes, and as text a decimal keeps every digit.
+    try:
+        return _checked(form, source, what)
+    except GoalwardError:
+        if isinstance(cls, EnumType) and source in cls.__members__:
+            return cls[source]
+        if not source.lstrip("-").replace(".", "", 1).isdecimal():
+            raise
+        return _checked(form, read_json(source, what), what)
+
+
+def validate(form: Any, data: Any, extra: Literal["forbid"] | None = None) -> Any:
+    """The value that `read_json`'s data stands for. Raises pydantic's `ValidationError`."""
+    rounded = adapter(form).validate_json(json.dumps(data, default=float))
+    dumped = adapter(form).dump_python(rounded, by_alias=True, warnings=False)
+    text = json.dumps(_with_exact_decimals(data, dumped), default=float)
+    return adapter(form).validate_json(text, extra=extra)
+
+
 def read_json(source: str, what: str) -> Any:
     """JSON as typed, or from `@file`."""
     try:
@@ -86,19 +120,8 @@ def _pair(blueprint: Blueprint, entry: str, goal: str | None) -> dict[Any, Any]:
         raise GoalwardError(
             f"--input takes KEY=VALUE or @file, not {entry}. {how_to_give(blueprint, goal)}"
         )
-    key, what = key.strip(), f"The input {key.strip()}"
-    form, _ = input_form(blueprint, key)
-    if runtime_class(form) is str:
-        return _typed(blueprint, key, _text(source, what))
-    if source.lstrip().startswith(("{", "[", '"', "@", "'")) or source in ("true", "false", "null"):
-        return _typed(blueprint, key, read_json(source, what))
-    # A number, date or enum member needs no quotes, and as text a decimal keeps every digit.
-    try:
-        return _typed(blueprint, key, source)
-    except GoalwardError:
-        if not source.lstrip("-").replace(".", "", 1).isdecimal():
-            raise
-        return _typed(blueprint, key, read_json(source, what))
+    form, name = input_form(blueprint, key.strip())
+    return {name or form: read_value(form, source, f"The input {key.strip()}")}
 
 
 def _text(source: str, what: str) -> str:
@@ -114,21 +137,23 @@ def _text(source: str, what: str) -> str:
 
 def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
     form, name = input_form(blueprint, key)
+    return {name or form: _checked(form, data, f"The input {key}")}
+
+
+def _checked(form: Any, data: Any, what: str) -> Any:
     try:
-        rounded = adapter(form).validate_json(json.dumps(data, default=float))
-        dumped = adapter(form).dump_python(rounded, by_alias=True, warnings=False)
-        text = json.dumps(_with_exact_decimals(data, dumped), default=float)
-        value = adapter(form).validate_json(text)
+        value = validate(form, data)
     except ValidationError as error:
-        cure = _cure(form, error)
-        raise GoalwardError(f"The input {key} is not valid: {describe(error)}.{cure}") from None
+        raise GoalwardError(
+            f"{what} is not valid: {describe(error)}.{_cure(form, error)}"
+        ) from None
     if not getattr(value, "model_extra", None):
         try:
-            adapter(form).validate_json(text, extra="forbid")
+            validate(form, data, extra="forbid")
         except ValidationError as error:
             unknown = ", ".join(spell_path(problem["loc"]) for problem in error.errors())
-            say(f"warning: {key} has no field {unknown}.")
-    return {name or form: value}
+            say(f"warning: {what.removeprefix('The input ')} has no field {unknown}.")
+    return value
 
 
 def _with_exact_decimals(data: Any, validated: Any) -> Any:
@@ -174,7 +199,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _example(need: Need) -> str:
     if need.form is UserInput:
         return '"some text"'
-    return "--input " + shlex.quote(f"{label(need.keys[0])}={_shape(need.form) or '…'}")
+    return "--input " + shlex.quote(_example_pair(need))
+
+
+def _example_pair(need: Need) -> str:
+    return f"{label(need.keys[0])}={_shape(need.form) or '…'}"
 
 
 def _shape(form: Any) -> str | None:

@@ -1,5 +1,7 @@
 """An event in a line of plain words, for a pipe or a log."""
 
+from datetime import datetime
+
 from goalward._kernel.events import Data, Event
 from goalward._kernel.wording import SETBACKS, brief, listed
 from goalward.planning import Plan
@@ -64,6 +66,11 @@ def first_line(error: Data) -> str:
     """An error's opening line, and where it came from."""
     place = f" ({error['where']})" if "where" in error else ""
     return f"{error['message'].partition(chr(10))[0]}{place}"
+
+
+def local_time(at: datetime) -> str:
+    """A moment, in the user's time zone."""
+    return at.astimezone().strftime("%Y-%m-%d %H:%M:%S %z")
 
 
 def _decision(data: Data) -> str | None:

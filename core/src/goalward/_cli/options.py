@@ -4,6 +4,9 @@ from typing import Annotated
 
 import typer
 
+from goalward._declarations.errors import GoalwardError, suggest
+from goalward._declarations.vocabulary import Status
+
 Target = Annotated[
     str, typer.Argument(metavar="TARGET", help="file.py, file.py:Agent or module:Agent.")
 ]
@@ -36,11 +39,19 @@ Planner = Annotated[
     str | None, typer.Option("--planner", metavar="NAME", help="Use this planner instead.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Limits = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--budget",
+        metavar="NAME=TOTAL",
+        help="A limit for the whole run: actions, tokens, usd, seconds or depth. Repeatable.",
+    ),
+]
 
 
-def roles(models: list[str] | None) -> dict[str, str]:
-    """The roles that `--model` sets."""
-    pairs = (
-        m.split("=", 1) if "=" in m.partition(":")[0] else ("default", m) for m in models or ()
-    )
-    return {role: model for role, model in pairs}  # noqa: C416 - the pairs are of two types
+def read_status(word: str) -> Status:
+    """The status that `--status` names, in any case."""
+    name = word.upper().replace("-", "_")
+    if name not in Status.__members__:
+        raise GoalwardError(f"There is no status {word}. {suggest(name, Status.__members__)}")
+    return Status[name]

@@ -48,4 +48,6 @@ def plan(
             found.to_dict() | {"mermaid": found.to_mermaid()} | ({"why": reason} if reason else {})
         )
         text = f"{found}\n{reason}" if reason else str(found)
-        output.result(found.to_mermaid() if mermaid else text, data)
+        comments = [f"    %% {line}" for line in (reason or "").splitlines()]
+        chart = "\n".join([found.to_mermaid().rstrip(), *comments])
+        output.result(chart if mermaid else text, data)

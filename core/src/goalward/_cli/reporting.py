@@ -6,19 +6,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from goalward._cli.hints import Hint
 from goalward._cli.output import EXIT_CODES, Output, say
 from goalward._declarations.vocabulary import Status
 from goalward._engine.snapshot import Run
 from goalward._kernel.events import Data
 
 
-def report(run: Run[Any], output: Output, advice: str = "") -> int:
+def report(run: Run[Any], output: Output, *advice: Hint | str) -> int:
     """Print the result, or the explanation and what to do next. Gives the exit code."""
-    described = describe_run(run)
+    described = describe_run(run) | {"next": [a.command for a in advice if isinstance(a, Hint)]}
     if run.status is Status.COMPLETED:
         output.result(_as_text(run.result, described["result"], output), described)
     else:
-        say("\n".join(filter(None, [run.explain().partition("\n\nSteps so far:")[0], advice])))
+        say("\n".join([*_explanation(run, advice), *map(str, advice)]))
         output.result(None, described)
     return EXIT_CODES[run.status]
 
@@ -36,6 +37,16 @@ def describe_run(run: Run[Any]) -> Data:
         "usage": asdict(run.usage),
         "questions": list(map(asdict, run.questions)),
     }
+
+
+def _explanation(run: Run[Any], advice: tuple[Hint | str, ...]) -> list[str]:
+    """Why a run has no result, less what the hints say better."""
+    lines = run.explain().partition("\n\nSteps so far:")[0].split("\n")
+    if run.status is Status.WAITING and all(isinstance(each, Hint) for each in advice):
+        return lines[:1]
+    superseded = {Status.FAILED: "Give the run ", Status.OVER_BUDGET: "Resume the run "}
+    is_superseded = run.status in superseded and lines[-1].startswith(superseded[run.status])
+    return lines[:-1] if is_superseded else lines
 
 
 def _as_text(result: object, data: Any, output: Output) -> str:

@@ -22,18 +22,21 @@ _MARKS = {
 }
 
 
-async def watch(events: AsyncIterator[Event]) -> None:
-    """Show events on stderr until there are no more. A fault in this never costs the result."""
+async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
+    """Show events on stderr until there are no more. A fault in this never costs the result.
+
+    Those up to the `seq` of `seen` are part of the tree, but get no line.
+    """
     try:
         can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
-        await (_show_tree if can_redraw else _show_lines)(events)
+        await (_show_tree(events) if can_redraw else _show_lines(events, seen))
     except Exception as error:
         say(f"The run's progress can't be shown: {type(error).__name__}: {error}")
 
 
-async def _show_lines(events: AsyncIterator[Event]) -> None:
+async def _show_lines(events: AsyncIterator[Event], seen: int) -> None:
     async for event in events:
-        if line := narrate(event):
+        if event.seq > seen and (line := narrate(event)):
             say(_one_line(f"[{' > '.join(event.path)}] {line}"))
 
 

@@ -1,0 +1,21 @@
+"""`goalward export`."""
+
+import asyncio
+
+from goalward._cli import options, stored
+from goalward._cli.output import command
+from goalward._kernel.events import Event, event_to_json, root_of
+
+_FORMAT = 1
+
+
+def export(run_id: stored.RunId, store: stored.Store = None, as_json: options.Json = False) -> None:
+    """Print a run's journal as JSON Lines."""
+
+    async def read() -> list[Event]:
+        async with stored.open_store(store) as platform:
+            return (await platform.get(root_of(await stored.find_run(platform, run_id)))).events
+
+    with command(as_json) as output:
+        first, *rest = map(event_to_json, asyncio.run(read()))
+        output.json_lines([f'{{"format":{_FORMAT},{first.removeprefix("{")}', *rest])

@@ -1,0 +1,99 @@
+"""The commands that go on with a run, ready to paste into a shell."""
+
+import json
+import os
+import shlex
+from typing import Any, NamedTuple
+
+from goalward._cli.budgets import larger_budget
+from goalward._cli.forms import template
+from goalward._cli.inputs import example_arguments
+from goalward._declarations.blueprint import Blueprint
+from goalward._declarations.targets import starting_inputs
+from goalward._declarations.vocabulary import Status
+from goalward._engine.snapshot import Question, Run
+from goalward._registry.settings import Settings
+
+
+class Hint(NamedTuple):
+    """What to do, and the command that does it."""
+
+    advice: str
+    command: str
+
+    def __str__(self) -> str:
+        return f"{self.advice}\n  {self.command}"
+
+
+class Hints(NamedTuple):
+    """The options of this command that the next one needs too."""
+
+    targets: list[str] | None = None
+    models: list[str] | None = None
+    store: str | None = None
+
+    def command(self, name: str, id: str, *arguments: str) -> str:
+        """A command for a run or a question."""
+        options = [word for target in self.targets or () for word in ("--target", target)]
+        options += [word for model in self.models or () for word in ("--model", model)]
+        # A variable may have been set for this one command.
+        store = self.store or os.environ.get("GOALWARD_STORE")
+        if store and Settings().redact(store) == store:
+            options += ["--store", store]
+        if not id.startswith("-"):
+            return shlex.join(["goalward", name, id, *arguments, *options])
+        flags = next((at for at, word in enumerate(arguments) if word.startswith("--")), None)
+        before, after = arguments[:flags], arguments[len(arguments[:flags]) :]
+        return shlex.join(["goalward", name, *after, *options, "--", id, *before])
+
+    def after_interrupt(self, id: str) -> Hint:
+        """For a run that was cut off."""
+        return Hint("Go on with:", self.command("resume", id))
+
+    def to_answer(self, question: Question) -> Hint:
+        """For one question, with the values that an answer applies to."""
+        if question.kind == "form":
+            how, value = "Fill in the form, or answer no", template(question.schema)
+        else:
+            how, value = "Answer yes or no", "yes"
+        advice = "\n".join([*spell_question(question), f"{how}:"])
+        return Hint(advice, self.command("answer", question.id, value))
+
+    def after_stop(self, run: Run[Any], blueprint: Blueprint) -> list[Hint]:
+        """For a run that is waiting, stuck, failed, over budget or cut off."""
+        match run.status:
+            case Status.WAITING:
+                return list(map(self.to_answer, run.questions))
+            case Status.STUCK:
+                return [self._to_unstick(run, blueprint)]
+            case Status.FAILED:
+                return [Hint("Fix the cause, then resume the run:", self.command("resume", run.id))]
+            case Status.OVER_BUDGET:
+                command = self.command("resume", run.id, *larger_budget(run))
+                return [Hint("Resume the run with a larger budget:", command)]
+            case Status.RUNNING:
+                return [self.after_interrupt(run.id)]
+        return []
+
+    def _to_unstick(self, run: Run[Any], blueprint: Blueprint) -> Hint:
+        state, explanation = run._state, run.explain()
+        has_goal = bool(state.target.steps) and state.target.steps[0] in blueprint.steps
+        needs = starting_inputs(blueprint, state.target) if has_goal else []
+        missing = [need for need in needs if need.required and not state.board.matching(need.keys)]
+        arguments = example_arguments(missing)
+        for role in dict.fromkeys(step.options.model for step in blueprint.steps.values()):
+            if f'no model is set for the role "{role}"' in explanation:
+                arguments += ["--model", f"{role}=PROVIDER:NAME".removeprefix("default=")]
+        if not arguments and "\nGive the run " in explanation:
+            arguments = ["--input", "KEY=VALUE"]
+        advice = "Fill in what is missing" if arguments else "Fix the cause"
+        return Hint(f"{advice}, then resume the run:", self.command("resume", run.id, *arguments))
+
+
+def spell_question(question: Question) -> list[str]:
+    """A question's message, and each of its values in full."""
+    values = (
+        f"  {name}: {json.dumps(value, ensure_ascii=False)}"
+        for name, value in question.values.items()
+    )
+    return [f"{question.id}: {question.message}", *values]

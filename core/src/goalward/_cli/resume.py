@@ -1,0 +1,38 @@
+"""`goalward resume`."""
+
+import typer
+
+from goalward._cli import options, stored
+from goalward._cli.budgets import read_budget
+from goalward._cli.driving import Session
+from goalward._cli.hints import Hints
+from goalward._cli.inputs import read_inputs
+from goalward._cli.output import command, say
+from goalward._engine.changes import FINAL
+
+
+def resume(
+    run_id: stored.RunId,
+    text: options.Text = None,
+    inputs: options.Inputs = None,
+    limits: options.Limits = None,
+    targets: stored.Targets = None,
+    models: options.Models = None,
+    store: stored.Store = None,
+    as_json: options.Json = False,
+) -> None:
+    """Go on with a run that is stuck, failed, over budget or cut off."""
+    with command(as_json) as output:
+        platform = stored.open_platform(targets, models, store)
+        session = Session(platform, Hints(targets, models, store), output)
+
+        async def begin() -> None:
+            run = await session.take_up(await stored.find_run(platform, run_id))
+            has_inputs = text is not None or inputs
+            given = read_inputs(session.blueprint(run), text, inputs) if has_inputs else []
+            budget = read_budget(limits, run._tree.budget)
+            await platform.resume(run.id, *given, budget=budget, wait=False)
+            if run.status in FINAL:
+                say(f"The run {run.id} had already ended.")
+
+        raise typer.Exit(session.drive(begin))

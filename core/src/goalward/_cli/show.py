@@ -1,0 +1,166 @@
+"""`goalward show`."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from goalward._cli import options, stored
+from goalward._cli.narration import local_time, narrate, setback
+from goalward._cli.output import command
+from goalward._cli.reporting import describe_run
+from goalward._declarations.vocabulary import Status
+from goalward._engine.snapshot import Run
+from goalward._kernel.events import Data, Event, event_to_json, root_of
+from goalward._kernel.wording import listed
+
+_LONGEST_VALUE = 400
+
+
+def show(run_id: stored.RunId, store: stored.Store = None, as_json: options.Json = False) -> None:
+    """Tell what a run did, and why. It needs none of the agent's code."""
+
+    async def read() -> tuple[Run[Any], bool]:
+        async with stored.open_store(store) as platform:
+            id = await stored.find_run(platform, run_id)
+            run = await platform.get(root_of(id))
+            if id != run.id and id not in run._tree.questions:
+                run = await platform.get(id)
+            going = await platform._engine.summaries(Status.RUNNING, root_of(id))
+            return run, any(each.is_cut_off and each.id == root_of(id) for each in going)
+
+    with command(as_json) as output:
+        run, is_cut_off = asyncio.run(read())
+        if as_json:
+            events = [json.loads(event_to_json(event)) for event in run.events]
+            output.result(None, _tree(run) | {"is_cut_off": is_cut_off, "events": events})
+        else:
+            output.result("\n".join(_report(run, is_cut_off)), None)
+
+
+def _tree(run: Run[Any]) -> Data:
+    return describe_run(run) | {"children": list(map(_tree, run.children))}
+
+
+def _report(run: Run[Any], is_cut_off: bool) -> Iterator[str]:
+    events, usage = run.events, run.usage
+    calls = [event.data for event in events if event.kind == "model_called"]
+    unpriced = listed(call["model"] for call in calls if call["usd"] is None and call["tokens"])
+    yield f"Run {run.id}: {run.status}{' (cut off)' * is_cut_off}"
+    yield f"Started {local_time(events[0].at)}, updated {local_time(events[-1].at)}"
+    yield (
+        f"Actions: {usage.actions}, model calls: {len(calls)}, tokens: {usage.tokens}, "
+        f"cost: {_dollars(usage.usd)}" + f" (no price is known for {unpriced})" * bool(unpriced)
+    )
+    yield ""
+    yield from _Outline(events).lines(run.id, 0)
+    yield ""
+    if run.status is Status.COMPLETED:
+        yield f"Result: {_as_json(run._result_as_json())}"
+    else:
+        yield run.explain().partition("\n\nSteps so far:")[0].strip()
+
+
+class _Outline:
+    """Each run's events in order, with what happened inside a step beneath that step."""
+
+    def __init__(self, events: list[Event]) -> None:
+        self._under: dict[str, list[str | tuple[str]]] = {}
+        self._askers: dict[str, str] = {}
+        for event in events:
+            self._add(event)
+
+    def lines(self, key: str, depth: int) -> Iterator[str]:
+        heading, *entries = self._under[key]
+        yield f"{'  ' * depth}{heading}"
+        for entry in entries:
+            if isinstance(entry, str):
+                yield "  " * (depth + 1) + " ".join(entry.splitlines())
+            else:
+                yield from self.lines(entry[0], depth + 1)
+
+    def _add(self, event: Event) -> None:
+        data = event.data
+        place = self._place(event.run_id, data.get("attempt") or data.get("scope"))
+        if event.kind == "run_started":
+            self._under[event.run_id] = [f"{data['agent']} ({data['planner']})"]
+            if (parent := data.get("parent")) and parent["run"] in self._under:
+                self._under[self._place(parent["run"], parent["scope"])].append((event.run_id,))
+        elif event.kind == "step_started" and place == event.run_id:
+            key = f"{event.run_id}/{data['attempt']}"
+            self._under[key] = [data["step"]]
+            self._under[place].append((key,))
+            return
+        elif event.kind == "question_asked":
+            self._askers[data["question"]] = place
+        elif event.kind == "question_answered":
+            place = self._askers[data["question"]]
+        self._under[place] += _told(event)
+
+    def _place(self, run_id: str, attempt: str | None) -> str:
+        return key if (key := f"{run_id}/{attempt}") in self._under else run_id
+
+
+def _told(event: Event) -> list[str]:
+    data, when = event.data, local_time(event.at)
+    match event.kind:
+        case "run_started" | "run_resumed":
+            given = [f"given {_value(record)}" for record in data["inputs"]]
+            return [f"resumed at {when}", *given] if event.kind == "run_resumed" else given
+        case "decided":
+            return [_decision(event)]
+        case "planner_failed":
+            return [f"the planner failed: {data['error']['message']}"]
+        case "step_started":
+            return [f"taken up again at {when}"]
+        case "step_dropped":
+            return [f"{data['step']} was dropped: {data['reason']}"]
+        case "step_finished":
+            return [f"→ {_value(record)}" for record in data["values"] if record] or ["→ None"]
+        case "step_failed":
+            return [setback(data)]
+        case "model_called" if "error" not in data:
+            cost = "no price" if data["usd"] is None else _dollars(data["usd"])
+            return [
+                f"model {data['model']}: {data['tokens']} tokens, {cost}, {data['seconds']:.1f} s"
+            ]
+        case "tool_called":
+            outcome = (
+                f"failed: {data['error']}" if "error" in data else f"→ {_short(data['result'])}"
+            )
+            return [f"tool {data['tool']} {_short(data['arguments'])} {outcome}"]
+        case "question_asked":
+            values = [f"  {name}: {_as_json(value)}" for name, value in data["values"].items()]
+            return [f"{narrate(event)} (asked at {when})", *values]
+        case "question_answered":
+            filled = [f"  {_value(data['value'])}"] if "value" in data else []
+            return [f"{narrate(event)} at {when}", *filled]
+    return [line] if (line := narrate(event)) else []
+
+
+def _decision(event: Event) -> str:
+    data = event.data
+    choice = (
+        f"{data['decision'].replace('_', ' ')} {listed(data.get('steps', ()), most=50)}".strip()
+    )
+    plan = narrate(event) if "plan" in data else None
+    reasons = [data["reason"] or ("as planned" if data.get("as_planned") else None), plan]
+    return "; ".join(filter(None, [f"decided to {choice}", *reasons])).replace("; ", ": ", 1)
+
+
+def _value(record: Data) -> str:
+    name = f"{record['name']}: " if record.get("name") else ""
+    return f"{name}{record['type']} {_short(record['data'])}"
+
+
+def _short(data: Any) -> str:
+    text = _as_json(data)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (--json has it all)"
+
+
+def _as_json(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False)
+
+
+def _dollars(usd: float) -> str:
+    return f"${usd:.6f}".rstrip("0").rstrip(".")
