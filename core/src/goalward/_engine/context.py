@@ -21,6 +21,7 @@ from goalward._declarations.values import make_record
 from goalward._engine.agent_tools import agent_as_tool
 from goalward._engine.logs import logger
 from goalward._engine.scope import Scope
+from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data, Kind
 from goalward._tools.calling import call_directly
 from goalward._tools.threads import call_any
@@ -101,7 +102,7 @@ class RunContext(Context):
         """Keep a value for later steps and children."""
         if not isinstance(key, str):
             raise DefinitionError(f"ctx.bind takes a string as its key, not {key!r}.")
-        self._own[key] = _kept(value, type, self._types, f"ctx.bind({key!r}, …)")
+        self._own[key] = self._kept(value, type, f"ctx.bind({key!r}, …)")
         self._note("bound", {"key": key, "value": self._own[key]})
 
     def get(self, key: str, default: Any = None, *, type: TypeForm[Any] | None = None) -> Any:
@@ -133,7 +134,7 @@ class RunContext(Context):
                 result = await call_any(function)
             record = {
                 "name": name,
-                "value": _kept(result, type, self._types, f"ctx.once({name!r}, …)"),
+                "value": self._kept(result, type, f"ctx.once({name!r}, …)"),
             }
             await scope.record("once_called", key, record)
         value: _T = _restored(record["value"], type, self._types)
@@ -151,6 +152,10 @@ class RunContext(Context):
     def progress(self, text: str) -> None:
         """Tell whoever watches the run how the step is getting on."""
         self._note("progress", {"step": self._step, "text": self._scope.redact(str(text))})
+
+    def _kept(self, value: object, form: Any, label: str) -> Data:
+        record = _record_of(value, form, self._types, label)
+        return refuse_secrets(self._scope.ledger.host, record, label)
 
     def _note(self, kind: Kind, data: Data) -> None:
         if threading.get_ident() == self._loop_thread:
@@ -172,7 +177,7 @@ class _GroupTools:
         return await call_directly(self._scope, tools[name], arguments)
 
 
-def _kept(value: object, form: Any, types: TypeNames, label: str) -> Data:
+def _record_of(value: object, form: Any, types: TypeNames, label: str) -> Data:
     if form is not None:
         return make_record(value, form, None, types)
     try:
