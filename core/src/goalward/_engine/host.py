@@ -118,11 +118,8 @@ class Host:
         """The platform's own group of that name, or else a plugin's."""
         if name in self._own_groups:
             return self._own_groups[name]
-        if name in self.registry.names("tool group") or not self._own_groups:
-            group: ToolGroup = self.registry.find("tool group", name)
-            return group
-        known = [*self._own_groups, *self.registry.names("tool group")]
-        raise NotFound(f"There is no tool group named {name}. {suggest(name, known)}")
+        group: ToolGroup = self.registry.find("tool group", name, also_known=self._own_groups)
+        return group
 
     def why_unavailable(self, blueprint: Blueprint, step: Action) -> str | None:
         """Which model or tool group a step lacks, if any."""

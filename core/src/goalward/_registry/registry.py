@@ -31,13 +31,13 @@ class Registry:
         """The names on offer of a kind, such as `"planner"`."""
         return sorted({name for loaded in self._loaded for name in loaded.offers.get(kind, ())})
 
-    def find(self, kind: str, name: str) -> Any:
+    def find(self, kind: str, name: str, also_known: Iterable[str] = ()) -> Any:
         """What the one plugin that offers a name has under it."""
         match [loaded for loaded in self._loaded if name in loaded.offers.get(kind, ())]:
             case [only]:
                 return only.offers[kind][name]
             case []:
-                raise NotFound(self._why_absent(kind, name))
+                raise NotFound(self._why_absent(kind, name, also_known))
             case rivals:
                 raise GoalwardError(_clash(kind, name, [loaded.plugin for loaded in rivals]))
 
@@ -68,7 +68,7 @@ class Registry:
     def _loaded(self) -> list[Loaded]:
         return list(load_plugins(self._settings, self._objects))
 
-    def _why_absent(self, kind: str, name: str) -> str:
+    def _why_absent(self, kind: str, name: str, also_known: Iterable[str]) -> str:
         absent = f"There is no {kind} named {name}."
         for plugin in self.plugins:
             if plugin.name == name and plugin.error:
@@ -83,7 +83,9 @@ class Registry:
         broken = [
             f" The plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error
         ]
-        cure = f"Install the package that offers it. {suggest(name, self.names(kind))}"
+        cure = (
+            f"Install the package that offers it. {suggest(name, [*also_known, *self.names(kind)])}"
+        )
         return f"{absent} {cure.removesuffix(' There are none.')}{''.join(broken)}"
 
 
