@@ -5,12 +5,13 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from goalward._declarations.blueprint import Action, Blueprint
+from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, decode, describe
 from goalward._declarations.errors import InvalidAnswer
 from goalward._declarations.handovers import WaitFor
 from goalward._declarations.values import make_record, read_result
 from goalward._engine.failures import Declined
+from goalward._engine.ledger import Ledger
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data
@@ -68,17 +69,18 @@ async def await_answer(scope: Scope, question: Data | None = None) -> Any:
     return values if asked["result"]["tuple"] else next(iter(values), None)
 
 
-def read_answer(asked: Asked, value: Any, blueprint: Blueprint) -> Data:
+def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
     """An answer as the journal keeps it. `False` declines any question."""
     if value is False or (value is True and asked.data["kind"] != "form"):
         return {"accepted": value}
     if asked.data["kind"] != "form":
         raise InvalidAnswer(f"{asked.id} is answered with True or False, not with {value!r:.100}.")
-    form = blueprint.types.find(asked.data["type"])
+    types = ledger.cast.types_of(ledger.tree.runs[asked.run_id])
+    form = types.find(asked.data["type"])
     try:
         if isinstance(value, dict | list | str | int | float):
             value = adapter(form).validate_json(to_json(value))
-        return {"accepted": True, "value": make_record(value, form, None, blueprint.types)}
+        return {"accepted": True, "value": make_record(value, form, None, types)}
     except ValidationError as error:
         problem = describe(error)
     except (BadValue, ValueError) as error:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any, TypeAlias
 
 from goalward._declarations.codec import decode
-from goalward._declarations.errors import GoalwardError, NotFound, QuestionClosed
+from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.asking import read_answer
@@ -32,7 +32,13 @@ def starting(id: str, opening: Data, ledger: Ledger, is_driven: bool) -> Record 
     root = ledger.tree.runs[id]
     if root.path[0] != opening["agent"]:
         raise GoalwardError(f"The id {id} is taken by a run of {root.path[0]}. Choose another.")
-    return resuming((), None, ledger, is_driven) if root.status is Status.RUNNING else None
+    return taking_over(ledger, is_driven)
+
+
+def taking_over(ledger: Ledger, is_driven: bool) -> Record | None:
+    """Only a run that was cut off goes on."""
+    is_running = ledger.tree.runs[ledger.tree.root].status is Status.RUNNING
+    return resuming((), None, ledger, is_driven) if is_running else None
 
 
 def resuming(
@@ -58,11 +64,13 @@ def answering(
     asked = ledger.tree.questions.get(id)
     if asked is None:
         raise NotFound(f"There is no question {id}.")
-    answer = read_answer(asked, value, ledger.cast.of(ledger.tree.runs[asked.run_id]).blueprint)
+    if by is not None and not (isinstance(by, str) and by.isprintable()):
+        raise InvalidAnswer(f"by= names who answered, on one line of text, not {by!r:.60}.")
+    answer = read_answer(asked, value, ledger)
     if asked.is_open:
         if not is_driven:
             _check_that_it_can_go_on(ledger)
-        refuse_secrets(ledger.host, answer, "The answer")
+        refuse_secrets(ledger.host, [answer, by], "The answer")
         return Record(asked.run_id, "question_answered", {"question": id, **answer, "by": by})
     if asked.answer is None:
         raise QuestionClosed(f"The run no longer waits for an answer to {id}.")
@@ -81,7 +89,8 @@ def cancelling(ledger: Ledger, is_driven: bool) -> Record | None:
 def still_applies(request: Record, tree: TreeState) -> bool:
     """Whether an answer or a cancellation, checked some time ago, has yet to be overtaken."""
     if request.kind == "question_answered":
-        return tree.questions[request.data["question"]].is_open
+        asked = tree.questions.get(request.data["question"])
+        return asked is not None and asked.is_open
     return tree.runs[tree.root].status not in FINAL
 
 
@@ -106,12 +115,16 @@ def _check_that_it_can_go_on(ledger: Ledger) -> None:
 
 
 def _held(tree: TreeState, run: RunState) -> list[Data]:
-    """The values that a run may yet read: those that bind, and those that await approval."""
+    """The values that a run may yet read: those that bind, await approval, or `ctx` keeps."""
     fresh = {value.id: value.record for values in run.board.fresh.values() for value in values}
     asked = (
         q.data
         for q in tree.questions.values()
         if q.run_id == run.id and q.data["scope"] in run.calls
     )
+    calls = (call for scope in run.calls.values() for call in scope.values())
+    inherited = tree.runs[run.parent.run].bound if run.parent else {}
+    kept = [record for key, record in run.bound.items() if key not in inherited]
+    kept += [call["value"] for call in calls if "value" in call]
     awaiting = [r for data in asked for r in data.get("result", {}).get("records", ()) if r]
-    return [*fresh.values(), *awaiting]
+    return [*fresh.values(), *awaiting, *kept]

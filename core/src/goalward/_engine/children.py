@@ -76,6 +76,10 @@ async def await_child(scope: Scope, key: str) -> Any:
                 await ledger.news_of(child.id)
         else:
             raise ChildFailed(scope, child, was_handed_over=key == HANDOVER)
+    if ledger.is_durable and key != HANDOVER:
+        # The action must not act on a result that a crash could yet replace with another.
+        with scope.working():
+            await ledger.stored()
     return result_of(child, ledger.cast.types_of(child))
 
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 from contextvars import Context
 from typing import Any, cast
 
-from goalward._declarations.errors import GoalwardError
-from goalward._declarations.vocabulary import Status
+from goalward._declarations.errors import GoalwardError, NotFound, QuestionClosed
 from goalward._engine import changes
 from goalward._engine.driver import Driver
 from goalward._engine.host import Host
@@ -28,6 +27,7 @@ class Fleet:
         self._drivers: dict[str, Driver] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._postman: asyncio.Task[None] | None = None
+        self._is_closed = False
 
     def live(self, root: str) -> Driver | None:
         """The tree's driver in this process, if it has one."""
@@ -36,7 +36,15 @@ class Fleet:
 
     def view(self, root: str, journal: Journal | None, new_cast: Cast | None = None) -> Ledger:
         """A stored tree, with the agents that it was started with if this process knows them."""
-        return Ledger(self._host, self._casts.get(root) or new_cast or Cast(self._host), journal)
+        if journal is None:
+            return Ledger(self._host, new_cast or Cast(self._host))
+        known = Cast(self._host)
+        # A start that was never stored may have left another agent under a run's id.
+        for id, agent in [*(new_cast or {}).items(), *self._casts.get(root, {}).items()]:
+            run = journal.tree.runs.get(id)
+            if run and (run.path[-1], run.planner) == (agent.blueprint.name, agent.planner_name):
+                known[id] = agent
+        return Ledger(self._host, known, journal)
 
     async def change(
         self,
@@ -46,55 +54,66 @@ class Fleet:
         new_cast: Cast | None = None,
     ) -> Ledger:
         """Make a change to a tree, whichever process drives it, and return once that is stored."""
-        is_posted = False
         while True:
-            driver = self.live(root)
+            if self._is_closed:
+                raise _closed_during(root)
+            driver, refusal = self.live(root), None
+            if not (driver or journal or new_cast):
+                raise NotFound(f"There is no run {root} any more.")
             is_elsewhere = not driver and journal is not None and journal.is_driven_elsewhere
             ledger = driver or self.view(root, journal, new_cast)
-            record = change(ledger, bool(driver) or is_elsewhere)
-            if record is None:
-                return ledger
-            if is_elsewhere:
-                if not is_posted:
-                    await cast(SharedStore, self._store).post(root, record)
-                is_posted = True
+            try:
+                record = change(ledger, bool(driver) or is_elsewhere)
+            except QuestionClosed as error:
+                record, refusal = None, error
+            if record and is_elsewhere:
+                # Posted each time, as a driver may take the request and die before recording it.
+                await cast(SharedStore, self._store).post(root, record)
                 await asyncio.sleep(POLL_SECONDS)
                 journal = await self._store.load(root, journal)
                 continue
-            if driver:
+            if record and driver:
                 driver.record(*record)
-            else:
+            elif record:
                 driver = self._take_up(ledger, journal, record)
-            await driver.flushed()
-            if not isinstance(driver.failure, Overtaken):
-                break
-            journal = await self._store.load(root)
-        if driver.failure:
-            raise driver.failure
-        return driver
+            if driver:
+                # Even "done already" and "too late" hold only once what they rest on is stored.
+                await driver.flushed()
+                if isinstance(driver.failure, Overtaken):
+                    journal = await self._store.load(root)
+                    continue
+                if driver.failure:
+                    raise driver.failure
+            if refusal:
+                raise refusal
+            return driver or ledger
 
     async def close(self) -> None:
         """Stop all work, store what has been done, and leave the runs to be resumed."""
+        self._is_closed = True
+        if self._postman:
+            self._postman.cancel()
         drivers = list(self._drivers.items())
         for _, driver in drivers:
             driver.stop_working()
         for root, driver in drivers:
             await driver.flushed()
-            driver.halt(GoalwardError(f"The platform was closed while the run {root} was going."))
-        if self._postman:
-            self._postman.cancel()
+            driver.halt(_closed_during(root))
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=_SECONDS_TO_UNWIND)
 
     def _take_up(self, ledger: Ledger, journal: Journal | None, record: Record) -> Driver:
         root = root_of(record.run_id)
         records = [record]
-        if record.kind == "question_answered" and ledger.tree.runs[root].status is Status.RUNNING:
-            records[:0] = filter(None, [changes.resuming((), None, ledger, False)])
+        if record.kind == "question_answered":
+            records[:0] = filter(None, [changes.taking_over(ledger, False)])
         driver = Driver(self._host, ledger.cast, journal, self._store, self._spawn)
         self._casts[root], self._drivers[root] = driver.cast, driver
         driver.settled.add_done_callback(lambda _: self._on_settled(root, driver))
-        driver.begin(records)
+        try:
+            driver.begin(records)
+        except Exception as error:
+            driver.halt(error)
         if self._store.is_durable and not self._postman:
             self._postman = self._spawn(self._deliver_requests(), Context())
         return driver
@@ -138,3 +157,7 @@ class Fleet:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def _closed_during(root: str) -> GoalwardError:
+    return GoalwardError(f"The platform was closed while the run {root} was going.")

@@ -41,8 +41,7 @@ class LocalEngine:
     async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
         journal = await self._store.load(id) if id and not self._fleet.live(id) else None
         id, cast = id or secrets.token_hex(8), Cast(self._host)
-        if journal is None or journal.tree.runs[id].planner == agent.planner_name:
-            cast[id] = agent
+        cast[id] = agent
         ledger = await self._fleet.change(id, partial(changes.starting, id, opening), journal, cast)
         return ledger.snapshot(id)
 
@@ -59,12 +58,24 @@ class LocalEngine:
             journal = await self._load(id, journal)
             if journal.is_driven_elsewhere:
                 await asyncio.sleep(POLL_SECONDS)
-            elif not self._fleet.live(root):
+            elif self._fleet.live(root):
+                continue
+            elif journal.tree.runs[root].stop or not self._has_agent_of(root, journal):
                 return _snapshot(self._fleet.view(root, journal), id)
+            else:
+                # Its process has gone, and with it what the caller is waiting for.
+                await self._fleet.change(root, changes.taking_over, journal)
+                journal = None
 
     async def get(self, id: str) -> Run[Any]:
         root = root_of(id)
-        return _snapshot(self._fleet.live(root) or self._fleet.view(root, await self._load(id)), id)
+        if driver := self._fleet.live(root):
+            # Shown only once stored: after a crash, a lost question's id would go to another.
+            run = _snapshot(driver, id)
+            await driver.flushed()
+            if not driver.failure:
+                return run
+        return _snapshot(self._fleet.view(root, await self._load(id)), id)
 
     async def summaries(
         self, status: Status | None = None, prefix: str = "", limit: int | None = None
@@ -98,6 +109,13 @@ class LocalEngine:
             await self._fleet.close()
         finally:
             await self._store.close()
+
+    def _has_agent_of(self, root: str, journal: Journal) -> bool:
+        try:
+            self._fleet.view(root, journal).cast.of(journal.tree.runs[root])
+        except NotFound:
+            return False
+        return True
 
     async def _change(self, id: str, change: changes.Change, what: str = "run") -> None:
         root = root_of(id)

@@ -9,7 +9,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from goalward._engine.sqlite.database import StoreError, explained, open_database, transaction
+from goalward._engine.sqlite.database import (
+    StoreError,
+    explained,
+    open_database,
+    refuse_if_newer,
+    transaction,
+)
 
 _T = TypeVar("_T")
 
@@ -76,6 +82,7 @@ class Clerk:
         try:
             self._database = database = self._database or open_database(self._path)
             with transaction(database, kind):
+                refuse_if_newer(database, self._path)
                 results = [job.work(database) for job in jobs]
         except Exception as error:
             results = [explained(error, self._path) for _ in jobs]

@@ -12,6 +12,7 @@ from goalward._declarations.errors import GoalwardError
 
 _APPLICATION_ID = int.from_bytes(b"GLWD")
 _BUSY_SECONDS = 60
+_PAGE_BYTES = 4096
 _LARGEST_CHECKED_WHOLE = 16 * 2**20
 
 # A file's format version is the number of these that it has had. Add to the end; never edit one.
@@ -53,9 +54,16 @@ def open_database(path: Path) -> sqlite3.Connection:
     """A connection in the current format, on which every commit is flushed to the disk."""
     with _CREATING:
         _create_privately(path)
-    version = _checked_version(path)
+    try:
+        version = _checked_version(path)
+    except sqlite3.OperationalError as error:
+        # A process that was killed while making the file leaves one page, for a writer to undo.
+        if error.sqlite_errorname != "SQLITE_READONLY_ROLLBACK" or _size(path) > _PAGE_BYTES:
+            raise
+        version = 0
     database = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
     try:
+        database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA foreign_keys = ON")
         _use_write_ahead_log(database)
@@ -73,6 +81,16 @@ def transaction(database: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterat
     database.execute(f"BEGIN {kind}")
     with database:
         yield
+
+
+def refuse_if_newer(database: sqlite3.Connection, path: Path) -> None:
+    """A later release may migrate the file at any time, even while this one has it open."""
+    [version] = database.execute("PRAGMA user_version").fetchone()
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"The store {path} has format {version}, and this Goalward reads formats up to "
+            f"{len(MIGRATIONS)}. It has been left as it is. Upgrade Goalward to open it."
+        )
 
 
 def explained(error: Exception, path: Path) -> Exception:
@@ -121,17 +139,23 @@ def _checked_version(path: Path) -> int:
         owner, version, tables = database.execute(query).fetchone()
         if owner != _APPLICATION_ID and (owner or version or tables):
             raise damaged(path, "it is another program's database")
-        if version > len(MIGRATIONS):
-            raise StoreError(
-                f"The store {path} has format {version}, and this Goalward reads formats up to "
-                f"{len(MIGRATIONS)}. It has been left as it is. Upgrade Goalward to open it."
-            )
+        refuse_if_newer(database, path)
+        # SQLite takes a file of one byte as empty, and the missing end of a last page as zeros.
+        if _size(path) % _PAGE_BYTES and not _size(path.with_name(f"{path.name}-wal")):
+            raise damaged(path, "it ends in the middle of a page")
         # A larger file would be slow to open. Damage in one is found when that part is read.
-        if path.stat().st_size <= _LARGEST_CHECKED_WHOLE:
+        if _size(path) <= _LARGEST_CHECKED_WHOLE:
             [verdict] = database.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise damaged(path, " ".join(verdict.split()))
     return int(version)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
 
 
 def _use_write_ahead_log(database: sqlite3.Connection) -> None:

@@ -41,7 +41,11 @@ class Presence:
             with closing(sqlite3.connect(address, uri=True, timeout=0)) as probe:
                 probe.execute("PRAGMA schema_version")
         except sqlite3.OperationalError as error:
-            return error.sqlite_errorname.startswith("SQLITE_BUSY")
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                return True
+            # A file that can't be opened, as when descriptors run out, is no proof of death.
+            if (self._folder / token).exists():
+                raise
         return False
 
     def withdraw(self) -> None:
@@ -52,6 +56,7 @@ class Presence:
 
 
 def _locked(path: Path) -> sqlite3.Connection:
+    path.touch(mode=0o600)
     lock = sqlite3.connect(path, isolation_level=None)
     lock.execute("PRAGMA journal_mode = OFF")
     lock.execute("BEGIN EXCLUSIVE")

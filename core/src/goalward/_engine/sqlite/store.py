@@ -15,7 +15,7 @@ from pydantic_core import from_json, to_json
 
 from goalward._declarations.vocabulary import Status
 from goalward._engine.sqlite.clerk import Clerk
-from goalward._engine.sqlite.database import damaged
+from goalward._engine.sqlite.database import StoreError, damaged
 from goalward._engine.sqlite.presence import Presence
 from goalward._engine.store import Journal, Overtaken, Summary
 from goalward._kernel.advance import Record
@@ -38,7 +38,16 @@ class SqliteStore:
 
     async def load(self, root: str, known: Journal | None = None) -> Journal | None:
         """A journal, if there is one. Only the events after those already known are read."""
-        events, tree, _ = known or Journal([], NO_TREE)
+        journal = await self._read(root, known or Journal([], NO_TREE))
+        # A driver that is found gone may have written more, between the reading and its going.
+        while journal and not (journal.is_driven_elsewhere or journal.tree.runs[root].stop):
+            seen, journal = journal.tree.seq, await self._read(root, journal)
+            if journal and journal.tree.seq == seen:
+                break
+        return journal
+
+    async def _read(self, root: str, known: Journal) -> Journal | None:
+        events, tree, _ = known
 
         def read(database: sqlite3.Connection) -> Journal | None:
             query = "SELECT number, seq, driver FROM runs WHERE id = ?"
@@ -51,7 +60,7 @@ class SqliteStore:
                     event_from_json(text) for [text] in database.execute(query, [number, tree.seq])
                 ]
                 state = reduce(apply, new, tree)
-            except (ValueError, LookupError, TypeError) as error:
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise damaged(self._path, f"an event of the run {root} can't be read") from error
             if len(events) + len(new) != last:
                 raise damaged(self._path, f"the run {root} lacks some of its events")
@@ -64,7 +73,11 @@ class SqliteStore:
         root, before = tree.runs[tree.root], events[0].seq - 1
         driver = None if root.stop else self._presence.token
         row = [root.status.value, tree.now.isoformat(), tree.seq, driver, root.id]
-        texts = [(event.seq, event_to_json(event)) for event in events]
+        try:
+            texts = [(event.seq, event_to_json(event)) for event in events]
+        except ValueError as error:
+            refusal = StoreError(f"An event of the run {root.id} can't be kept as JSON: {error}")
+            return self._clerk.write(lambda _: refusal)
 
         def write(database: sqlite3.Connection) -> Overtaken | None:
             self._presence.announce()
@@ -119,8 +132,11 @@ class SqliteStore:
         return await self._clerk.write(write) if self._path.exists() else []
 
     async def post(self, root: str, request: Record) -> None:
-        """Leave an event for the process that drives a run to record."""
-        query, row = "INSERT INTO requests (root, request) VALUES (?, ?)", [root, to_json(request)]
+        """Leave an event for the process that drives a run to record, unless it is there."""
+        query = """INSERT INTO requests (root, request)
+                   SELECT id, :request FROM runs WHERE id = :root AND driver IS NOT NULL
+                   EXCEPT SELECT root, request FROM requests"""
+        row = {"root": root, "request": to_json(request)}
         await self._clerk.write(lambda database: database.execute(query, row).rowcount)
 
     async def collect(self) -> list[Record]:
