@@ -7,6 +7,7 @@ from goalward._engine.host import Host
 from goalward._engine.jobs import Jobs, Spawn
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.scope import Scope
+from goalward._engine.secrecy import screened_report
 from goalward._engine.store import Journal, Store
 from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
 from goalward._kernel.events import Data, Kind
@@ -103,7 +104,7 @@ class Driver(Ledger):
 
     def _on_job_end(self, run_id: str, report: tuple[Kind, Data] | None) -> None:
         if report:
-            self._carry_out([Record(run_id, *report)])
+            self._carry_out([Record(run_id, *screened_report(self.host, *report))])
         following = self._jobs.taken_on
         if following is None or following.id != PLANNER:
             self._send()

@@ -10,7 +10,7 @@ from typing import Any
 
 from goalward._declarations.errors import GoalwardError
 from goalward._engine.ledger import Ledger
-from goalward._engine.secrecy import without_secrets
+from goalward._engine.secrecy import screened_call
 from goalward._kernel.budget import refuses_model
 from goalward._kernel.events import ID_SEPARATOR, Data, Kind
 from goalward._kernel.state import BUDGET, PLANNER, RunState
@@ -55,8 +55,10 @@ class Scope:
     def note(self, kind: Kind, data: Data) -> None:
         """Add an event, unless the job has been cut off."""
         if self.is_live:
-            data = without_secrets(self.ledger.host, data)
+            data, refusal = screened_call(self.ledger.host, kind, data)
             self.ledger.record(self.run_id, kind, {"scope": self.id, **data})
+            if refusal:
+                raise refusal
 
     async def record(self, kind: Kind, key: str, data: Data) -> None:
         """Write down a call, and return once that is safely stored."""
@@ -117,6 +119,9 @@ class Scope:
             await self.record("question_asked", key, data)
         while (answer := self.ledger.tree.questions[known["question"]].answer) is None:
             await self.block(known["question"], alone=alone)
+        # Nothing is done on the strength of an answer that a crash could yet lose.
+        with self.working():
+            await self.ledger.stored()
         return answer
 
     def _consider_suspending(self, delay: float) -> None:
