@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 from goalward._cli import app
 
 
-def goalward(line):
+def goalward(line, typed=None):
     """The outcome of a command. An exception, which would be a traceback, fails the test."""
     log = logging.getLogger("goalward")
     with patch.object(sys, "path", sys.path[:]), patch.object(log, "handlers", []):
         level = log.level
         try:
-            return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+            return CliRunner().invoke(app, shlex.split(line), typed, catch_exceptions=False)
         finally:
             log.setLevel(level)
 

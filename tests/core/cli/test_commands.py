@@ -79,7 +79,7 @@ def test_an_error_in_an_action_points_to_its_line():
 def test_a_run_without_its_input_is_stuck_and_says_what_to_give():
     ran = goalward("run shop.py")
     assert (ran.exit_code, ran.stdout) == (3, "")
-    assert 'Start it with: "some text"' in ran.stderr
+    assert ran.stderr.endswith(" 'some text' --target shop.py\n")
 
 
 def test_waiting_and_a_spent_budget_have_their_own_exit_codes(site):
@@ -185,6 +185,23 @@ def test_plan_runs_no_action():
     assert goalward("plan shop.py tea --mermaid").stdout.strip() == plan["mermaid"].strip()
     assert goalward("plan shop.py").exit_code == 3
     assert "read needs UserInput" in as_json("plan shop.py")["error"]
+
+
+def test_a_flowchart_carries_the_reason_as_comments():
+    reason = as_json("plan shop.py tea --why label")["why"]
+    chart = goalward("plan shop.py tea --why label --mermaid").stdout
+    assert chart.startswith("flowchart")
+    assert [
+        line.partition("%% ")[2] for line in chart.splitlines() if "%%" in line
+    ] == reason.splitlines()
+
+
+@pytest.mark.parametrize("command", ["run", "plan", "check"])
+def test_a_misspelt_role_gets_a_hint(site, command):
+    one_goal(site, "ai: Ai", "return ''", "model='fast'")
+    assert "Did you mean default?" in goalward(f"{command} one.py -m defualt=ollama:x").stderr
+    assert "Did you mean fast?" in goalward(f"{command} one.py -m fsat=ollama:x").stderr
+    assert "Did you mean" not in goalward(f"{command} one.py -m judge=ollama:x").stderr
 
 
 def test_check_fails_only_for_errors(site):

@@ -41,6 +41,7 @@ class Echo:
         ("date", "value=2024-02-29", "datetime.date(2024, 2, 29)"),
         ("list[str]", 'value=["a"]', "['a']"),
         ("Size", "Size=big", "<Size.BIG: 'big'>"),
+        ("Size", "Size=BIG", "<Size.BIG: 'big'>"),
         ("list[Item]", 'list[Item]=[{"n": 1}]', "[Item(n=1)]"),
         ("list[Item]", "list[Item]=[]", "[]"),
     ],

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from contextlib import suppress
 from subprocess import PIPE
 
 import pytest
+
+from tests.core.cli.command import goalward
 
 RUN = [sys.executable, "-m", "goalward", "run"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a pty and signals")
@@ -30,6 +33,20 @@ class Awkward:
     def hang(self) -> str:
         print("hanging", flush=True)
         threading.Event().wait()
+"""
+
+GATES = """
+from goalward import *
+
+@agent
+class Gates:
+    @action(confirm="First?", output="count")
+    def first(self) -> int:
+        return 7
+
+    @goal(confirm="Second?")
+    def second(self, count: int) -> int:
+        return count
 """
 
 
@@ -56,9 +73,48 @@ def test_an_interrupt_does_not_wait_for_an_action_that_hangs(site):
             next(line for line in process.stderr if "hanging" in line)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130
-            assert "Traceback" not in process.stderr.read()
+            said = process.stderr.read()
         finally:
             process.kill()
+    assert "Traceback" not in said
+    assert "RUNNING (cut off)" in goalward("runs").stdout
+    site.write("awkward.py", AWKWARD.replace("threading.Event().wait()", "return 'mended'"))
+    assert goalward(said.splitlines()[-1].removeprefix("  goalward ")).stdout == "mended\n"
+
+
+@posix
+def test_a_terminal_is_asked_and_an_interrupt_there_leaves_the_run_waiting(site):
+    site.write("gates.py", GATES)
+    ours, theirs = os.openpty()
+
+    def read_until(text):
+        drawn = b""
+        while text.encode() not in drawn:
+            assert select.select([ours], [], [], 60)[0], drawn
+            drawn += os.read(ours, 4096)
+        return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", drawn.decode(errors="replace"))
+
+    with subprocess.Popen(
+        [*RUN, "gates.py"],
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+    ) as process:
+        try:
+            assert "First?" in read_until("[yes/no]")
+            os.write(ours, b"yes\n")
+            screen = read_until("[yes/no]")
+            assert "✓ first" in screen
+            assert "  count: 7" in screen
+            process.send_signal(signal.SIGINT)
+            assert "goalward answer" in read_until("--target gates.py")
+            assert process.wait(60) == 4
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
 
 
 @posix

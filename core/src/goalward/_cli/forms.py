@@ -51,12 +51,12 @@ def read_verdict(prompt: str) -> bool:
 
 
 def template(schema: Data) -> str:
-    """JSON with the required fields of a form, and `…` for each value."""
+    """A form's required fields, with `…` for each value, so it fails until filled."""
 
     def sketch(part: Data, depth: int) -> str:
         part = _resolved(part, schema)
         if "properties" not in part or depth > 3:
-            return {"string": '"…"', "array": "[…]"}.get(str(part.get("type")), "…")
+            return "[…]" if "items" in part else "…"
         fields = (
             f"{json.dumps(name, ensure_ascii=False)}: {sketch(part['properties'][name], depth + 1)}"
             for name in part.get("required", ())
@@ -227,7 +227,8 @@ def _parsed(line: str, options: list[Data]) -> Any:
     kinds = {option.get("type") for option in options}
     if "boolean" in kinds and line.lower() in VERDICTS:
         return VERDICTS[line.lower()]
-    if kinds <= {"string", "null"} and line not in ('""', "null" if "null" in kinds else '""'):
+    is_empty = line == '""' or (line == "null" and "null" in kinds)
+    if kinds <= {"string", "null"} and not is_empty:
         return line
     try:
         return read_json(f" {line}", "The value")  # The space keeps an @ from naming a file.

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shlex
 from typing import Any, NamedTuple
 
 from goalward._cli.budgets import larger_budget
 from goalward._cli.forms import template
 from goalward._cli.inputs import example_arguments
-from goalward._declarations.blueprint import Blueprint
+from goalward._declarations.blueprint import Blueprint, Need
 from goalward._declarations.targets import starting_inputs
 from goalward._declarations.vocabulary import Status
 from goalward._engine.snapshot import Question, Run
@@ -84,10 +85,18 @@ class Hints(NamedTuple):
         for role in dict.fromkeys(step.options.model for step in blueprint.steps.values()):
             if f'no model is set for the role "{role}"' in explanation:
                 arguments += ["--model", f"{role}=PROVIDER:NAME".removeprefix("default=")]
-        if not arguments and "\nGive the run " in explanation:
-            arguments = ["--input", "KEY=VALUE"]
+        arguments = arguments or example_arguments(_first_cure(explanation, blueprint))
         advice = "Fill in what is missing" if arguments else "Fix the cause"
         return Hint(f"{advice}, then resume the run:", self.command("resume", run.id, *arguments))
+
+
+def _first_cure(explanation: str, blueprint: Blueprint) -> list[Need]:
+    """The value that an explanation offers first as a way forward, if it offers any."""
+    offer = explanation.partition("\nGive the run ")[2]
+    needs = {str(n): n for step in blueprint.steps.values() for n in blueprint.needs_of(step)}
+    found = ((re.search(rf" {re.escape(name)}[ ,.]", offer), name) for name in needs)
+    places = {name: match.start() for match, name in found if match}
+    return [needs[min(places, key=places.__getitem__)]] if places else []
 
 
 def spell_question(question: Question) -> list[str]:

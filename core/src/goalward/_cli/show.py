@@ -107,6 +107,8 @@ def _told(event: Event) -> list[str]:
         case "run_started" | "run_resumed":
             given = [f"given {_value(record)}" for record in data["inputs"]]
             return [f"resumed at {when}", *given] if event.kind == "run_resumed" else given
+        case "run_stopped" if data["status"] == Status.WAITING:
+            return []  # The question says so, beneath its step.
         case "decided":
             return [_decision(event)]
         case "planner_failed":

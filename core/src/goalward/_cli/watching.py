@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from goalward._cli.narration import narrate, results, setback
 from goalward._cli.output import harmless, say
 from goalward._kernel.events import Event
+from goalward._kernel.state import BUDGET
 
 if TYPE_CHECKING:
     from rich.tree import Tree
@@ -64,6 +65,7 @@ class _Row:
     state: str = "running"
     note: str = ""
     children: list["_Branch"] = field(default_factory=list)
+    waits_on: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -94,8 +96,20 @@ class _Picture:
             _tick_off(branch, data["step"])
         elif event.kind == "run_stopped" and data["status"] not in ("WAITING", "OVER_BUDGET"):
             branch.planned = []
+        elif event.kind == "question_answered":
+            self._wake(data["question"])
+        elif event.kind == "run_resumed":
+            self._wake(BUDGET)
         elif row:
             _update(row, event)
+
+    def _wake(self, subject: str) -> None:
+        """Show the steps that waited for something as running, and those that waited for them."""
+        for run_id, branch in self._branches.items():
+            for row in branch.rows.values():
+                if row.state == "waiting" and subject in row.waits_on:
+                    row.state, row.note = "running", ""
+                    self._wake(run_id)
 
     def __rich__(self) -> "Tree":
         from rich.tree import Tree
@@ -118,7 +132,7 @@ def _update(row: _Row, event: Event) -> None:
         case "step_failed":
             row.state, row.note = "failed", setback(event.data)
         case "suspended":
-            row.state = "waiting"
+            row.state, row.waits_on = "waiting", event.data["on"]
         case "progress":
             row.note = event.data["text"]
         case _:
