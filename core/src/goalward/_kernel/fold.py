@@ -5,7 +5,7 @@ from functools import reduce
 
 from goalward._kernel import fold_calls, fold_runs, fold_steps
 from goalward._kernel.events import Event, Kind
-from goalward._kernel.state import NO_TREE, RunState, TreeState, evolve
+from goalward._kernel.state import NO_TREE, RunState, TreeState
 
 _WITHIN_A_RUN: Mapping[Kind, Callable[[RunState, Event], RunState]] = {
     "decided": fold_steps.decided,
@@ -39,9 +39,13 @@ def apply(tree: TreeState, event: Event) -> TreeState:
     """The state after one more event."""
     seq, run_id, _, kind, at, _ = event
     if change := _WITHIN_A_RUN.get(kind):
-        runs = {**tree.runs, run_id: change(tree.runs[run_id], event)}
-        return evolve(tree, runs=runs, seq=seq, now=at)
-    return evolve(_ACROSS_THE_TREE[kind](tree, event), seq=seq, now=at)
+        tree = tree.copy()
+        tree.runs = runs = {**tree.runs}
+        runs[run_id] = change(runs[run_id], event)
+    else:
+        tree = _ACROSS_THE_TREE[kind](tree, event).copy()
+    tree.seq, tree.now = seq, at
+    return tree
 
 
 def fold(events: Iterable[Event]) -> TreeState:

@@ -22,11 +22,10 @@ def run_started(tree: TreeState, event: Event) -> TreeState:
     """Add a run. A child starts with a copy of what its parent has bound."""
     data = event.data
     parent = Parent(**data["parent"]) if "parent" in data else None
+    tree = tree.copy()
     if parent is None:
-        budget = Budget(**data["budget"]) if data["budget"] else tree.budget
-        tree = evolve(
-            tree, root=event.run_id, budget=budget, caller=data["caller"], working_since=event.at
-        )
+        tree.root, tree.caller, tree.working_since = event.run_id, data["caller"], event.at
+        tree.budget = Budget(**data["budget"]) if data["budget"] else tree.budget
     run = RunState(
         event.run_id,
         event.path,
@@ -36,7 +35,8 @@ def run_started(tree: TreeState, event: Event) -> TreeState:
         Board().adding(_given(event)),
         tree.runs[parent.run].bound if parent else {},
     )
-    return _attached(evolve(tree, runs={**tree.runs, run.id: run}), run)
+    tree.runs = {**tree.runs, run.id: run}
+    return _attached(tree, run)
 
 
 def run_resumed(tree: TreeState, event: Event) -> TreeState:

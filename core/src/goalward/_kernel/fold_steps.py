@@ -30,25 +30,28 @@ def verdict_key(condition: str, inputs: Inputs) -> tuple[str, ...]:
 
 def decided(run: RunState, event: Event) -> RunState:
     """Queue the planner's starts, or note how it wants the run to end."""
-    data = event.data
-    queue, ending = run.queue, None
+    run, data = run.copy(), event.data
+    run.decided_turn, run.ending = run.turn, None
     if "steps" in data:
-        handed = iter(data.get("inputs", ()))
-        for step in data["steps"]:
-            queue += (Request(step, run.turn, "again" in data, tuple(next(handed, ()))),)
+        again, handed = "again" in data, data.get("inputs")
+        for position, step in enumerate(data["steps"]):
+            run.queue += (
+                Request(step, run.turn, again, tuple(handed[position]) if handed else ()),
+            )
     elif data["decision"] == "finish":
-        queue, ending = (), Ending(Status.COMPLETED, data["reason"], data["result"])
+        run.queue, run.ending = (), Ending(Status.COMPLETED, data["reason"], data["result"])
     elif data["decision"] == "give_up":
-        queue, ending = (), Ending(Status.STUCK, data["reason"], soft=True)
-    run = evolve(run, decided_turn=run.turn, queue=queue, ending=ending)
+        run.queue, run.ending = (), Ending(Status.STUCK, data["reason"], soft=True)
     if "memo" in data:
-        run = evolve(run, memo=data["memo"])
+        run.memo = data["memo"]
     if "plan" in data:
-        run = evolve(run, plan=Plan.from_dict(data["plan"]), followed=())
+        run.plan, run.followed = Plan.from_dict(data["plan"]), ()
     if "values" in data:
         given = [Value(id, 0, record) for id, record in data["values"].items()]
-        run = evolve(run, board=run.board.adding(given, binds=False))
-    return evolve(run, calls=without(run.calls, PLANNER)) if PLANNER in run.calls else run
+        run.board = run.board.adding(given, binds=False)
+    if PLANNER in run.calls:
+        run.calls = without(run.calls, PLANNER)
+    return run
 
 
 def planner_failed(run: RunState, event: Event) -> RunState:
@@ -72,13 +75,15 @@ def step_dropped(run: RunState, event: Event) -> RunState:
 
 def step_started(run: RunState, event: Event) -> RunState:
     """Begin an attempt, or take up one that had a setback; only a new one counts as an action."""
-    data = event.data
+    run, data = run.copy(), event.data
     attempt = Attempt(data["attempt"], data["step"], event.seq, data["inputs"])
-    queue = _dequeued(run.queue, data["position"]) if "position" in data else run.queue[1:]
-    attempts = {**run.attempts, attempt.id: attempt}
+    run.queue = _dequeued(run.queue, data["position"]) if "position" in data else run.queue[1:]
+    run.attempts = {**run.attempts, attempt.id: attempt}
     if "resumed" in data:
-        return evolve(run, queue=queue, attempts=attempts, past=taken_up(run.past, attempt))
-    return evolve(run, queue=queue, attempts=attempts, actions=run.actions + 1)
+        run.past = taken_up(run.past, attempt)
+    else:
+        run.actions += 1
+    return run
 
 
 def taken_up(pasts: Mapping[str, Past], attempt: Attempt) -> Mapping[str, Past]:
@@ -95,7 +100,8 @@ def step_retried(run: RunState, event: Event) -> RunState:
 
 def step_finished(run: RunState, event: Event) -> RunState:
     """Put a step's results and flags on the board, and retire what they replace."""
-    data, attempts = event.data, {**run.attempts}
+    run, data = run.copy(), event.data
+    run.attempts = attempts = {**run.attempts}
     id, step, order, inputs, _, _ = attempt = attempts.pop(data["attempt"])
     values: list[Value] = []
     ids: tuple[str | None, ...] = ()
@@ -105,17 +111,14 @@ def step_finished(run: RunState, event: Event) -> RunState:
         ids += (values[-1].id if record else None,)
     ended = Ended(attempt, "empty" if "empty" in data else "done", ids, "tuple" in data)
     returns, setbacks, closed = run.past.get(step, NO_PAST)
-    run = evolve(
-        run,
-        board=run.board.adding(values),
-        attempts=attempts,
-        history=(*run.history, ended),
-        past={**run.past, step: Past((*returns, ended), setbacks, closed)},
-        turn=run.turn + 1,
-        followed=(*run.followed, step),
-    )
+    run.past = pasts = {**run.past}
+    pasts[step] = Past((*returns, ended), setbacks, closed)
+    run.board = run.board.adding(values)
+    run.history += (ended,)
+    run.followed += (step,)
+    run.turn += 1
     if id in run.calls:
-        run = evolve(run, calls=without(run.calls, id))
+        run.calls = without(run.calls, id)
     if "flags" in data or "surprise" in data:
         run = _with_consequences(run, values, attempt, event)
     return run

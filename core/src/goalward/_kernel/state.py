@@ -1,4 +1,4 @@
-"""The state of a tree of runs. Nothing here is ever changed in place."""
+"""The state of a tree of runs. An event never changes a state, but gives a changed copy."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
     evolve = replace
 else:
-    _new = object.__new__
 
     def evolve(state, /, **changes):  # noqa: ANN001, ANN003, ANN202
-        """`dataclasses.replace`, at a tenth of the cost, since every event takes two."""
-        copy = _new(type(state))
-        copy.__dict__ = state.__dict__ | changes
+        """`dataclasses.replace`, at a fifth of the cost."""
+        copy = state.copy()
+        for name, value in changes.items():
+            setattr(copy, name, value)
         return copy
 
 
@@ -129,7 +129,10 @@ class Asked(NamedTuple):
     is_open: bool = True
 
 
-@dataclass
+_NO_USAGE = Usage()
+
+
+@dataclass(slots=True)
 class RunState:
     """One run. `turn` counts the changes after which the planner is to be asked."""
 
@@ -155,12 +158,42 @@ class RunState:
     verdicts: Mapping[tuple[str, ...], Data] = field(default_factory=dict)
     live_children: Mapping[str, str] = field(default_factory=dict)
     actions: int = 0
-    model_usage: Usage = field(default_factory=Usage)
+    model_usage: Usage = _NO_USAGE
     ending: Ending | None = None
     stop: Data | None = None
 
+    def copy(self) -> "RunState":
+        """A state to make the next one from. It may be changed until it is handed on."""
+        return RunState(
+            self.id,
+            self.path,
+            self.planner,
+            self.target,
+            self.parent,
+            self.board,
+            self.bound,
+            self.status,
+            self.turn,
+            self.decided_turn,
+            self.planner_refusal,
+            self.memo,
+            self.plan,
+            self.followed,
+            self.queue,
+            self.attempts,
+            self.calls,
+            self.history,
+            self.past,
+            self.verdicts,
+            self.live_children,
+            self.actions,
+            self.model_usage,
+            self.ending,
+            self.stop,
+        )
 
-@dataclass
+
+@dataclass(slots=True)
 class TreeState:
     """A root run and its descendants, which share a budget, a caller and a journal."""
 
@@ -173,8 +206,24 @@ class TreeState:
     seq: int = 0
     runs: Mapping[str, RunState] = field(default_factory=dict)
     questions: Mapping[str, Asked] = field(default_factory=dict)
-    model_usage: Usage = field(default_factory=Usage)
+    model_usage: Usage = _NO_USAGE
     unpriced: str | None = None
+
+    def copy(self) -> "TreeState":
+        """A state to make the next one from. It may be changed until it is handed on."""
+        return TreeState(
+            self.root,
+            self.budget,
+            self.caller,
+            self.now,
+            self.working_since,
+            self.seconds_before,
+            self.seq,
+            self.runs,
+            self.questions,
+            self.model_usage,
+            self.unpriced,
+        )
 
     def children(self, run_id: str) -> list[RunState]:
         """A run's children, in the order that they were started."""
