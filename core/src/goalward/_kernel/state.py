@@ -164,33 +164,33 @@ class RunState:
 
     def copy(self) -> "RunState":
         """A state to make the next one from. It may be changed until it is handed on."""
-        return RunState(
-            self.id,
-            self.path,
-            self.planner,
-            self.target,
-            self.parent,
-            self.board,
-            self.bound,
-            self.status,
-            self.turn,
-            self.decided_turn,
-            self.planner_refusal,
-            self.memo,
-            self.plan,
-            self.followed,
-            self.queue,
-            self.attempts,
-            self.calls,
-            self.history,
-            self.past,
-            self.verdicts,
-            self.live_children,
-            self.actions,
-            self.model_usage,
-            self.ending,
-            self.stop,
-        )
+        new = object.__new__(RunState)
+        new.id = self.id
+        new.path = self.path
+        new.planner = self.planner
+        new.target = self.target
+        new.parent = self.parent
+        new.board = self.board
+        new.bound = self.bound
+        new.status = self.status
+        new.turn = self.turn
+        new.decided_turn = self.decided_turn
+        new.planner_refusal = self.planner_refusal
+        new.memo = self.memo
+        new.plan = self.plan
+        new.followed = self.followed
+        new.queue = self.queue
+        new.attempts = self.attempts
+        new.calls = self.calls
+        new.history = self.history
+        new.past = self.past
+        new.verdicts = self.verdicts
+        new.live_children = self.live_children
+        new.actions = self.actions
+        new.model_usage = self.model_usage
+        new.ending = self.ending
+        new.stop = self.stop
+        return new
 
 
 @dataclass(slots=True)
@@ -211,19 +211,19 @@ class TreeState:
 
     def copy(self) -> "TreeState":
         """A state to make the next one from. It may be changed until it is handed on."""
-        return TreeState(
-            self.root,
-            self.budget,
-            self.caller,
-            self.now,
-            self.working_since,
-            self.seconds_before,
-            self.seq,
-            self.runs,
-            self.questions,
-            self.model_usage,
-            self.unpriced,
-        )
+        new = object.__new__(TreeState)
+        new.root = self.root
+        new.budget = self.budget
+        new.caller = self.caller
+        new.now = self.now
+        new.working_since = self.working_since
+        new.seconds_before = self.seconds_before
+        new.seq = self.seq
+        new.runs = self.runs
+        new.questions = self.questions
+        new.model_usage = self.model_usage
+        new.unpriced = self.unpriced
+        return new
 
     def children(self, run_id: str) -> list[RunState]:
         """A run's children, in the order that they were started."""
