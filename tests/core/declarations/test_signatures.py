@@ -189,6 +189,24 @@ async def test_mutating_an_input_changes_nothing_for_anyone_else(platform):
     assert (run.result, run.get(Page[A]), len(given.items)) == (1, given, 1)
 
 
+async def test_every_reader_of_a_result_gets_a_copy_of_its_own(platform):
+    made, seen = A(n=1), []
+
+    def spoil(*copies):
+        seen.extend(copies[:2])
+        assert [copy.n for copy in copies[:2]] == [1, 1]
+        copies[0].n = copies[1].n = made.n = 9
+
+    steps = [
+        step("make", [In], A, lambda _: made),
+        step("first", [A, A], B, lambda *a: spoil(*a) or B()),
+        aim("second", [A, A, B], Out, lambda *a: spoil(*a) or Out()),
+    ]
+    run = await platform.run(Agent("a", steps), In())
+    assert (run.result, run.get(A)) == (Out(), A(n=1))
+    assert len({id(each) for each in (made, *seen)}) == 5
+
+
 async def test_two_classes_of_one_name_are_two_types(platform):
     [Twin] = models("A")
     steps = [step("twin", [A], Twin, lambda _: Twin(n=2)), aim("end", [Twin], int, lambda t: t.n)]

@@ -25,8 +25,11 @@ class BadValue(GoalwardError):
     """A value contradicts its type, or can't be kept as JSON."""
 
 
-def encode(value: Any, form: Any, types: TypeNames) -> dict[str, Any]:
-    """A value as the journal keeps it: its `type`, its `data`, and any `subtypes` within it."""
+def encode(value: Any, form: Any, types: TypeNames) -> tuple[dict[str, Any], Any]:
+    """A value as the journal keeps it: its `type`, its `data`, and any `subtypes` within it.
+
+    With it comes the copy that came back from JSON, or `None` if that was not equal as it stood.
+    """
     name = types.name(form)
     serializer, validator = _codec(form)
     try:
@@ -39,15 +42,17 @@ def encode(value: Any, form: Any, types: TypeNames) -> dict[str, Any]:
         )
     except (ValueError, RecursionError) as error:
         raise BadValue(_why_unserializable(name, value, error)) from None
-    _check_limits(name, text)
+    if len(text) > 2 * MAX_DEPTH:
+        _check_limits(name, text)
     stored = {"type": name, "data": from_json(text)}
     try:
         copy = validator.validate_json(text, strict=False, by_alias=False, by_name=True)
     except ValidationError as error:
         raise BadValue(f"This is not a valid {name}: {describe(error)}") from None
-    if copy != value:
-        _keep_subclasses(stored, value, copy, types)
-    return stored
+    if copy == value:
+        return stored, copy
+    _keep_subclasses(stored, value, copy, types)
+    return stored, None
 
 
 def decode(stored: Mapping[str, Any], types: TypeNames, form: Any = None) -> Any:
@@ -132,7 +137,7 @@ def _keep_subclasses(stored: dict[str, Any], value: Any, copy: Any, types: TypeN
                 f"{place} would not come back from JSON as the {type(original).__name__} that it "
                 "is. Declare its exact type; pass secrets and services to the agent's constructor."
             )
-        part = encode(original, type(original), types)
+        part, _ = encode(original, type(original), types)
         types.keys(type(original))
         try:
             _at(stored["data"], path[:-1])[path[-1]] = part.pop("data")
@@ -153,7 +158,7 @@ def _check_limits(name: str, text: bytes) -> None:
             f"This {name} takes {len(text) / 2**20:.0f} MiB as JSON; the limit is "
             f"{MAX_BYTES >> 20} MiB. Keep it in a file or database, and pass a reference."
         )
-    if len(text) > 2 * MAX_DEPTH and text.count(b"[") + text.count(b"{") > MAX_DEPTH:
+    if text.count(b"[") + text.count(b"{") > MAX_DEPTH:
         try:
             level = [from_json(text)]
         except ValueError:

@@ -1,7 +1,9 @@
 """Turns inputs and results into the records that the blackboard holds."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, NamedTuple, NewType, TypeAlias, get_origin
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any, NewType, TypeAlias, get_origin
 
 from pydantic import ValidationError
 
@@ -22,32 +24,33 @@ from goalward._declarations.vocabulary import UserInput
 Record: TypeAlias = dict[str, Any]
 """A value as `encode` keeps it, with its `keys` and, if it has one, its `name`."""
 
+Spare: TypeAlias = tuple[Record, Any]
+"""A record, and a copy of its value that nobody has seen, which saves one reader decoding it."""
+
 
 def make_record(value: Any, form: Any, name: str | None, types: TypeNames) -> Record:
     """Check a value against its declared type, and keep it as the type that it really has."""
     if type(value) is not form:
         value, form = _refined(value, form, types)
-    record = encode(value, form, types)
-    record["keys"] = [*types.keys(form)]
-    if name:
-        record["name"] = name
-        record["keys"].append(name_key(name))
-    return record
+    return _record_and_copy(value, form, name, types)[0]
 
 
-class Result(NamedTuple):
+@dataclass(slots=True)
+class Result:
     """What a step returned: a branch of its return type, and a record for each filled place."""
 
     branch: Branch
     records: list[Record | None]
     is_as_declared: bool
+    spare: Spare | None = None
 
 
 def read_result(step: Action, result: Any, types: TypeNames) -> Result:
     """Match what a step returned to the first branch of its return type that fits."""
     if only := step.by_exact_type.get(type(result)):
         branch, product = only
-        return Result(branch, [make_record(result, product.form, product.name, types)], True)
+        record, copy = spare = _record_and_copy(result, type(result), product.name, types)
+        return Result(branch, [record], True, None if copy is None else spare)
     problem: BadValue | None = None
     for branch in step.branches:
         if (parts := _split(branch, result)) is not None:
@@ -94,6 +97,15 @@ def input_form(blueprint: Blueprint, key: str) -> tuple[Any, str | None]:
     return form, None
 
 
+def _record_and_copy(value: Any, form: Any, name: str | None, types: TypeNames) -> Spare:
+    record, copy = encode(value, form, types)
+    record["keys"] = [*types.keys(form)]
+    if name:
+        record["name"] = name
+        record["keys"].append(name_key(name))
+    return record, copy
+
+
 def _keyed_record(blueprint: Blueprint, key: Any, value: Any) -> Record:
     form, name = input_form(blueprint, key) if isinstance(key, str) else (without_marks(key), None)
     try:
@@ -107,15 +119,13 @@ def _keyed_record(blueprint: Blueprint, key: Any, value: Any) -> Record:
 
 def _form_of(value: Any, blueprint: Blueprint) -> Any:
     """The type of a bare input. A list doesn't know its own, so the agent's parameters decide."""
-    cls = type(value)
-    wanted: Mapping[str, Any] = {
-        key: blueprint.types.find(key)
-        for key in (() if _knows_its_type(cls) else blueprint.readers)
-        if not is_name_key(key)
-    }
+    cls: type = type(value)
+    if _knows_its_type(cls):
+        return cls
+    wanted = [blueprint.types.find(key) for key in blueprint.readers if not is_name_key(key)]
     fitting = [
         form
-        for form in wanted.values()
+        for form in wanted
         if not isinstance(form, NewType) and runtime_class(form) is cls and _is_valid(value, form)
     ]
     if len(fitting) == 1:
@@ -128,6 +138,7 @@ def _form_of(value: Any, blueprint: Blueprint) -> Any:
     return cls
 
 
+@lru_cache(maxsize=4096)
 def _knows_its_type(cls: type) -> bool:
     return not is_standard(cls) and not getattr(cls, "__parameters__", ())
 

@@ -6,17 +6,22 @@ from goalward._declarations.blueprint import Call
 from goalward._declarations.codec import decode
 from goalward._declarations.forms import alternatives
 from goalward._declarations.type_names import TypeNames, name_key
+from goalward._declarations.values import Spare
 from goalward._kernel.board import Board, Inputs
 from goalward._kernel.state import RunState
 
 
-def arguments_for(call: Call, inputs: Inputs, board: Board, types: TypeNames) -> dict[str, Any]:
+def arguments_for(
+    call: Call, inputs: Inputs, board: Board, types: TypeNames, spare: Spare | None = None
+) -> dict[str, Any]:
     """The values of a function's parameters, but for `Ai`, `Context` and those left to default."""
     arguments: dict[str, Any] = {}
     for need in call.needs:
         ids = inputs.get(need.parameter)
         if ids and need.gathers:
             arguments[need.parameter] = [decode(board.values[id].record, types) for id in ids]
+        elif ids and spare and spare[0] is board.values[ids[0]].record:
+            arguments[need.parameter], spare = spare[1], None
         elif ids:
             arguments[need.parameter] = decode(board.values[ids[0]].record, types)
         elif not need.has_default:

@@ -46,7 +46,8 @@ def question_for(scope: Scope, step: Action, wait: WaitFor[Any]) -> Data:
     """The question that a returned `WaitFor` stands for."""
     blueprint = scope.agent.blueprint
     if wait.form_type is None:
-        branch, records, _ = read_result(step, wait.value, blueprint.types)
+        result = read_result(step, wait.value, blueprint.types)
+        branch, records = result.branch, result.records
         values = {r.get("name") or r["type"]: r["data"] for r in records if r}
         refuse_secrets(scope.ledger.host, records, "The value to approve")
         held = {"records": records, "tuple": branch.is_tuple}

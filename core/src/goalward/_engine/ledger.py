@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from goalward._declarations.type_names import TypeNames
+from goalward._declarations.values import Spare
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Journal
@@ -44,6 +45,8 @@ class Ledger:
         self.host, self.cast = host, cast
         self.events: list[Event] = journal.events if journal else []
         self.tree = journal.tree if journal else NO_TREE
+        self.spare: Spare | None = None
+        """The copy that the newest result's check made, until the next step takes it."""
 
     def snapshot(self, run_id: str) -> Run[Any]:
         """A run as it stands."""

@@ -19,7 +19,7 @@ from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.events import Data, Kind
-from goalward._kernel.state import ENTERED, HANDOVER
+from goalward._kernel.state import ENTERED, HANDOVER, RunState
 from goalward._tools.threads import in_thread
 
 
@@ -27,33 +27,29 @@ async def perform(scope: Scope) -> tuple[Kind, Data] | None:
     """The event with which the attempt ends, unless it has been cut off."""
     if scope.ledger.is_durable:
         await scope.ledger.stored()
-    blueprint, attempt = scope.agent.setup.blueprint, scope.run.attempts[scope.id]
+    run, blueprint = scope.run, scope.agent.setup.blueprint
+    attempt = run.attempts[scope.id]
     step = blueprint.steps.get(attempt.step)
     if step is None:
         return _failure(scope, None, attempt.step, Unavailable("the agent no longer has this step"))
-    performance, options = _Performance(scope, step), step.options
+    performance, options, result = _Performance(scope, step), step.options, None
     token = current_action.set(performance)
     try:
-        value = await (
-            performance.guarded() if options.retry or options.timeout else performance.once()
-        )
-        result = (
-            None
-            if value is None and step.may_be_none
-            else read_result(step, value, blueprint.types)
-        )
-        refuse_secrets(scope.ledger.host, result and result.records, "The result")
+        is_guarded = options.retry or options.timeout
+        value = await (performance.guarded() if is_guarded else performance.once(run))
+        if value is not None or not step.may_be_none:
+            result = read_result(step, value, blueprint.types)
+            refuse_secrets(scope.ledger.host, result.records, "The result")
+            scope.ledger.spare = result.spare
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if is_own_cancellation(error):
             raise
         return _failure(scope, step, attempt.step, error) if scope.is_live else None
     finally:
         current_action.reset(token)
-    return (
-        ("step_finished", reports.finished(scope.run, blueprint, attempt, result))
-        if scope.is_live
-        else None
-    )
+    if not scope.is_live:
+        return None
+    return "step_finished", reports.finished(scope.run, blueprint, attempt, result)
 
 
 def is_own_cancellation(error: BaseException) -> bool:
@@ -106,20 +102,21 @@ class _Performance:
         seconds = self._step.options.timeout
         try:
             async with asyncio.timeout(seconds) as deadline:
-                return await self.once()
+                return await self.once(self._scope.run)
         except TimeoutError:
             if deadline.expired():
                 raise TimedOut(f"it timed out after {seconds:g} seconds") from None
             raise
 
-    async def once(self) -> Any:
-        scope, step, run = self._scope, self._step, self._scope.run
+    async def once(self, run: RunState) -> Any:
+        scope, step = self._scope, self._step
         if handed_over := scope.id in run.calls and scope.recorded(HANDOVER):
             is_child = "child" in handed_over
             return await (await_child(scope, HANDOVER) if is_child else asking.await_answer(scope))
         call, options, agent = step.call, step.options, scope.agent
         inputs = run.attempts[scope.id].inputs
-        arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types)
+        spare, scope.ledger.spare = scope.ledger.spare, None
+        arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
         if call.needs_ai or options.tool_groups or options.confirm or options.at_most_once:
             await self._prepare(arguments)
         if call.ai or call.context:
