@@ -36,7 +36,7 @@ class Driver(Ledger):
 
     def record(self, run_id: str, kind: Kind, data: Data) -> None:
         """Add an event, and all that follow from it at once."""
-        self._carry_out([Record(run_id, kind, data)])
+        self._carry_out(self._advance(run_id, kind, data))
         self._send()
 
     def begin(self, records: list[Record]) -> None:
@@ -85,26 +85,34 @@ class Driver(Ledger):
             self.stop_working()
             self._settle()
 
+    def _advance(self, run_id: str, kind: Kind, data: Data) -> list[Command]:
+        if self.failure:
+            return []
+        event = self._next_event(run_id, kind, data)
+        self.tree, commands = advance(self.tree, event, self.cast.setup_of)
+        if self._waiting and kind in ("run_stopped", "question_answered"):
+            self._tell(data.get("question", run_id))
+        return commands
+
     def _carry_out(self, commands: list[Command]) -> None:
-        while commands and not self.failure:
-            batch, commands = commands, []
-            for command in batch:
-                if type(command) is Record:
-                    event = self._next_event(*command)
-                    self.tree, commands = advance(self.tree, event, self.cast.setup_of)
-                    if self._waiting and event.kind in ("run_stopped", "question_answered"):
-                        self._tell(event.data.get("question", event.run_id))
-                elif type(command) is Abort:
-                    self._jobs.abort(*command)
-                elif type(command) is Work and command not in self._jobs.under_way:
-                    self._set_to_work(*command)
+        """The list grows by the commands that follow from each event."""
+        for command in commands:
+            if self.failure:
+                return
+            if type(command) is Record:
+                commands += self._advance(command.run_id, command.kind, command.data)
+            elif type(command) is Abort:
+                self._jobs.abort(*command)
+            elif type(command) is Work and command not in self._jobs.under_way:
+                self._set_to_work(command.run_id, command.scope)
 
     def _set_to_work(self, run_id: str, scope_id: str) -> None:
         self._jobs.begin(Scope(self, run_id, scope_id))
 
     def _on_job_end(self, run_id: str, report: tuple[Kind, Data] | None) -> None:
         if report:
-            self._carry_out([Record(run_id, *screened_report(self.host, *report))])
+            kind, data = screened_report(self.host, *report)
+            self._carry_out(self._advance(run_id, kind, data))
         following = self._jobs.taken_on
         if following is None or following.id != PLANNER:
             self._send()

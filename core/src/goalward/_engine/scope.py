@@ -26,13 +26,12 @@ class Scope:
     together.
     """
 
-    is_live = True
-    task: asyncio.Task[Any] | None = None
-    _busy = 0
-
     def __init__(self, ledger: Ledger, run_id: str, id: str) -> None:
         self.ledger, self.run_id, self.id = ledger, run_id, id
         self.agent = ledger.cast.get(run_id) or ledger.cast.of(ledger.tree.runs[run_id])
+        self.is_live = True
+        self.task: asyncio.Task[Any] | None = None
+        self._busy = 0
         self.occurrences: dict[str, int] = {}
         self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
 
