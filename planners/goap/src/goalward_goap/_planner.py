@@ -9,6 +9,7 @@ from goalward_goap._plans import cheapest_plan
 from goalward_goap._progress import due_steps
 
 _NOTHING_TO_DO = Plan([])
+_OUT_OF_REACH = "No goal is in reach."
 
 
 class _Choice(NamedTuple):
@@ -53,6 +54,10 @@ class Goap:
 
     async def _choose(self, situation: Situation) -> _Choice:
         goals, reached = situation.goals, {goal.name for goal in situation.reached}
+        if len(goals) == 1 and not reached:
+            if plan := await cheapest_plan(situation.problem(goals[0]), exact=self.exact):
+                return _Choice(goals[0], plan)
+            raise NoPlan(_OUT_OF_REACH)
         choices = [_Choice(goal, _NOTHING_TO_DO) for goal in goals if goal.name in reached]
         limit: SearchLimit | None = None
         for goal in sorted(goals, key=lambda goal: -goal.value):
@@ -68,7 +73,7 @@ class Goap:
             except SearchLimit as error:
                 limit = error
         if not choices:
-            raise limit or NoPlan("No goal is in reach.")
+            raise limit or NoPlan(_OUT_OF_REACH)
         declared = {goal.name: position for position, goal in enumerate(goals)}
         best = min(choices, key=lambda c: (-c.worth, len(c.plan.actions), declared[c.goal.name]))
         if limit or not all(choice.plan.optimal for choice in choices):

@@ -10,11 +10,14 @@ def due_steps(plan: Plan, situation: Situation, followed: list[str]) -> list[str
     names = plan.actions
     # Mostly the steps end in the plan's order, and then only its rest has to be looked at.
     first = len(followed) if followed == names[: len(followed)] else 0
+    running = situation.running
+    if first == len(followed) < len(names) and not running and _holds_up_the_rest(plan, first):
+        return [names[first]]
     ended = set() if first == len(followed) else _positions(names, 0, followed, set())
     if first + len(ended) == len(names):
         return None
     begun = set(ended)
-    if running := situation.running:
+    if running:
         _positions(names, first, (step.name for step in running), begun)
     last = max(ended) if ended else first - 1
     due = []
@@ -24,6 +27,12 @@ def due_steps(plan: Plan, situation: Situation, followed: list[str]) -> list[str
         if not ended or all(earlier in ended for earlier in after):
             due.append(names[position])
     return due[: situation.slots]
+
+
+def _holds_up_the_rest(plan: Plan, position: int) -> bool:
+    """Whether every later step waits, and for none that is earlier than this one."""
+    later = plan.after[position + 1 :]
+    return not later or min(later) >= (position,)
 
 
 def _positions(names: list[str], first: int, steps: Iterable[str], taken: set[int]) -> set[int]:
