@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextvars import Context, copy_context
+from functools import partial
 from time import monotonic
 from typing import Any, TypeAlias
 
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.handovers import current_action
+from goalward._engine.admission import admission
 from goalward._engine.deciding import decide
 from goalward._engine.performing import perform
 from goalward._engine.scope import Scope
@@ -45,8 +47,10 @@ class Jobs:
         self.under_way[scope.run_id, scope.id] = scope
         if self._free and (self._free_for_steps or scope.id == PLANNER):
             scope.task, self._free, self.taken_on = self._free, None, scope
+        elif scope.ledger.tree.seq == 1:
+            admission().admit(partial(self._give_a_task, scope))
         else:
-            scope.task = self._spawn(self._work(scope), self._context.copy())
+            self._give_a_task(scope)
 
     def abort(self, run_id: str, scope_id: str) -> None:
         """Cut a job off, if there is one."""
@@ -58,6 +62,10 @@ class Jobs:
     def retire(self) -> None:
         """Let go of the driver, which has no more use for its jobs."""
         self._on_end, self._on_crash = (lambda _run, _report: None), (lambda _error: None)
+
+    def _give_a_task(self, scope: Scope) -> None:
+        if scope.is_live:
+            scope.task = self._spawn(self._work(scope), self._context.copy())
 
     async def _work(self, scope: Scope | None) -> None:
         slice_ends = monotonic() + _SLICE_SECONDS
