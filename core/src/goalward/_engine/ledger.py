@@ -13,6 +13,8 @@ from goalward._kernel.events import Data, Event, Kind
 from goalward._kernel.fold import apply
 from goalward._kernel.state import NO_TREE, RunState, Setup
 
+_new, _now = tuple.__new__, datetime.now
+
 
 class Cast(dict[str, BoundAgent]):
     """The agent of each run in a tree: the very one that it started with, while known."""
@@ -73,6 +75,7 @@ class Ledger:
         else:
             above = self.tree.runs[data["parent"]["run"]].path if "parent" in data else ()
             path = (*above, data["agent"])
-        event = Event(len(self.events) + 1, run_id, path, kind, datetime.now(UTC), data)
+        # This is `Event(…)`, without the Python call that a named tuple's constructor makes.
+        event = _new(Event, (len(self.events) + 1, run_id, path, kind, _now(UTC), data))
         self.events.append(event)
         return event

@@ -37,14 +37,14 @@ _ACROSS_THE_TREE: Mapping[Kind, Callable[[TreeState, Event], TreeState]] = {
 
 def apply(tree: TreeState, event: Event) -> TreeState:
     """The state after one more event."""
-    seq, run_id, _, kind, at, _ = event
+    run_id, kind = event.run_id, event.kind
     if change := _WITHIN_A_RUN.get(kind):
         tree = tree.copy()
         tree.runs = runs = {**tree.runs}
         runs[run_id] = change(runs[run_id], event)
     else:
         tree = _ACROSS_THE_TREE[kind](tree, event).copy()
-    tree.seq, tree.now = seq, at
+    tree.seq, tree.now = event.seq, event.at
     return tree
 
 

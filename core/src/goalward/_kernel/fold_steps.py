@@ -102,23 +102,25 @@ def step_finished(run: RunState, event: Event) -> RunState:
     """Put a step's results and flags on the board, and retire what they replace."""
     run, data = run.copy(), event.data
     run.attempts = attempts = {**run.attempts}
-    id, step, order, inputs, _, _ = attempt = attempts.pop(data["attempt"])
+    attempt = attempts.pop(data["attempt"])
+    step = attempt.step
     values: list[Value] = []
     ids: tuple[str | None, ...] = ()
     for place, record in enumerate(data["values"]):
+        id = f"{event.seq}.{place}"
         if record:
-            values.append(Value(f"{event.seq}.{place}", order, record, step, inputs, place))
-        ids += (values[-1].id if record else None,)
+            values.append(Value(id, attempt.order, record, step, attempt.inputs, place))
+        ids += (id if record else None,)
     ended = Ended(attempt, "empty" if "empty" in data else "done", ids, "tuple" in data)
-    returns, setbacks, closed = run.past.get(step, NO_PAST)
+    past = run.past.get(step, NO_PAST)
     run.past = pasts = {**run.past}
-    pasts[step] = Past((*returns, ended), setbacks, closed)
+    pasts[step] = Past((*past.returns, ended), past.setbacks, past.closed)
     run.board = run.board.adding(values)
     run.history += (ended,)
     run.followed += (step,)
     run.turn += 1
-    if id in run.calls:
-        run.calls = without(run.calls, id)
+    if attempt.id in run.calls:
+        run.calls = without(run.calls, attempt.id)
     if "flags" in data or "surprise" in data:
         run = _with_consequences(run, values, attempt, event)
     return run
