@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from typing import Any
 
 import pluggy
@@ -45,8 +45,10 @@ class Loaded:
 def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Loaded]:
     """The installed plugins by name, then the given ones. A disabled one is never imported."""
     for entry in sorted(entry_points(group="goalward"), key=lambda entry: entry.name):
-        origin = (entry.dist.name, entry.dist.version) if entry.dist else (None, None)
-        if _is_admitted(entry, settings.core.plugins):
+        # Each reading of a distribution's name or version would parse its metadata anew.
+        metadata = entry.dist and entry.dist.metadata
+        origin = (metadata["Name"], metadata["Version"]) if metadata else (None, None)
+        if _is_admitted(entry.name, origin[0], settings.core.plugins):
             yield _load(entry.name, origin, entry.load, settings)
         else:
             yield Loaded(Plugin(entry.name, origin[0], origin[1], disabled=True))
@@ -55,8 +57,8 @@ def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Load
         yield _load(name, (None, None), lambda given=given: given, settings)  # type: ignore[misc]
 
 
-def _is_admitted(entry: EntryPoint, choice: PluginChoice) -> bool:
-    names = {_normal(entry.name), _normal(entry.dist.name if entry.dist else "")}
+def _is_admitted(name: str, distribution: str | None, choice: PluginChoice) -> bool:
+    names = {_normal(name), _normal(distribution or "")}
     is_allowed = choice.allow is None or not names.isdisjoint(map(_normal, choice.allow))
     return is_allowed and names.isdisjoint(map(_normal, choice.disable))
 

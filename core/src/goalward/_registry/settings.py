@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -53,7 +52,7 @@ class CoreSettings(BaseModel):
     models: dict[str, Any] = {}
     providers: dict[str, dict[str, Any]] = {}
     prices: dict[str, Price] = {}
-    plugins: PluginChoice = Field(default_factory=PluginChoice)
+    plugins: PluginChoice = Field(default_factory=PluginChoice.model_construct)
 
 
 class Settings:
@@ -76,7 +75,10 @@ class Settings:
         own = [
             {k: v for k, v in layer.items() if k in CoreSettings.model_fields} for layer in layers
         ]
-        self.core = self._validated(CoreSettings, own, "")
+        # With nothing set, there is no need to compile a validator.
+        self.core = (
+            self._validated(CoreSettings, own, "") if any(own) else CoreSettings.model_construct()
+        )
 
     def section(self, name: str, model: type[_M]) -> _M:
         """A plugin's settings, from the table `[name]` and the variables `GOALWARD_NAME__*`."""
@@ -146,6 +148,8 @@ def _refuse_single_underscore(variable: str) -> None:
 def _read(path: Path, is_required: bool) -> dict[str, Any]:
     if not is_required and not path.exists():
         return {}
+    import tomllib
+
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
