@@ -16,6 +16,7 @@ from goalward._engine.ledger import Ledger
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.advance import Record
+from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data
 from goalward._kernel.state import RunState, TreeState
 
@@ -107,6 +108,9 @@ def _check_that_it_can_go_on(ledger: Ledger) -> None:
                     f"The run {run.id} is in the middle of {step}, which {blueprint.name} no "
                     "longer has. Restore that step, or cancel the run."
                 )
+            for attempt in run.attempts.values():
+                for id in ids_in(attempt.inputs):
+                    decode(run.board.values[id].record, blueprint.types)
             for record in _held(tree, run):
                 if record["type"] in blueprint.types or not blueprint.readers.keys().isdisjoint(
                     record["keys"]

@@ -17,6 +17,7 @@ from goalward._engine.fleet import POLL_SECONDS, Fleet
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.memory import MemoryStore
+from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Journal, Overtaken, Store, Summary
 from goalward._kernel.events import Data, Event, root_of
@@ -39,6 +40,7 @@ class LocalEngine:
         self._fleet = Fleet(host, self._store, casts)
 
     async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
+        refuse_secrets(self._host, id, "The id")
         journal = await self._store.load(id) if id and not self._fleet.live(id) else None
         id, cast = id or secrets.token_hex(8), Cast(self._host)
         cast[id] = agent

@@ -41,9 +41,13 @@ def screened_call(host: Host, kind: Kind, data: Data) -> tuple[Data, BadValue | 
     except ValueError:
         data = _with_texts(data, lambda text: text.encode(errors="backslashreplace").decode())
         text = to_json(data)
+    part, what = _COMPUTED_WITH.get(kind, ("", "This text or value"))
+    try:
+        from_json(b"[%s]" % text)  # An event holds its data one level down.
+    except ValueError as error:
+        raise BadValue(f"{what} can't be read back from JSON: {error}. Flatten it.") from None
     if not _found(host, text):
         return data, None
-    part, what = _COMPUTED_WITH.get(kind, ("", ""))
     if refusal := _refusal(host, data.get(part), what):
         if part == "value":
             raise refusal
