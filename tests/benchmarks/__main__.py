@@ -7,9 +7,9 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tests.benchmarks import growth, overhead, search, timing
+from tests.benchmarks import durable, growth, overhead, search, timing
 
-PARTS = ("overhead", "growth", "search")
+PARTS = ("overhead", "durable", "growth", "search")
 
 
 def draw(comparisons, path):
@@ -42,9 +42,15 @@ def main():
     parts, comparisons = options.parts or PARTS, []
     if "overhead" in parts:
         comparisons += asyncio.run(overhead.measure())
+    if "durable" in parts:
+        comparisons += asyncio.run(durable.measure())
+    if comparisons:
         print(timing.HEADING, *comparisons, "", sep="\n", flush=True)
     if options.chart and comparisons:
         draw(comparisons, options.chart)
+    if "durable" in parts:
+        for table in (durable.waiting_runs, durable.journal_sizes):
+            print(*asyncio.run(table()), "", sep="\n", flush=True)
     if "growth" in parts:
         print(growth.HEADING, *asyncio.run(growth.measure()), "", sep="\n", flush=True)
         for largest in options.tasks.glob("wsc08-08.json.gz") if options.tasks else ():
