@@ -145,6 +145,13 @@ async def test_a_result_that_json_cannot_hold_fails_at_once(platform, value, say
     assert "hunter2" not in str(run.events)
 
 
+async def test_an_int_will_do_for_a_float_in_a_union(platform):
+    class Weight(BaseModel):
+        grams: float | str = 0
+
+    assert (await platform.run(Agent("a", [aim("make", [], Weight)]))).result == Weight()
+
+
 async def test_not_a_number_is_kept(platform):
     run = await platform.run(Agent("a", [aim("make", [], float, lambda: math.nan)]))
     assert math.isnan(run.result)

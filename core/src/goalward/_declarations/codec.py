@@ -32,16 +32,7 @@ def encode(value: Any, form: Any, types: TypeNames) -> tuple[dict[str, Any], Any
     """
     name = types.name(form)
     serializer, validator = _codec(form)
-    try:
-        text = serializer.to_json(
-            value,
-            round_trip=True,
-            by_alias=False,
-            warnings="error",
-            polymorphic_serialization=False,
-        )
-    except (ValueError, RecursionError) as error:
-        raise BadValue(_why_unserializable(name, value, error)) from None
+    text = _as_json(serializer, name, value, strictly=False)
     if len(text) > 2 * MAX_DEPTH:
         _check_limits(name, text)
     stored = {"type": name, "data": from_json(text)}
@@ -51,6 +42,8 @@ def encode(value: Any, form: Any, types: TypeNames) -> tuple[dict[str, Any], Any
         raise BadValue(f"This is not a valid {name}: {describe(error)}") from None
     if copy == value:
         return stored, copy
+    # Only now is it worth asking whether some field is of the wrong type.
+    _as_json(serializer, name, value, strictly=True)
     _keep_subclasses(stored, value, copy, types)
     return stored, None
 
@@ -125,6 +118,19 @@ def _made_lossless(schema: Any) -> Any:
     if is_node and schema["type"] in ("model", "dataclass", "typed-dict"):
         copy["config"] = copy.get("config", {}) | _LOSSLESS
     return copy
+
+
+def _as_json(serializer: SchemaSerializer, name: str, value: Any, *, strictly: bool) -> bytes:
+    try:
+        return serializer.to_json(
+            value,
+            round_trip=True,
+            by_alias=False,
+            warnings="error" if strictly else False,
+            polymorphic_serialization=False,
+        )
+    except (ValueError, RecursionError) as error:
+        raise BadValue(_why_unserializable(name, value, error)) from None
 
 
 def _keep_subclasses(stored: dict[str, Any], value: Any, copy: Any, types: TypeNames) -> None:
