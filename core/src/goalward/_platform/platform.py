@@ -66,7 +66,7 @@ class Platform:
             )
         read = Settings(settings, concurrency=concurrency, store=store and os.fspath(store))
         self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
-        read.note_secrets(self._host.models.options())
+        read.secrets.note(self._host.models.options())
         self._open_engine: Engine | None = None
         self._is_closed = False
 

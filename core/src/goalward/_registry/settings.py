@@ -2,27 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_core import to_json
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from goalward._ai.prices import Price
 from goalward._declarations.codec import describe
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._declarations.vocabulary import Budget
+from goalward._registry.secrets import Secrets
 
 _M = TypeVar("_M", bound=BaseModel)
 
 _FILE = Path("goalward.toml")
 _PREFIX = "GOALWARD_"
-_SECRET_NAME = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
-_CREDENTIAL_NAME = re.compile(r"(api.?key|token|secret|password|authorization)$", re.IGNORECASE)
-_SHORTEST_SECRET = 8
 
 _Names = Annotated[
     list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
@@ -65,11 +61,7 @@ class Settings:
         self._file = _read(Path(given) if isinstance(given, str | os.PathLike) else _FILE, is_path)
         self._given = dict(given) if isinstance(given, Mapping) else {}
         self._given |= {name: value for name, value in overrides.items() if value is not None}
-        self._secrets: set[str] = set()
-        self.credentials: list[bytes] = []
-        self.note_secrets(
-            {name: os.environ[name] for name in os.environ if name.endswith("_API_KEY")}
-        )
+        self.secrets = Secrets()
         self._refuse_misspellings()
         layers = self._file, _from_environment(CoreSettings, _PREFIX), self._given
         own = [
@@ -82,35 +74,26 @@ class Settings:
 
     def section(self, name: str, model: type[_M]) -> _M:
         """A plugin's settings, from the table `[name]` and the variables `GOALWARD_NAME__*`."""
-        variables = _from_environment(model, f"{_PREFIX}{name.upper().replace('-', '_')}__")
+        variables = _from_environment(model, _prefix_of(name))
         layers = [self._file.get(name, {}), variables, self._given.get(name, {})]
         return self._validated(model, layers, name)
 
     def redact(self, text: str, more: Iterable[object] = ()) -> str:
         """The text, without any secret that the settings, the environment or `more` hold."""
-        secrets = self._secrets.union(_secrets_in([dict(os.environ), *more]))
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "[redacted]")
-        return text
-
-    def note_secrets(self, data: object) -> None:
-        """Learn the secrets in some options. Those that are surely credentials are kept as JSON."""
-        self._secrets.update(_secrets_in(data))
-        found = {to_json(word)[1:-1] for word in _secrets_in(data, pattern=_CREDENTIAL_NAME)}
-        self.credentials = sorted(found.union(self.credentials), key=len, reverse=True)
+        return self.secrets.redact(text, more)
 
     def _validated(self, model: type[_M], layers: list[dict[str, Any]], table: str) -> _M:
-        self.note_secrets(layers)
+        self.secrets.note(layers)
         try:
             settings = model.model_validate(_merged(layers))
         except ValidationError as error:
             where = f"under [{table}] in" if table else "in"
-            variables = f"{_PREFIX}{table.upper()}__" if table else _PREFIX
+            variables = _prefix_of(table) if table else _PREFIX
             raise GoalwardError(
                 f"The settings are not valid: {self.redact(describe(error))}. "
                 f"Set them {where} goalward.toml, or with {variables}* variables."
             ) from None
-        self.note_secrets(settings)
+        self.secrets.note(settings)
         return settings
 
     def _refuse_misspellings(self) -> None:
@@ -143,6 +126,10 @@ def _refuse_single_underscore(variable: str) -> None:
             f"There is no setting {variable}. Two underscores follow a table's name: "
             f"{found[1]}__{found[2]}."
         )
+
+
+def _prefix_of(table: str) -> str:
+    return f"{_PREFIX}{table.upper().replace('-', '_')}__"
 
 
 def _read(path: Path, is_required: bool) -> dict[str, Any]:
@@ -190,21 +177,3 @@ def _merged(layers: list[Any]) -> Any:
         return layers[-1]
     keys = dict.fromkeys(key for table in tables for key in table)
     return {key: _merged([table[key] for table in tables if key in table]) for key in keys}
-
-
-def _secrets_in(
-    data: object, name: str = "", pattern: re.Pattern[str] = _SECRET_NAME
-) -> Iterator[str]:
-    if isinstance(data, SecretStr):
-        data, name = data.get_secret_value(), "secret"
-    if isinstance(data, str) and pattern.search(name):
-        # A header has a scheme in front, and the token may be echoed without it.
-        yield from (word for word in {data, *data.split()[-1:]} if len(word) >= _SHORTEST_SECRET)
-    elif isinstance(data, str):
-        yield from (word for word in _URL_PASSWORD.findall(data) if len(word) >= _SHORTEST_SECRET)
-    elif isinstance(data, Mapping | BaseModel):
-        for key, part in dict(data).items():
-            yield from _secrets_in(part, str(key), pattern)
-    elif isinstance(data, list):
-        for part in data:
-            yield from _secrets_in(part, name, pattern)
