@@ -54,7 +54,7 @@ class Models:
 
     def why_missing(self, role: str) -> str | None:
         """Why a role can't be filled, as far as can be told without loading its model."""
-        choice = self._roles.get(role)
+        choice = self._roles.get(role, {"model": role} if ":" in role else None)
         if choice is None:
             flag = "" if role == "default" else f"{role}="
             return (

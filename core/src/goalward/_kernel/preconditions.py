@@ -68,7 +68,13 @@ def runs_left(run: RunState, step: Action) -> int:
 
 def is_left_out(run: RunState, setup: Setup, step: str) -> bool:
     """Whether a step has failed, was refused, or lacks its model or tool group."""
-    return step in setup.unavailable or run.past.get(step, NO_PAST).closed is not None
+    return step in setup.unavailable or _closed_by(run, setup.blueprint.steps[step]) is not None
+
+
+def _closed_by(run: RunState, step: Action) -> Ended | None:
+    """A subagent that came to nothing on one brief may do better on another."""
+    closed = run.past.get(step.name, NO_PAST).closed
+    return None if closed and step.brief and closed.status in ("failed", "stuck") else closed
 
 
 def last_start(run: RunState, step: Action) -> Attempt | None:
@@ -108,7 +114,7 @@ def inputs_or_obstacle(
     """The values that a step would start with, or else what keeps it from starting."""
     if step.name in setup.unavailable:
         return setup.unavailable[step.name]
-    closed = run.past.get(step.name, NO_PAST).closed
+    closed = _closed_by(run, step) if step.name in run.past else None
     if closed and not (again and closed.status != "declined"):
         return (
             f"it is left out, as it {'was declined' if closed.status == 'declined' else 'failed'}"

@@ -44,6 +44,7 @@ def _check_one(
     try:
         found, name = host.planner(planner or declared.planner)
         needs_goals, blueprint = found.needs_goals, blueprint_of(agent, found)
+        yield from _check_model(host, declared.name, getattr(found, "model", None))
         # `RunSubagent` asks a child for a type, which any of its actions may return.
         if needs_goals and not target.steps and not is_child:
             yield Finding(
@@ -57,3 +58,11 @@ def _check_one(
         yield from inspection.of_goal(blueprint.steps[name], given if inputs else None)
     yield from inspection.of_subagents(target, given if inputs else None)
     yield from inspection.of_steps(target, needs_goals=needs_goals)
+
+
+def _check_model(host: Host, agent: str, model: object) -> Iterator[Finding]:
+    """A planner that consults a model names it in `model`. It may be meant to go without one."""
+    if not isinstance(model, str) or (model == "default" and model not in host.models.roles):
+        return
+    if reason := host.models.why_missing(model):
+        yield Finding("warning", f"The planner of {agent} lacks its model: {reason}")
