@@ -110,6 +110,6 @@ def test_the_inputs_that_nothing_makes_are_listed_and_given_ones_are_checked():
     agent = Agent("T", [MAKE, aim("finish", [A, UserInput], Out)])
     (only,) = Platform().check(agent)
     assert only.level == "info"
-    assert "must be given In and UserInput, which nothing makes" in only.message
+    assert "starts from In and UserInput, which nothing makes" in only.message
     assert faults(agent, In(), "text") == []
     assert faults(agent, "text")[0].startswith("error: T.finish is unreachable: make needs In")

@@ -261,3 +261,21 @@ async def test_a_plan_shows_the_tree(platform):
     ]
     assert plan.to_dict()["subagents"]["middle"]["subagents"]["double"]["actions"] == ["work"]
     assert '    subgraph s0 ["middle"]\n        s0_0["first"]' in plan.to_mermaid()
+
+
+async def test_a_task_group_can_run_children_and_its_error_is_shown(platform):
+    async def both(_):
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(RunSubagent(DOUBLE, A, In(n=n))) for n in (1, 2)]
+        async with asyncio.TaskGroup() as group:
+            group.create_task(RunSubagent(BROKEN, A, In(n=sum(t.result().n for t in tasks))))
+
+    run = await platform.run(Agent("p", [aim("both", [In], A, both)]), In())
+    assert run.children[2].get(In) == In(n=6)
+    assert "both failed: broken can't reach work." in run.explain()
+
+
+async def test_a_child_without_its_planner_is_a_note_in_the_plan(platform):
+    child = Agent("child", DOUBLE.functions, planner="nope")
+    plan = await platform.plan(Agent("p", [END], subagents=[child]), In())
+    assert "child: There is no planner named nope" in str(plan)

@@ -16,6 +16,8 @@ from goalward._declarations.family import children
 from goalward._platform.addressing import owner_of
 from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
+from goalward._registry.registry import Registry
+from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
 
 
@@ -50,6 +52,8 @@ class Loaded(NamedTuple):
 
 def load(target: str) -> Loaded:
     """Import a target. With no agent named, it means those that no other agent in it starts."""
+    if offered := _offered_by_a_plugin(target):
+        return Loaded(target, {target: offered}, {target: offered}, [])
     source, _, wanted = target.rpartition(":")
     # A colon may also follow a drive's letter, or be part of a path.
     if not source or wanted.endswith(".py") or "/" in wanted or "\\" in wanted:
@@ -71,6 +75,14 @@ def load(target: str) -> Loaded:
     started = {declaration_of(child).name for agent in own.values() for child in children(agent)}
     meant = {name: agent for name, agent in own.items() if name not in started}
     return Loaded(source, agents, meant or own, groups)
+
+
+def _offered_by_a_plugin(name: str) -> object | None:
+    if ":" in name or name.endswith(".py"):
+        return None
+    registry = Registry(Settings())
+    found: object = registry.find("agent", name) if name in registry.names("agent") else None
+    return found
 
 
 def _is_defined_in(agent: object, module: ModuleType) -> bool:

@@ -1,8 +1,9 @@
 """What an action returns to have a subagent or a person supply its result."""
 
-from collections.abc import Generator
+from collections.abc import Coroutine, Generator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar, overload
 
 from typing_extensions import TypeForm
@@ -25,7 +26,7 @@ class Delegator(Protocol):
 current_action: ContextVar[Delegator | None] = ContextVar("goalward_action", default=None)
 
 
-class RunSubagent(Generic[_T_co]):
+class RunSubagent(Coroutine[Any, None, _T_co], Generic[_T_co]):
     """A child run. Return it to hand over, or await it to use its result.
 
     `goal` is a type, a goal's name or an output's name. With no `inputs`, the child gets those
@@ -55,6 +56,21 @@ class RunSubagent(Generic[_T_co]):
                 "Elsewhere, use platform.run(agent, *inputs)."
             )
         return action.delegate(self).__await__()
+
+    # With these three it is a coroutine, as `create_task` and `TaskGroup` require.
+
+    def send(self, value: None, /) -> Any:
+        return self._as_a_task.send(value)
+
+    def throw(self, error: Any, /, *details: Any) -> Any:
+        return self._as_a_task.throw(error, *details)
+
+    def close(self) -> None:
+        self._as_a_task.close()
+
+    @cached_property
+    def _as_a_task(self) -> Generator[Any, None, _T_co]:
+        return self.__await__()
 
 
 @dataclass(frozen=True)

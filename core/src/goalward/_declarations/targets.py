@@ -19,8 +19,8 @@ def find_target(blueprint: Blueprint, goal: Any) -> Target:
     goal = goal.__name__ if step_mark(goal) else goal
     if is_record(type(goal)) or not isinstance(goal, Hashable):
         raise DefinitionError(
-            f"A goal is a type or a name, not a {type(goal).__name__} value. The inputs come after "
-            "it: RunSubagent(agent, ResultType, *inputs)."
+            f"A goal is a type or a name, not a value of {type(goal).__name__}. The inputs come "
+            "after it: RunSubagent(agent, ResultType, *inputs)."
         )
     if isinstance(goal, str):
         own = goal.removeprefix(f"{blueprint.name}.")

@@ -30,6 +30,8 @@ class TimedOut(TimeoutError):
 
 def describe_error(error: BaseException, redact: Callable[[str], str]) -> Data:
     """An error's message and traceback, and the line of the user's code that it came from."""
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
     is_ours = isinstance(error, GoalwardError | TimedOut)
     message = str(error) if is_ours else f"{type(error).__name__}: {error}".removesuffix(": ")
     report = traceback.TracebackException.from_exception(error)

@@ -32,6 +32,11 @@ def _steps(
         for child in children.get((run.id, attempt.id), ()):
             yield f"{'  ' * (depth + 1)}{child.path[-1]} ({child.planner}): {child.status}"
             yield from _steps(child, children, depth + 2)
+            if child.status is Status.STUCK and run.status is Status.COMPLETED:
+                causes = (child.stop or {})["explanation"].splitlines()
+                yield from (
+                    f"{'  ' * (depth + 1)}{line}" for line in causes if line.startswith(" ")
+                )
 
 
 def _outcome(run: RunState, ended: Ended) -> str:

@@ -99,7 +99,7 @@ def _tidy(run: RunState) -> Record | None:
             # Cutting off an at_most_once action would put its outcome in doubt.
             delicate = ENTERED in run.calls.get(attempt.id, ()) and not attempt.waits_on
             if ending.status is Status.CANCELLED or not delicate:
-                return _cancel(run, attempt, "The run has ended.")
+                return _cancel(run, attempt, ending.reason or "The run has ended.")
         elif attempt.waits_on and any(id in run.board.retired for id in ids_in(attempt.inputs)):
             return _cancel(run, attempt, "One of its inputs was replaced.")
     return None

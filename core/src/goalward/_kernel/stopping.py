@@ -41,7 +41,8 @@ def paused(tree: TreeState, run: RunState, refusal: str | None) -> Data:
         lines = [f"  {asked.id}: {asked.data['message']}" for asked in questions]
         return _stop(Status.WAITING, "\n".join([f"{agent} is waiting for an answer.", *lines]))
     refusals = [f"{a.step} can't go on: {a.refusal}" for a in run.attempts.values() if a.refusal]
-    refusals += [(tree.runs[child].stop or {})["refusal"] for child in run.live_children]
+    children = (tree.runs[child] for child in run.live_children)
+    refusals += [f"{child.path[-1]} > {(child.stop or {})['refusal']}" for child in children]
     first = refusal or refusals[0]
     explanation = f"{agent} is over budget.\n  {first}\nResume the run with a larger budget."
     return _stop(Status.OVER_BUDGET, explanation) | {"refusal": first}

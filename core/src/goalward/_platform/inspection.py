@@ -79,7 +79,7 @@ class Inspection:
         needed = [need for need in inputs if need.required]
         if given is None and goal.options.inputs is None and needed:
             names = listed(map(str, needed), most=20)
-            yield Finding("info", f"{title} must be given {names}, which nothing makes.")
+            yield Finding("info", f"{title} starts from {names}, which nothing makes.")
             yield from self._unsupplied_subagents(steps, needed)
 
     def of_subagents(self, target: Target, given: list[str] | None) -> Iterator[Finding]:

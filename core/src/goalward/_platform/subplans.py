@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from goalward._declarations.blueprint import Action, Blueprint, Branch, Call, Product
-from goalward._declarations.errors import NoPlan
+from goalward._declarations.errors import NoPlan, NotFound
 from goalward._declarations.options import Options
 from goalward._declarations.targets import find_target, starting_inputs
 from goalward._engine.host import BoundAgent, Host
@@ -22,7 +22,10 @@ async def with_subplans(host: Host, agent: BoundAgent, plan: Plan) -> Plan:
 
 
 async def _plan_of(host: Host, step: Action) -> Plan | str:
-    child, goal = host.bind(step.subagent.agent), step.subagent.goal
+    try:
+        child, goal = host.bind(step.subagent.agent), step.subagent.goal
+    except NotFound as error:
+        return str(error)
     if not hasattr(child.planner, "plan"):
         return f"{child.planner_name} chooses its steps one at a time"
     setup = child.setup._replace(blueprint=_with_inputs_to_come(child.blueprint, goal))

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_json, to_jsonable_python
 
 from goalward._declarations.codec import MAX_BYTES, BadValue, adapter
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import GoalwardError, SubagentFailed
 from goalward._kernel.events import Data
 from goalward._tools.recorder import Recorder
 from goalward._tools.tool import BadArguments, Tool
@@ -36,7 +36,11 @@ async def call_tool(
     except Exception as error:
         if getattr(error, "declined", False):
             raise
-        kind = "" if isinstance(error, ToolFailed | BadArguments) else f"{type(error).__name__}: "
+        kind = (
+            ""
+            if isinstance(error, ToolFailed | BadArguments | SubagentFailed)
+            else f"{type(error).__name__}: "
+        )
         record["error"], raised = recorder.redact(f"{kind}{error}"), error
     await recorder.record("tool_called", key, record)
     return record, raised
