@@ -25,6 +25,18 @@ from goalward._kernel.state import NO_TREE, TreeState
 
 _LAST_CHARACTER = chr(0x10FFFF)
 
+_CREATE = (
+    """INSERT OR IGNORE INTO runs (status, updated_at, seq, driver, id, agent)
+       VALUES (:status, :at, :seq, :driver, :id, :agent)""",
+)
+# Setting a status, even to what it was, rewrites a page of its index. Most writes can avoid that.
+_ADVANCE = (
+    """UPDATE runs SET updated_at = :at, seq = :seq, driver = :driver
+       WHERE id = :id AND seq = :before AND status = :status""",
+    """UPDATE runs SET status = :status, updated_at = :at, seq = :seq, driver = :driver
+       WHERE id = :id AND seq = :before""",
+)
+
 
 class SqliteStore:
     """The file is made by the first write, so looking for runs leaves nothing behind."""
@@ -72,7 +84,15 @@ class SqliteStore:
         """Add events, and be the run's driver for as long as it is running."""
         root, before = tree.runs[tree.root], events[0].seq - 1
         driver = None if root.stop else self._presence.token
-        row = [root.status.value, tree.now.isoformat(), tree.seq, driver, root.id]
+        row = {
+            "id": root.id,
+            "agent": root.path[0],
+            "status": root.status.value,
+            "at": tree.now.isoformat(),
+            "before": before,
+            "seq": tree.seq,
+            "driver": driver,
+        }
         try:
             texts = [(event.seq, event_to_json(event)) for event in events]
         except ValueError as error:
@@ -81,13 +101,8 @@ class SqliteStore:
 
         def write(database: sqlite3.Connection) -> Overtaken | None:
             self._presence.announce()
-            if before:
-                query = """UPDATE runs SET status = ?, updated_at = ?, seq = ?, driver = ?
-                           WHERE id = ? AND seq = ?"""
-            else:
-                query = """INSERT OR IGNORE INTO runs (status, updated_at, seq, driver, id, agent)
-                           VALUES (?, ?, ?, ?, ?, ?)"""
-            if not database.execute(query, [*row, before or root.path[0]]).rowcount:
+            queries = _ADVANCE if before else _CREATE
+            if not any(database.execute(query, row).rowcount for query in queries):
                 return Overtaken(f"Another process has changed the run {root.id}.")
             query = "INSERT INTO events VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?)"
             database.executemany(query, [(root.id, *text) for text in texts])
