@@ -64,18 +64,17 @@ class Parcel:
 GIFT = Gift(name="pen", wrapped=True)
 SENT = datetime(2030, 1, 2, tzinfo=timezone(timedelta(hours=2)))
 PARCEL = Parcel(Parcel.Size.SMALL, Decimal("1.10"), b"\xff\0", SENT, Item(name="ink"))
-IN_A_FIELD = pytest.mark.xfail(reason="A subclass of a type that only a field names isn't found.")
 
 
 @pytest.mark.parametrize(
     ("form", "value"),
     [
         (Page[Item], Page[Item](items=[Item(name="ink")])),
-        pytest.param(Page[Item], Page[Item](items=[GIFT]), marks=IN_A_FIELD),
+        (Page[Item], Page[Item](items=[GIFT])),
         (list[Item], []),
         (Item, GIFT),
         (Parcel, PARCEL),
-        pytest.param(Parcel, replace(PARCEL, content=GIFT), marks=IN_A_FIELD),
+        (Parcel, replace(PARCEL, content=GIFT)),
     ],
 )
 async def test_values_come_back_equal_and_of_the_same_types(restart, form, value):

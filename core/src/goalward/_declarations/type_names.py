@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import NoneType, UnionType
-from typing import Any, Literal, NewType, Union, get_args, get_origin
+from typing import Any, Literal, NewType, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, RootModel
 
@@ -94,15 +94,26 @@ class TypeNames:
         return name
 
     def _subclasses(self) -> Iterator[type]:
-        pending = [f for f in self._forms.values() if isinstance(f, type) and not is_standard(f)]
-        seen = set(pending)
+        """Those of the named types, and of the types that their fields declare."""
+        pending, seen = list(self._forms.values()), set()
         while pending:
-            subclasses: list[type] = type.__subclasses__(pending.pop())
-            for subclass in subclasses:
-                if subclass not in seen:
-                    seen.add(subclass)
-                    pending.append(subclass)
-                    yield subclass
+            form = pending.pop()
+            pending += get_args(form)
+            is_own = isinstance(form, type) and not is_standard(form) and form is not BaseModel
+            if is_own and form not in seen:
+                seen.add(form)
+                subclasses: list[type] = type.__subclasses__(form)
+                yield from subclasses
+                pending += [*subclasses, *_field_types(form)]
+
+
+def _field_types(cls: type) -> list[Any]:
+    if issubclass(cls, BaseModel):
+        return [field.annotation for field in cls.model_fields.values()]
+    try:
+        return list(get_type_hints(cls).values())
+    except (NameError, TypeError):  # It may be a subclass that no run uses.
+        return []
 
 
 def _full_name(form: Any) -> str:

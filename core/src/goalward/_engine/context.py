@@ -19,7 +19,7 @@ from goalward._declarations.options import Options
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record
 from goalward._engine.agent_tools import agent_as_tool
-from goalward._engine.logs import logger
+from goalward._engine.logs import logger, redacting
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data, Kind
@@ -96,7 +96,8 @@ class RunContext(Context):
     @property
     def log(self) -> "FilteringBoundLogger":
         """A structlog logger bound to the run, the agent and the step."""
-        return logger(run=self._scope.run_id, agent=self._scope.run.path[-1], step=self._step)
+        log = logger(run=self._scope.run_id, agent=self._scope.run.path[-1], step=self._step)
+        return redacting(log, self._scope.redact)
 
     def bind(self, key: str, value: object, *, type: TypeForm[Any] | None = None) -> None:
         """Keep a value for later steps and children."""

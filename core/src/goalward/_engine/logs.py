@@ -1,6 +1,7 @@
 """Loggers that follow the application's choices. A library configures no logging."""
 
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -22,4 +23,21 @@ def logger(**context: Any) -> "FilteringBoundLogger":
             logging.getLogger("goalward"), steps, structlog.stdlib.BoundLogger
         )
     bound: FilteringBoundLogger = log.bind(**context)
+    return bound
+
+
+def redacting(log: "FilteringBoundLogger", redact: Callable[[str], str]) -> "FilteringBoundLogger":
+    """A logger that clears secrets from each line, and from its traceback, before `log` gets it."""
+    import structlog
+
+    def cleared(value: Any) -> Any:
+        text = value if isinstance(value, str) else repr(value)
+        return value if (clean := redact(text)) == text else clean
+
+    steps: list[Any] = [
+        structlog.processors.format_exc_info,
+        lambda _log, _level, line: {key: cleared(value) for key, value in line.items()},
+    ]
+    outer = structlog.wrap_logger(log, steps, structlog.make_filtering_bound_logger(0))
+    bound: FilteringBoundLogger = outer.bind()
     return bound
