@@ -2,25 +2,35 @@
 
 import asyncio
 import inspect
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from goalward._declarations.forms import is_async
 
 _T = TypeVar("_T")
 
-# Users' code mostly waits for I/O, so asyncio's pool of a few threads a core would serialize it.
-_THREADS = ThreadPoolExecutor(max_workers=256, thread_name_prefix="goalward")
 _UNFINISHED: set[Future[Any]] = set()
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    # Users' code mostly waits for I/O, so asyncio's few threads a core would serialize it.
+    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="goalward")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of its threads.
+    os.register_at_fork(after_in_child=_threads.cache_clear)
+    os.register_at_fork(after_in_child=_UNFINISHED.clear)
 
 
 async def in_thread(function: Callable[..., _T], /, *args: Any, **kwargs: Any) -> _T:
     """Call a blocking function off the event loop, with the caller's context variables."""
     job = partial(copy_context().run, _without_stop_iteration, partial(function, *args, **kwargs))
-    future = _THREADS.submit(job)
+    future = _threads().submit(job)
     _UNFINISHED.add(future)
     future.add_done_callback(_UNFINISHED.discard)
     return await asyncio.wrap_future(future)

@@ -1,9 +1,10 @@
 """Plans that are ready to run: searched off the event loop, ordered, and kept for later runs."""
 
 import asyncio
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from goalward import NoPlan, SearchLimit
 from goalward.planning import Operator, Plan, Problem
@@ -12,8 +13,6 @@ from goalward_goap._search import solve
 
 # Up to this size, a search takes less time than handing it to a thread.
 _TINY = 12
-
-_SEARCHES = ThreadPoolExecutor(max_workers=64, thread_name_prefix="goalward-goap")
 
 
 async def cheapest_plan(problem: Problem, *, exact: bool) -> Plan | None:
@@ -28,10 +27,20 @@ async def cheapest_plan(problem: Problem, *, exact: bool) -> Plan | None:
 @lru_cache(maxsize=256)
 def _search(problem: Problem, exact: bool) -> Future[Plan | str | None]:
     if len(problem.operators) > _TINY:
-        return _SEARCHES.submit(_plan, problem, exact)
+        return _threads().submit(_plan, problem, exact)
     done: Future[Plan | str | None] = Future()
     done.set_result(_plan(problem, exact))
     return done
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max_workers=64, thread_name_prefix="goalward-goap")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of its threads.
+    os.register_at_fork(after_in_child=_threads.cache_clear)
+    os.register_at_fork(after_in_child=_search.cache_clear)
 
 
 def _plan(problem: Problem, exact: bool) -> Plan | str | None:

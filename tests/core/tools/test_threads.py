@@ -1,0 +1,33 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+FORKS = """
+import os, signal, goalward
+from tests.core.kit import aim, models, step
+
+@goalward.action(output="n")
+def plain() -> int:
+    return 1
+
+def result(width):
+    parts = models(" ".join(f"P{n}" for n in range(width)))
+    needs = {"n": int} | {part.__name__: part for part in parts}
+    end = aim("end", needs, int, lambda n, *_: n)
+    steps = [plain, *(step(p.__name__, [], p) for p in parts), end]
+    return goalward.run(goalward.Agent("a", steps)).result
+
+result(20)
+if os.fork() == 0:
+    signal.alarm(30)
+    os._exit(6 + result(21))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_runs_plain_actions_and_searches():
+    done = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True, check=True)
+    assert done.stdout == "7\n"
