@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -299,3 +300,14 @@ async def test_arguments_of_the_wrong_kind(platform):
     with pytest.raises(GoalwardError, match="models maps roles"):
         Platform(models="ollama:qwen3")
     assert (await platform.run(SIMPLE, In(), goal=END)).result == Out()
+
+
+async def test_a_timeout_does_not_count_the_opening_of_tools(new_platform):
+    @asynccontextmanager
+    async def slow_to_open():
+        await asyncio.sleep(0.05)
+        yield []
+
+    quick = aim("quick", [], Out, tool_groups="slow", timeout=0.01)
+    async with new_platform(tool_groups=[goalward.ToolGroup("slow", slow_to_open)]) as platform:
+        assert (await platform.run(Agent("a", [quick]))).status is Status.COMPLETED

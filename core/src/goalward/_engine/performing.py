@@ -82,6 +82,8 @@ class _Performance:
 
     async def guarded(self) -> Any:
         scope, retry, failures = self._scope, self._step.options.retry, 0
+        # A timeout is for the action's own work, and a provider takes seconds to import.
+        await self._load_model_and_tools()
         while True:
             try:
                 return await self._timed()
@@ -131,15 +133,19 @@ class _Performance:
 
     async def _prepare(self, arguments: dict[str, Any]) -> None:
         """Nobody is asked to approve a step that would then lack its model or tools."""
-        scope, step, host = self._scope, self._step, self._scope.ledger.host
-        for group in step.options.tool_groups:
-            await host.groups.tools(group)
-        if step.call.needs_ai:
-            await host.models.get(step.options.model)
+        scope, step = self._scope, self._step
+        await self._load_model_and_tools()
         if step.options.confirm:
             await asking.confirm_start(scope, step, arguments)
         if step.options.at_most_once:
             await asking.enter_once(scope, step)
+
+    async def _load_model_and_tools(self) -> None:
+        options, host = self._step.options, self._scope.ledger.host
+        for group in options.tool_groups:
+            await host.groups.tools(group)
+        if self._step.call.needs_ai:
+            await host.models.get(options.model)
 
     async def _hand_over(self, value: Any) -> Any:
         scope, step = self._scope, self._step
