@@ -166,3 +166,23 @@ async def test_an_export_as_people_save_it(tmp_path):
         path.write_text(text)
         with pytest.raises(GoalwardError, match=says):
             assert_replays(path, desk([]))
+
+
+async def test_an_agent_used_as_a_tool_is_replayed_too(tmp_path):
+    def agent(n):
+        child = Agent("child", [aim("work", [], A, lambda: A(n=n))])
+        return Agent("x", [aim("ask", [Ai], str, lambda ai: ai.text("Go", tools=[child]))])
+
+    call = AIMessage("", tool_calls=[{"name": "child", "args": {}, "id": "1"}])
+    async with Platform(models={"default": ScriptedModel(call, "done")}) as platform:
+        path = exported(await platform.run(agent(1)), tmp_path / "run.jsonl")
+    assert_replays(path, agent(1))
+    with pytest.raises(AssertionError, match="x > child > work: A.n: 1 → 2"):
+        assert_replays(path, agent(2))
+
+
+async def test_a_run_that_waits_on_a_doubt_replays(platform, tmp_path):
+    agent = Agent("x", [aim("pay", [], A, lambda: 1 / 0, at_most_once=True)])
+    run = await platform.resume((await platform.run(agent)).id)
+    assert run.status is Status.WAITING
+    assert_replays(exported(run, tmp_path / "run.jsonl"), agent)

@@ -10,6 +10,7 @@ from goalward import (
     Agent,
     Ai,
     Context,
+    DefinitionError,
     InvalidAnswer,
     NotFound,
     QuestionClosed,
@@ -264,3 +265,52 @@ async def test_an_at_most_once_step_that_raised_is_not_routed_around_or_repeated
     assert (question.kind, tries) == ("doubt", [1])
     run = await platform.answer(question.id, again)
     assert (run.status, len(tries)) == ((Status.COMPLETED, 2) if again else (Status.DECLINED, 1))
+
+
+async def test_a_timeout_is_not_routed_around_while_a_childs_payment_is_under_way(platform):
+    child = Agent(
+        "child", [aim("pay", [In], A, lambda _: asyncio.Event().wait(), at_most_once=True)]
+    )
+    steps = [step("other", [In], A, cost=5), aim("end", [A], Out)]
+    run = await platform.run(Agent("a", steps, subagents=[Subagent(child, timeout=0.3)]), In())
+    assert (run.status, run.actions) == (Status.FAILED, [])
+    assert [question.kind for question in (await platform.resume(run.id)).questions] == ["doubt"]
+
+
+async def test_a_model_cannot_repeat_an_agent_whose_outcome_is_in_doubt(new_platform):
+    child = Agent("till", [aim("pay", [], Out, raises(TimeoutError("bank")), at_most_once=True)])
+    call = AIMessage("", tool_calls=[{"name": "till", "args": {}, "id": "1"}])
+    ask = aim("ask", [Ai], str, lambda ai: ai.text("Pay", tools=[child]))
+    async with new_platform(models={"default": ScriptedModel(call, call, "done")}) as platform:
+        run = await platform.run(Agent("a", [ask]))
+        assert (run.status, len(run.children)) == (Status.FAILED, 1)
+        [doubt] = (await platform.resume(run.id)).questions
+    assert "pay failed: TimeoutError: bank" in doubt.message
+
+
+async def test_cancelling_says_what_may_have_taken_effect(platform):
+    began = asyncio.Event()
+    pay = aim("pay", [In], A, lambda _: began.set() or asyncio.Event().wait(), at_most_once=True)
+    started = await platform.start(
+        Agent("a", [aim("end", [A], Out)], subagents=[Agent("child", [pay])]), In()
+    )
+    await began.wait()
+    assert "pay was under way, and may or may not" in (await platform.cancel(started.id)).explain()
+
+
+async def test_a_broken_confirm_message_opens_no_ungated_route(platform):
+    paid = []
+    with pytest.raises(DefinitionError, match="In has no m. Choose from: n"):
+        await platform.run(Agent("a", [payment(paid, confirm="Pay {given.m}?")]), In())
+    steps = [payment(paid, confirm="Pay {given.n:%Y}?"), payment(paid, "ungated", cost=5)]
+    run = await platform.run(Agent("a", steps), In())
+    assert (run.status, paid) == (Status.FAILED, [])
+    assert "confirm message can't be filled in" in run.explain()
+
+
+async def test_a_misspelt_field_leaves_the_question_open(platform):
+    ask = aim("ask", [], WaitFor[A], lambda: WaitFor.form(A, "How many?"))
+    [question] = (await platform.run(Agent("a", [ask]))).questions
+    with pytest.raises(InvalidAnswer, match="m: "):
+        await platform.answer(question.id, {"m": 3})
+    assert (await platform.answer(question.id, {"n": 3})).result == A(n=3)

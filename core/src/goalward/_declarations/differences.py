@@ -29,6 +29,25 @@ def differences(left: Any, right: Any, path: Path = ()) -> Iterator[tuple[Path, 
             yield from differences(mine, other, (*path, name))
 
 
+def renamings(stored: Any, value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    """Where some JSON has a field that its value lost, beside one that was left to its default."""
+    fields = _fields(value)
+    if fields is None or not isinstance(stored, dict | list):
+        return
+    given = stored if isinstance(stored, dict) else dict(enumerate(stored))
+    for new in (name for name in _defaulted(value) if name not in given):
+        yield from (((*path, old), new) for old in given if old not in fields)
+    for name in (name for name in fields if name in given):
+        yield from renamings(given[name], fields[name], (*path, name))
+
+
+def _defaulted(value: Any) -> list[str]:
+    if isinstance(value, BaseModel):
+        return [name for name in type(value).model_fields if name not in value.model_fields_set]
+    declared = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    return [field.name for field in declared if getattr(value, field.name, ABSENT) == field.default]
+
+
 def spell_path(path: Path) -> str:
     """A path as Python would write it, such as `items[0].price`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)

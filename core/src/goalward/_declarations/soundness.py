@@ -71,6 +71,15 @@ def _check_confirm(step: Action, label: str) -> None:
                 f"The confirm message of {label} has {{{field}}}, which is not one of its inputs. "
                 + suggest(name, parameters)
             )
+        if field and (found := re.match(r"(\w+)\.(\w+)", field)):
+            form = step.call.needs[parameters.index(found[1])].form
+            known = [*getattr(form, "model_fields", ()), *getattr(form, "__dataclass_fields__", ())]
+            is_open = getattr(form, "model_config", {}).get("extra") == "allow"
+            if known and found[2] not in known and not hasattr(form, found[2]) and not is_open:
+                raise DefinitionError(
+                    f"The confirm message of {label} has {{{field}}}, but {form.__name__} has no "
+                    f"{found[2]}. {suggest(found[2], known)}"
+                )
 
 
 def _check_named_types(step: Action, blueprint: Blueprint) -> None:

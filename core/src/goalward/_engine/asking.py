@@ -7,7 +7,7 @@ from pydantic_core import to_json
 
 from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, decode, describe
-from goalward._declarations.errors import InvalidAnswer
+from goalward._declarations.errors import DefinitionError, InvalidAnswer
 from goalward._declarations.handovers import WaitFor
 from goalward._declarations.values import make_record, read_result
 from goalward._engine.failures import Declined
@@ -16,21 +16,36 @@ from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data
 from goalward._kernel.state import ENTERED, HANDOVER, Asked
+from goalward._kernel.wording import setback_line
+
+CONFIRM = "confirm"
+
+
+class Unaskable(DefinitionError):
+    """A step's approval can't be asked for. The run stops, rather than take an ungated route."""
 
 
 async def confirm_start(scope: Scope, step: Action, arguments: dict[str, Any]) -> None:
     """Return once a person has approved the step with these inputs."""
-    defaults = {need.parameter: None for need in step.call.needs}
-    message = (step.options.confirm or "").format_map(defaults | arguments)
-    question = {"kind": "confirm", "message": message, "values": _shown_inputs(scope, step)}
-    _accepted(await scope.ask("confirm", question), message)
+    question = None
+    if not scope.recorded(CONFIRM):
+        defaults = {need.parameter: None for need in step.call.needs}
+        try:
+            message = (step.options.confirm or "").format_map(defaults | arguments)
+        except Exception as error:
+            raise Unaskable(f"its confirm message can't be filled in: {error}") from None
+        question = {"kind": "confirm", "message": message, "values": _shown_inputs(scope, step)}
+    answer = await scope.ask(CONFIRM, question)
+    _accepted(answer, scope.ledger.tree.questions[answer["question"]].data["message"])
 
 
 async def enter_once(scope: Scope, step: Action) -> None:
     """Mark that an `at_most_once` action begins. If it has begun before, a person decides."""
     if before := scope.recorded(ENTERED):
+        ends = [e for e in scope.run.history if e.attempt.id == scope.id and e.error]
+        fate = setback_line(ends[-1].status, ends[-1].error or {}) if ends else "was cut off"
         message = (
-            f"{step.name} was cut off, and may or may not have taken effect. Check, then answer "
+            f"{step.name} {fate}. It may or may not have taken effect. Check, then answer "
             "yes to run it again, or no to end the run."
         )
         question = {"kind": "doubt", "message": message, "values": _shown_inputs(scope, step)}
@@ -80,7 +95,10 @@ def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
     form = types.find(asked.data["type"])
     try:
         if isinstance(value, dict | list | str | int | float):
-            value = adapter(form).validate_json(to_json(value))
+            text, value = to_json(value), adapter(form).validate_json(to_json(value))
+            if not getattr(value, "model_extra", None):
+                # An answer counts once, so a misspelt field could not be put right later.
+                adapter(form).validate_json(text, extra="forbid")
         return {"accepted": True, "value": make_record(value, form, None, types)}
     except ValidationError as error:
         problem = describe(error)

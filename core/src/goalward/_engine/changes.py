@@ -8,7 +8,9 @@ from dataclasses import asdict
 from typing import Any, TypeAlias
 
 from goalward._declarations.codec import decode
+from goalward._declarations.differences import renamings, spell_path
 from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
+from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.asking import read_answer
@@ -110,12 +112,21 @@ def _check_that_it_can_go_on(ledger: Ledger) -> None:
                 )
             for attempt in run.attempts.values():
                 for id in ids_in(attempt.inputs):
-                    decode(run.board.values[id].record, blueprint.types)
+                    _check_still_fits(run.board.values[id].record, blueprint.types)
             for record in _held(tree, run):
                 if record["type"] in blueprint.types or not blueprint.readers.keys().isdisjoint(
                     record["keys"]
                 ):
-                    decode(record, blueprint.types)
+                    _check_still_fits(record, blueprint.types)
+
+
+def _check_still_fits(record: Data, types: TypeNames) -> None:
+    """Pydantic would take a renamed field with a default for one removed and one added."""
+    for old, new in renamings(record["data"], decode(record, types), (record["type"],)):
+        raise GoalwardError(
+            f"The stored {spell_path(old)} would be lost, and {new} would get its default. "
+            "Give the class a validator that converts the old form, or restore its old fields."
+        )
 
 
 def _held(tree: TreeState, run: RunState) -> list[Data]:

@@ -62,13 +62,19 @@ def _failure(
     scope: Scope, step: Action | None, name: str, error: BaseException
 ) -> tuple[Kind, Data]:
     status, described = setback_for(error), describe_error(error, scope.redact)
-    if status != "declined" and scope.recorded(ENTERED):
+    if status != "declined" and (scope.recorded(ENTERED) or _has_a_child_in_doubt(scope)):
         status, described["in_doubt"] = "failed", True
     refusal_stops = status == "declined" and not (step and step.options.on_decline == "reroute")
     data = {"step": name, "attempt": scope.id, "status": status, "error": described}
-    return "step_failed", data | (
-        {"stops": True} if refusal_stops or "in_doubt" in described else {}
-    )
+    stops = refusal_stops or "in_doubt" in described or isinstance(error, asking.Unaskable)
+    return "step_failed", data | ({"stops": True} if stops else {})
+
+
+def _has_a_child_in_doubt(scope: Scope) -> bool:
+    """The end of an attempt cancels its children, which may be in an `at_most_once` action."""
+    children = (child for child, owner in scope.run.live_children.items() if owner == scope.id)
+    below = (run for child in children for run in scope.ledger.tree.subtree(child))
+    return any(ENTERED in run.calls.get(attempt, ()) for run in below for attempt in run.attempts)
 
 
 class _Performance:
@@ -119,7 +125,8 @@ class _Performance:
         inputs = run.attempts[scope.id].inputs
         spare, scope.ledger.spare = scope.ledger.spare, None
         arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
-        if call.needs_ai or options.tool_groups or options.confirm or options.at_most_once:
+        is_gated = options.confirm or options.at_most_once or scope.id in run.calls
+        if is_gated or call.needs_ai or options.tool_groups:
             await self._prepare(arguments)
         if call.ai or call.context:
             arguments = arguments | supplied(scope, step.name, call, options, arguments)
@@ -135,9 +142,10 @@ class _Performance:
         """Nobody is asked to approve a step that would then lack its model or tools."""
         scope, step = self._scope, self._step
         await self._load_model_and_tools()
-        if step.options.confirm:
+        # What the journal began is seen through, even if the code has since dropped the option.
+        if step.options.confirm or scope.recorded(asking.CONFIRM):
             await asking.confirm_start(scope, step, arguments)
-        if step.options.at_most_once:
+        if step.options.at_most_once or scope.recorded(ENTERED):
             await asking.enter_once(scope, step)
 
     async def _load_model_and_tools(self) -> None:

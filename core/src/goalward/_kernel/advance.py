@@ -85,7 +85,7 @@ def commands_for(
         return [Record(run_id, "run_stopped", stopping.paused(tree, run, refusal))]
     for attempt in run.attempts.values():
         return [_cancel(run, attempt, "The run has no use for it.")]
-    return [Record(run_id, "run_stopped", stopping.ended(run, ending, setup_of))]
+    return [Record(run_id, "run_stopped", stopping.ended(tree, run, ending, setup_of))]
 
 
 def _tidy(run: RunState) -> Record | None:
@@ -108,6 +108,6 @@ def _tidy(run: RunState) -> Record | None:
 def _cancel(run: RunState, attempt: Attempt, why: str) -> Record:
     error: Data = {"message": why}
     if ENTERED in run.calls.get(attempt.id, ()):
-        error["in_doubt"] = True
+        error = {"message": f"{why} It had begun, and may have taken effect.", "in_doubt": True}
     data = {"step": attempt.step, "attempt": attempt.id, "status": "cancelled", "error": error}
     return Record(run.id, "step_failed", data)

@@ -8,7 +8,9 @@ from goalward._kernel.events import Data
 from goalward._kernel.state import Ending, RunState, Setup, TreeState
 
 
-def ended(run: RunState, ending: Ending, setup_of: Callable[[RunState], Setup]) -> Data:
+def ended(
+    tree: TreeState, run: RunState, ending: Ending, setup_of: Callable[[RunState], Setup]
+) -> Data:
     """The data of `run_stopped`, for a run that has come to its end."""
     agent = run.path[-1]
     if ending.status is Status.COMPLETED:
@@ -17,7 +19,12 @@ def ended(run: RunState, ending: Ending, setup_of: Callable[[RunState], Setup]) 
         status, error = _after_giving_up(run)
         return _stop(status, explain_dead_end(run, setup_of(run), ending.reason), error)
     if ending.status is Status.CANCELLED:
-        doubts = [e.attempt.step for e in run.history if e.error and e.error.get("in_doubt")]
+        doubts = [
+            e.attempt.step
+            for each in tree.subtree(run.id)
+            for e in each.history
+            if e.status == "cancelled" and e.error and e.error.get("in_doubt")
+        ]
         lines = [
             f"  {step} was under way, and may or may not have taken effect." for step in doubts
         ]
@@ -26,7 +33,7 @@ def ended(run: RunState, ending: Ending, setup_of: Callable[[RunState], Setup]) 
     if cause is None:
         return _stop(ending.status, f"{agent} failed. {ending.reason}", ending.error)
     lines = [f"{agent} has stopped.", *(f"  {line}" for line in describe_setback(cause))]
-    if ending.status is Status.FAILED:
+    if ending.status is Status.FAILED and (ending.error or {}).get("in_doubt"):
         lines.append(
             "An at_most_once step may have taken effect, so no other route was tried. "
             "Resuming the run asks a person what happened."

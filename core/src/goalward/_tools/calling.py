@@ -20,7 +20,7 @@ async def call_tool(
     recorder: Recorder, tool: Tool, arguments: Data
 ) -> tuple[Data, Exception | None]:
     """The journal's record of a call, with `result` or `error`; and what it raised just now."""
-    key = recorder.key("tool", tool.owner, tool.name, arguments)
+    key = recorder.key("agent" if tool.delegates else "tool", tool.owner, tool.name, arguments)
     if known := recorder.recorded(key):
         return known, None
     record: Data = {"tool": tool.name, "arguments": arguments}
@@ -34,7 +34,8 @@ async def call_tool(
             result = await run()
         record["result"] = _as_json(tool, result)
     except Exception as error:
-        if getattr(error, "declined", False):
+        # A model must not get to work around a person's refusal, or to repeat what is in doubt.
+        if getattr(error, "declined", False) or getattr(error, "in_doubt", False):
             raise
         kind = (
             ""

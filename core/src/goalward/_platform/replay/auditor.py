@@ -61,7 +61,9 @@ class Auditor:
         why = (now.stop or {}).get("explanation", "")
         for (_, attempt), end in self._unmatched.items():
             raise Differs(f"{title(end.path, attempt)}: {outcome(end)} → not run\n{why}".strip())
-        if was is not now.status and was not in _UNFINISHED:
+        asked = self.recording.tree.open_questions(tree.root)
+        is_in_doubt = any(question.data["kind"] == "doubt" for question in asked)
+        if was is not now.status and was not in _UNFINISHED and not is_in_doubt:
             raise Differs(f"{now.path[0]}: {was} → {now.status}\n{why}".strip())
 
     def _pair_child(self, event: Event) -> None:
