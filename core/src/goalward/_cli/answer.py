@@ -80,7 +80,9 @@ def _read(source: str, question_id: str, run: Run[Any]) -> Any:
     if verdict is False:
         return False
     if form := form_of(question_id, run):
-        return True if form is bool and verdict else read_value(form, source, "The answer")
+        return (
+            True if form is bool and verdict else read_value(form, source, "The answer", exact=True)
+        )
     if verdict is None:
         raise InvalidAnswer(f"{question_id} is answered with yes or no, not with {source!r:.100}.")
     return True

@@ -50,6 +50,13 @@ def read_verdict(prompt: str) -> bool:
     return VERDICTS[line]
 
 
+def _wants(prompt: str) -> bool:
+    """Whether to fill in an optional part. Enter leaves it as it is."""
+    while (line := read_line(f"{prompt} [yes/no]").lower() or "no") not in VERDICTS:
+        say("Type yes or no.")
+    return VERDICTS[line]
+
+
 def template(schema: Data) -> str:
     """A form's required fields, with `…` for each value, so it fails until filled."""
 
@@ -94,7 +101,7 @@ class Form:
             put(schema["const"])
         elif not any("properties" in shape or "items" in shape for shape in shapes):
             self._ask_for_line(schema, path, put, required=required)
-        elif (is_nullable or not required) and not read_verdict(f"Give {label}{_default(schema)}?"):
+        elif (is_nullable or not required) and not _wants(f"Give {label}{_default(schema)}?"):
             if required:
                 put(None)
         else:

@@ -58,13 +58,16 @@ def example_arguments(needs: list[Need]) -> list[str]:
     return [*text[:1], *(word for pair in pairs for word in ("--input", pair))]
 
 
-def read_value(form: Any, source: str, what: str) -> Any:
-    """A value of a type, from JSON, `@file`, or bare text where that is unambiguous."""
+def read_value(form: Any, source: str, what: str, *, exact: bool = False) -> Any:
+    """A value of a type, from JSON, `@file`, or bare text where that is unambiguous.
+
+    An unknown field is a warning or, if `exact`, an error.
+    """
     cls = runtime_class(form)
     if cls is str:
         return _checked(form, _text(source, what), what)
     if source.lstrip().startswith(("{", "[", '"', "@", "'")) or source in ("true", "false", "null"):
-        return _checked(form, read_json(source, what), what)
+        return _checked(form, read_json(source, what), what, exact=exact)
     # A number, date or enum member needs no quotes, and as text a decimal keeps every digit.
     try:
         return _checked(form, source, what)
@@ -140,7 +143,7 @@ def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
     return {name or form: _checked(form, data, f"The input {key}")}
 
 
-def _checked(form: Any, data: Any, what: str) -> Any:
+def _checked(form: Any, data: Any, what: str, *, exact: bool = False) -> Any:
     try:
         value = validate(form, data)
     except ValidationError as error:
@@ -152,6 +155,10 @@ def _checked(form: Any, data: Any, what: str) -> Any:
             validate(form, data, extra="forbid")
         except ValidationError as error:
             unknown = ", ".join(spell_path(problem["loc"]) for problem in error.errors())
+            if exact:
+                raise GoalwardError(
+                    f"{what} has no field {unknown}. Correct or remove it."
+                ) from None
             say(f"warning: {what.removeprefix('The input ')} has no field {unknown}.")
     return value
 

@@ -45,7 +45,9 @@ def narrate(event: Event) -> str | None:
         case "question_asked":
             return f"question {data['question']}: {data['message']}"
         case "question_answered":
-            verdict = "answered" if data["accepted"] else "declined"
+            verdict = (
+                "answered" if "value" in data else "approved" if data["accepted"] else "declined"
+            )
             return f"question {data['question']} {verdict}" + (
                 f" by {data['by']}" if data["by"] else ""
             )

@@ -41,6 +41,10 @@ def replay(
                     "--target FILE, or with `targets` in goalward.toml."
                 ) from None
             say(_NOTICE)
+            if events[-1].kind != "run_stopped":
+                say(
+                    f"The journal ends in mid-run, after {len(events)} events. No more is compared."
+                )
             return await first_difference(platform._host, events)
 
     with command(as_json) as output:
