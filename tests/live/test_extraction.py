@@ -70,7 +70,7 @@ def test_the_support_desk_finds_an_order_id_that_only_a_model_can_read(ollama_se
     message = "Where is my order? Its number is 1002."
     finished = subprocess.run(
         [command, "run", SUPPORT_DESK, message, "--model", f"ollama:{ollama_server.model}"],
-        env=os.environ | {"OLLAMA_HOST": ollama_server.url},
+        env=os.environ | {"OLLAMA_HOST": ollama_server.url, "GOALWARD_STORE": ":memory:"},
         capture_output=True,
         text=True,
         timeout=300,
