@@ -59,6 +59,11 @@ class Output:
     def __init__(self, stdout: TextIO, as_json: bool) -> None:
         self._stdout, self.as_json = stdout, as_json
 
+    @property
+    def stream(self) -> TextIO:
+        """Stdout itself, for a command that speaks a protocol on it."""
+        return self._stdout
+
     def result(self, text: str | None, data: Any) -> None:
         """Print the result, as JSON if that was asked for."""
         if self.as_json:
@@ -92,7 +97,7 @@ class Output:
 
 
 @contextmanager
-def command(as_json: bool) -> Iterator[Output]:
+def command(as_json: bool = False) -> Iterator[Output]:
     """Run a command, so that a user's mistake is a short message and an exit code."""
     log = logging.getLogger("goalward")
     if not log.handlers:

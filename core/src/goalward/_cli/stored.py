@@ -72,10 +72,32 @@ def open_platform(
     return Platform(agents=agents, tool_groups=groups, models=roles, store=store_in_use(store))
 
 
-def load_targets(targets: list[str] | None) -> tuple[list[object], list[ToolGroup]]:
+def open_targets(
+    targets: list[str] | None = None, models: list[str] | None = None, store: str | None = None
+) -> Platform:
+    """A platform that serves the targets' agents and tool groups, given the options' values.
+
+    With no targets or store, it has those of the settings, or else none and the default store.
+    """
+    agents, groups = load_targets(targets, to_serve=True)
+    where, roles = store_in_use(store), read_roles(models, agents)
+    if where == DEFAULT_STORE:
+        prepare_default_store()
+    return Platform(agents=agents, tool_groups=groups, models=roles, store=where)
+
+
+def settings_of(platform: Platform) -> Settings:
+    """The settings that a platform runs under, for reading a plugin's section of them."""
+    return platform._host.settings
+
+
+def load_targets(
+    targets: list[str] | None, *, to_serve: bool = False
+) -> tuple[list[object], list[ToolGroup]]:
     """The agents and tool groups of `--target`, or else of the `targets` setting."""
     loaded = [load(target) for target in targets or Settings().core.targets]
-    agents = {id(agent): agent for each in loaded for agent in each.agents.values()}
+    chosen = (each.to_serve() if to_serve else each.agents.values() for each in loaded)
+    agents = {id(agent): agent for each in chosen for agent in each}
     groups = {id(group): group for each in loaded for group in each.tool_groups}
     # An instance in one target stands in for its class in another.
     instantiated = {id(type(agent)) for agent in agents.values()}

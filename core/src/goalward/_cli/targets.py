@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from goalward._cli.output import located
 from goalward._cli.roles import read_roles
-from goalward._declarations.agents import declaration_of, is_agent
+from goalward._declarations.agents import Agent, declaration_of, is_agent
 from goalward._declarations.compiler import blueprint_of
+from goalward._declarations.decorators import step_mark
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
-from goalward._declarations.family import children
+from goalward._declarations.family import children, descendants
 from goalward._platform.addressing import owner_of
 from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
@@ -28,6 +29,20 @@ class Loaded(NamedTuple):
     agents: dict[str, object]
     meant: dict[str, object]
     tool_groups: list[ToolGroup]
+    own: dict[str, object]
+
+    def to_serve(self) -> list[object]:
+        """The agents, less those whose exports the target didn't ask for, such as by an import."""
+        started = {declaration_of(c) for agent in self.own.values() for c in descendants(agent)}
+
+        def is_needed_instance(agent: object) -> bool:
+            return not isinstance(agent, type | Agent) and declaration_of(agent) in started
+
+        return [
+            agent
+            for name, agent in self.agents.items()
+            if name in self.own or is_needed_instance(agent) or not _exports(agent)
+        ]
 
     def platform(self, models: list[str] | None, store: str = MEMORY) -> Platform:
         """A platform with the module's agents and tool groups, and the models of `--model`."""
@@ -70,11 +85,16 @@ def load(target: str) -> Loaded:
             raise NotFound(f"{source} has no agent named {wanted}. {suggest(wanted, agents)}")
         chosen = (found | agents)[wanted]
         name = declaration_of(chosen).name
-        return Loaded(target, agents | {name: chosen}, {name: chosen}, groups)
+        return Loaded(target, agents | {name: chosen}, {name: chosen}, groups, {name: chosen})
     own = {name: a for name, a in agents.items() if _is_defined_in(a, module)} or agents
     started = {declaration_of(child).name for agent in own.values() for child in children(agent)}
     meant = {name: agent for name, agent in own.items() if name not in started}
-    return Loaded(source, agents, meant or own, groups)
+    return Loaded(source, agents, meant or own, groups, own)
+
+
+def _exports(agent: object) -> bool:
+    marks = map(step_mark, declaration_of(agent).functions)
+    return any(mark and mark.options.export for mark in marks)
 
 
 def _offered_by_a_plugin(name: str) -> object | None:

@@ -1,0 +1,80 @@
+"""A file that pins what exported goals can get to."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from goalward._declarations.codec import describe
+from goalward._declarations.errors import GoalwardError
+from goalward._kernel.events import Data
+from goalward._platform.platform import Platform
+from goalward._platform.reach import Reach, reach
+
+DEFAULT_LOCK = "goalward.lock"
+_CURE = "goalward check TARGET --lock"
+
+
+class _Lock(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    version: Literal[1]
+    goals: dict[str, dict[str, Data]]
+
+
+async def check_lock(platform: Platform, path: str | os.PathLike[str] | None = None) -> None:
+    """Raise unless all that the exported goals can get to is as the lock file pins it."""
+    refuse_more(await reach(platform), Path(path or DEFAULT_LOCK))
+
+
+def refuse_more(reaches: list[Reach], path: Path) -> None:
+    """Raise if anything is new or has changed. To have less than the lock allows is no fault."""
+    pinned = _read(path)
+    _refuse_unseen(reaches, f"compared with {path}")
+    if lines := [f"  {line}" for each in reaches for line in _excess(each, pinned.get(each.name))]:
+        heading = f"The exported goals can get to more than {path} allows:"
+        raise GoalwardError("\n".join([heading, *lines, f"If that is intended, pin it: {_CURE}"]))
+
+
+def write_lock(reaches: list[Reach], path: Path) -> None:
+    """Pin some goals. The file keeps its other goals, which may be another target's."""
+    _refuse_unseen(reaches, "pinned")
+    goals = (_read(path) if path.exists() else {}) | {each.name: each.parts for each in reaches}
+    text = json.dumps({"version": 1, "goals": goals}, indent=2, sort_keys=True)
+    try:
+        path.write_text(f"{text}\n", "utf-8")
+    except OSError as error:
+        raise GoalwardError(f"{path} can't be written: {error.strerror}.") from None
+
+
+def _excess(now: Reach, pinned: dict[str, Data] | None) -> Iterator[str]:
+    if pinned is None:
+        yield f"{now.name} is newly exported"
+        return
+    for label, details in json.loads(json.dumps(now.parts)).items():
+        if (before := pinned.get(label)) is None:
+            yield f"{now.name}: {label} is new"
+        elif changed := sorted(k for k in details | before if details.get(k) != before.get(k)):
+            yield f"{now.name}: {label} has changed ({', '.join(changed)})"
+
+
+def _refuse_unseen(reaches: list[Reach], purpose: str) -> None:
+    # A group that is down now is tried again on its next use, and could then have any tools.
+    if unseen := dict.fromkeys(f"  {why}" for each in reaches for why in each.unseen):
+        raise GoalwardError("\n".join([f"Tools that can't be listed can't be {purpose}:", *unseen]))
+
+
+def _read(path: Path) -> dict[str, dict[str, Data]]:
+    try:
+        return _Lock.model_validate_json(path.read_bytes()).goals
+    except OSError as error:
+        raise GoalwardError(
+            f"The lock file {path} can't be read: {error.strerror}. Write it with: {_CURE}"
+        ) from None
+    except ValidationError as error:
+        raise GoalwardError(
+            f"{path} is not a lock file: {describe(error)}. Delete it, and run: {_CURE}"
+        ) from None

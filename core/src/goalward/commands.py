@@ -1,0 +1,22 @@
+"""What a plugin's command needs to behave as the built-in ones do. It imports Typer."""
+
+from goalward._cli.options import Json, Models
+from goalward._cli.output import Output, command, say
+from goalward._cli.stored import Store, Targets, open_targets, settings_of
+from goalward._platform.lock import check_lock
+from goalward._platform.reach import Reach, reach
+
+__all__ = [
+    "Json",
+    "Models",
+    "Output",
+    "Reach",
+    "Store",
+    "Targets",
+    "check_lock",
+    "command",
+    "open_targets",
+    "reach",
+    "say",
+    "settings_of",
+]
