@@ -26,6 +26,7 @@ from goalward._declarations.vocabulary import (
 )
 from goalward._engine.snapshot import Question, Run
 from goalward._kernel.events import Event
+from goalward._platform.exports import Export
 from goalward._platform.platform import Platform, run
 from goalward._registry.hooks import hookimpl
 from goalward._registry.settings import Settings
@@ -40,6 +41,7 @@ __all__ = [
     "Context",
     "DefinitionError",
     "Event",
+    "Export",
     "GoalwardError",
     "InvalidAnswer",
     "Named",

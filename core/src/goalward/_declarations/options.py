@@ -34,6 +34,7 @@ class GoalOptions(ActionOptions, total=False):
 
     export: bool | str
     inputs: Sequence[Any] | None
+    scopes: str | Sequence[str]
 
 
 class Claim(NamedTuple):
@@ -77,6 +78,7 @@ class Options:
     at_most_once: bool = False
     export: bool | str = False
     inputs: Sequence[Any] | None = None
+    scopes: tuple[str, ...] = ()
 
 
 def _is_number(value: object) -> bool:
@@ -85,6 +87,10 @@ def _is_number(value: object) -> bool:
 
 def _are_names(value: object) -> bool:
     return isinstance(value, str | list | tuple) and all(isinstance(name, str) for name in value)
+
+
+def _are_scopes(value: Any) -> bool:
+    return _are_names(value) and all(scope.split() == [scope] for scope in _listed(value))
 
 
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
@@ -103,6 +109,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "at_most_once": (lambda v: isinstance(v, bool), "True or False"),
     "export": (lambda v: isinstance(v, bool | str), "True or a tool name"),
     "inputs": (lambda v: isinstance(v, list | tuple | None), "a list of types and names"),
+    "scopes": (_are_scopes, "a scope, or a list of scopes, each without spaces"),
 }
 
 
@@ -122,6 +129,7 @@ def read_options(step: str, given: dict[str, Any], *, is_goal: bool) -> Options:
         "pre": tuple(map(Claim.parse, _listed(given.get("pre", ())))),
         "post": tuple(map(Claim.parse, _listed(given.get("post", ())))),
         "tool_groups": _listed(given.get("tool_groups", ())),
+        "scopes": _listed(given.get("scopes", ())),
     }
     return Options(**given | lists)
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, NotRequired
 
-from goalward._declarations.blueprint import Need
+from goalward._declarations.blueprint import Blueprint, Need, Target
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError
 from goalward._declarations.targets import starting_inputs
@@ -16,24 +16,45 @@ from goalward._kernel.events import Data
 from goalward._tools.tool import Tool, arguments_adapter, checked_arguments
 
 
+class GoalArguments:
+    """The inputs that a goal starts with, as the arguments of a tool. `UserInput` is `content`."""
+
+    def __init__(self, tool: str, blueprint: Blueprint, target: Target) -> None:
+        self._tool = tool
+        self._needs: dict[str, Need] = {}
+        # `UserInput` comes first, so that it keeps its name if a parameter is called `content` too.
+        needs = starting_inputs(blueprint, target)
+        for need in sorted(needs, key=lambda need: need.form is not UserInput):
+            name = _argument_name(need)
+            self._needs[f"{name}_{len(self._needs)}" if name in self._needs else name] = need
+        fields = {name: _field(need) for name, need in self._needs.items()}
+        self._adapter = arguments_adapter("Arguments", fields)
+
+    def schema(self) -> Data:
+        """The JSON Schema of the arguments."""
+        return self._adapter.json_schema()
+
+    def inputs(self, given: Data) -> list[object]:
+        """The inputs that some arguments stand for, once they are checked."""
+        checked = checked_arguments(self._tool, self._adapter, given)
+        return [i for name, value in checked.items() for i in _inputs(self._needs[name], value)]
+
+
 def agent_as_tool(scope: Scope, agent: object) -> Tool:
-    """A tool whose arguments are the inputs of the agent's goal. `UserInput` is `content`."""
+    """A tool whose arguments are the inputs of the agent's goal."""
     blueprint = blueprint_of(agent)
     if len(blueprint.goals.steps) != 1:
         raise DefinitionError(
             f"{blueprint.name} has {len(blueprint.goals.steps)} goals, so a model couldn't tell "
             "what it is for. An agent that is used as a tool has one."
         )
-    needs = {_argument_name(need): need for need in starting_inputs(blueprint, blueprint.goals)}
-    arguments = arguments_adapter("Arguments", {name: _field(n) for name, n in needs.items()})
+    arguments = GoalArguments(blueprint.name, blueprint, blueprint.goals)
 
     def prepare(given: Data) -> Callable[[], Awaitable[Any]]:
-        checked = checked_arguments(blueprint.name, arguments, given)
-        inputs = [i for name, value in checked.items() for i in _inputs(needs[name], value)]
-        return partial(run_child, scope, agent, None, inputs)
+        return partial(run_child, scope, agent, None, arguments.inputs(given))
 
     description = blueprint.description or blueprint.steps[blueprint.goals.steps[0]].description
-    return Tool(blueprint.name, description, arguments.json_schema(), prepare, delegates=True)
+    return Tool(blueprint.name, description, arguments.schema(), prepare, delegates=True)
 
 
 def _argument_name(need: Need) -> str:

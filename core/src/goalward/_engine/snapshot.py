@@ -73,12 +73,20 @@ class Run(Generic[_T_co]):
     @cached_property
     def result(self) -> _T_co:
         """The goal's value. Raises `RunNotFinished`, with the explanation, if there is none."""
-        if self.status is not Status.COMPLETED:
-            raise RunNotFinished(
-                f"The run is {self.status}, so it has no result.\n{self.explain()}"
-            )
+        self._check_completed()
         value: _T_co = result_of(self._state, self._types_of(self._state))
         return value
+
+    @property
+    def result_json(self) -> Any:
+        """The result as the journal keeps it. It raises as `result` does."""
+        self._check_completed()
+        return self._result_as_json()
+
+    @property
+    def caller(self) -> Any:
+        """The `caller` that the tree's root was started with, as JSON."""
+        return copy_json(self._tree.caller)
 
     @property
     def actions(self) -> list[str]:
@@ -130,6 +138,12 @@ class Run(Generic[_T_co]):
     def explain(self) -> str:
         """What it did and, if it has no result, why not and what would help."""
         return account_of(self._tree, self._state)
+
+    def _check_completed(self) -> None:
+        if self.status is not Status.COMPLETED:
+            raise RunNotFinished(
+                f"The run is {self.status}, so it has no result.\n{self.explain()}"
+            )
 
     def _result_as_json(self) -> Any:
         result = (self._state.stop or {}).get("result") or {"values": [], "tuple": False}

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar, overload
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm
 
+from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
@@ -24,6 +25,7 @@ from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.checking import check_agent
 from goalward._platform.engines import open_engine
+from goalward._platform.exports import Export, exports_of
 from goalward._platform.inspection import Finding
 from goalward._platform.reasons import Reasons
 from goalward._platform.rehearsal import rehearse
@@ -97,6 +99,17 @@ class Platform:
     def planners(self) -> list[str]:
         """The names of the installed planners."""
         return self._host.registry.names("planner")
+
+    @property
+    def goals(self) -> list[str]:
+        """Every goal of the agents that it serves, as `"Agent.goal"`."""
+        served = map(blueprint_of, self._host.served.values())
+        return [f"{agent.name}.{goal}" for agent in served for goal in agent.goals.steps]
+
+    @property
+    def exports(self) -> list[Export]:
+        """Those of its goals that have `export`. Two under one name are a `DefinitionError`."""
+        return exports_of(self._host.served.values())
 
     @overload
     async def run(
