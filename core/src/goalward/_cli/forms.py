@@ -14,6 +14,7 @@ from goalward._declarations.codec import describe
 from goalward._declarations.differences import spell_path
 from goalward._declarations.errors import GoalwardError
 from goalward._kernel.events import Data
+from goalward._tools.flat_forms import flat_form
 
 DECLINE = ":decline"
 VERDICTS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -77,7 +78,9 @@ class Form:
     """The schema says what to ask. The type itself, with its validators, says what is valid."""
 
     def __init__(self, schema: Data, form: Any) -> None:
-        self._schema, self._form = schema, form
+        # A question that `ctx.ask` put has no type of its own.
+        is_flat = form is dict and "properties" in schema
+        self._schema, self._form = schema, flat_form(schema) if is_flat else form
         self._data: Any = None
 
     def fill(self) -> Any:

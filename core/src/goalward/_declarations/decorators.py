@@ -32,6 +32,9 @@ class ToolMark:
     name: str | None = None
     confirm: bool = False
     scope: dict[str, Any] | None = None
+    description: str | None = None
+    schema: dict[str, Any] | None = None
+    max_chars: int | None = None
 
 
 @overload
@@ -64,13 +67,38 @@ def condition(function: Any = None, /) -> Any:
 @overload
 def tool(function: _F, /) -> _F: ...
 @overload
-def tool(*, name: str | None = None, confirm: bool = False) -> Callable[[_F], _F]: ...
-def tool(function: Any = None, /, *, name: str | None = None, confirm: bool = False) -> Any:
-    """Let a model call a method or function. With `confirm`, a person approves each call."""
-    scope = _local_types()
+def tool(
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    schema: dict[str, Any] | None = None,
+    confirm: bool = False,
+    max_chars: int | None = None,
+) -> Callable[[_F], _F]: ...
+def tool(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    schema: dict[str, Any] | None = None,
+    confirm: bool = False,
+    max_chars: int | None = None,
+) -> Any:
+    """Let a model call a method or function. With `confirm`, a person approves each call.
+
+    `schema` is a JSON Schema that replaces the signature's, for a function of `**arguments`. A
+    model sees only the first `max_chars` characters of a result. A first parameter of type
+    `Context` gets the context of the call.
+    """
+    if not (schema is None or (isinstance(schema, dict) and schema.get("type") == "object")):
+        raise DefinitionError('A tool\'s schema is a dict, with "type": "object".')
+    if not (max_chars is None or (type(max_chars) is int and max_chars > 0)):
+        raise DefinitionError(f"max_chars is a whole number above 0, not {max_chars!r}.")
+    made = ToolMark(name, confirm, _local_types(), description, schema, max_chars)
 
     def mark(target: _F) -> _F:
-        setattr(_function_of("tool", target), _TOOL_MARK, ToolMark(name, confirm, scope))
+        setattr(_function_of("tool", target), _TOOL_MARK, made)
         return target
 
     return mark if function is None else mark(function)

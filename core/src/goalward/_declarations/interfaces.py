@@ -71,6 +71,21 @@ class Context(ABC):
     def log(self) -> "FilteringBoundLogger":
         """A structlog logger bound to the run, the agent and the step."""
 
+    @property
+    @abstractmethod
+    def cancelled(self) -> bool:
+        """Whether the run is cancelled. A step that is cut off otherwise may start again."""
+
+    @abstractmethod
+    async def ask(
+        self, message: str, schema: dict[str, Any], *, name: str = ""
+    ) -> dict[str, Any] | None:
+        """Have a person fill in a form with a flat JSON Schema. `None` means that they declined.
+
+        The action is cut off while it waits, and starts again from its top. `name` tells apart
+        questions that read the same, where not all of them would be asked again.
+        """
+
     @abstractmethod
     def bind(self, key: str, value: object, *, type: TypeForm[Any] | None = None) -> None:
         """Keep a value for later steps and children. It is plain JSON unless given a `type`."""

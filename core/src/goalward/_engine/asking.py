@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json, to_json
 
 from goalward._declarations.blueprint import Action
-from goalward._declarations.codec import BadValue, adapter, decode, describe
+from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
 from goalward._declarations.errors import DefinitionError, InvalidAnswer
 from goalward._declarations.handovers import WaitFor
 from goalward._declarations.values import make_record, read_result
@@ -17,6 +17,7 @@ from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data
 from goalward._kernel.state import ENTERED, HANDOVER, Asked
 from goalward._kernel.wording import setback_line
+from goalward._tools.flat_forms import flat_form
 
 CONFIRM = "confirm"
 
@@ -85,6 +86,20 @@ async def await_answer(scope: Scope, question: Data | None = None) -> Any:
     return values if asked["result"]["tuple"] else next(iter(values), None)
 
 
+async def ask_flat(scope: Scope, key: str, message: str, schema: Data) -> Data | None:
+    """A filled form, or `None` if it is declined. One with no fields is a yes or a no."""
+    flat_form(schema)
+    question: Data = {"kind": "confirm", "message": message, "values": {}}
+    if schema["properties"]:
+        name = scope.agent.blueprint.types.name(dict)
+        question |= {"kind": "form", "type": name, "schema": copy_json(schema), "flat": True}
+    answer = await scope.ask(key, question, alone=False)
+    if not answer["accepted"]:
+        return None
+    filled: Data = copy_json(answer["value"]["data"]) if "value" in answer else {}
+    return filled
+
+
 def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
     """An answer as the journal keeps it. `False` declines any question."""
     if value is False or (value is True and asked.data["kind"] != "form"):
@@ -92,6 +107,8 @@ def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
     if asked.data["kind"] != "form":
         raise InvalidAnswer(f"{asked.id} is answered with True or False, not with {value!r:.100}.")
     types = ledger.cast.types_of(ledger.tree.runs[asked.run_id])
+    if asked.data.get("flat"):
+        return {"accepted": True, "value": make_record(_filled(asked, value), dict, None, types)}
     form = types.find(asked.data["type"])
     try:
         if isinstance(value, dict | list | str | int | float):
@@ -107,6 +124,16 @@ def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
     raise InvalidAnswer(
         f"This is no answer to {asked.id}, which takes a {asked.data['type']}: {problem}"
     )
+
+
+def _filled(asked: Asked, value: Any) -> Any:
+    try:
+        text = to_json(value)
+        TypeAdapter(flat_form(asked.data["schema"])).validate_json(text)
+    except ValueError as error:
+        problem = describe(error) if isinstance(error, ValidationError) else error
+        raise InvalidAnswer(f"This doesn't fit the form of {asked.id}: {problem}") from None
+    return from_json(text)
 
 
 def _shown_inputs(scope: Scope, step: Action) -> Data:

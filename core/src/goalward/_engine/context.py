@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +19,9 @@ from goalward._declarations.interfaces import Ai, Context, Tools
 from goalward._declarations.options import Options
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record
+from goalward._declarations.vocabulary import Status
 from goalward._engine.agent_tools import agent_as_tool
+from goalward._engine.asking import ask_flat
 from goalward._engine.logs import logger, redacting
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
@@ -99,6 +102,16 @@ class RunContext(Context):
         log = logger(run=self._scope.run_id, agent=self._scope.run.path[-1], step=self._step)
         return redacting(log, self._scope.redact)
 
+    @property
+    def cancelled(self) -> bool:
+        """Whether the run is cancelled."""
+        return self._scope.run.status is Status.CANCELLED
+
+    async def ask(self, message: str, schema: Data, *, name: str = "") -> Data | None:
+        """Have a person fill in a form."""
+        key = self._scope.key("ask", self._named(name), str(message), schema)
+        return await ask_flat(self._scope, key, str(message), schema)
+
     def bind(self, key: str, value: object, *, type: TypeForm[Any] | None = None) -> None:
         """Keep a value for later steps and children."""
         if not isinstance(key, str):
@@ -129,9 +142,9 @@ class RunContext(Context):
     ) -> _T:
         """Call a function, unless the journal has its result."""
         scope = self._scope
-        key = scope.key("once", name)
+        key = scope.key("once", self._named(name))
         if (record := scope.recorded(key)) is None:
-            with scope.working():
+            with self._working():
                 result = await call_any(function)
             record = {
                 "name": name,
@@ -154,6 +167,12 @@ class RunContext(Context):
         """Tell whoever watches the run how the step is getting on."""
         self._note("progress", {"step": self._step, "text": self._scope.redact(str(text))})
 
+    def _named(self, name: str) -> str:
+        return name
+
+    def _working(self) -> AbstractContextManager[None]:
+        return self._scope.working()
+
     def _kept(self, value: object, form: Any, label: str) -> Data:
         record = _record_of(value, form, self._types, label)
         return refuse_secrets(self._scope.ledger.host, record, label)
@@ -163,6 +182,47 @@ class RunContext(Context):
             self._scope.note(kind, data)
         elif self._scope.is_live:
             self._loop.call_soon_threadsafe(partial(self._scope.note, kind, data))
+
+
+class CallContext(RunContext):
+    """A tool's context. Its key, records and questions are those of one call."""
+
+    def __init__(self, scope: Scope, call: str) -> None:
+        attempt = scope.run.attempts.get(scope.id)
+        super().__init__(scope, attempt.step if attempt else scope.id, Options())
+        self._call, self._questions = call, 0
+
+    @property
+    def key(self) -> str:
+        """An idempotency key for this call."""
+        return f"{super().key}/{self._call}"
+
+    async def ask(self, message: str, schema: Data, *, name: str = "") -> Data | None:
+        """Have a person fill in a form. Meanwhile, the call doesn't keep its step at work."""
+        with self._resting():
+            return await super().ask(message, schema, name=name)
+
+    def tools(self, group: str) -> Tools:
+        """Refuse: a step's groups say all that it can reach."""
+        raise DefinitionError(f"A tool can't use the tool group {group}. Call it from an action.")
+
+    def _named(self, name: str) -> str:
+        return f"{self._call}/{name}"
+
+    def _working(self) -> AbstractContextManager[None]:
+        return nullcontext()  # The call as a whole counts as work.
+
+    @contextmanager
+    def _resting(self) -> Iterator[None]:
+        self._questions += 1
+        if self._questions == 1:
+            self._scope.resting(True)
+        try:
+            yield
+        finally:
+            self._questions -= 1
+            if not self._questions:
+                self._scope.resting(False)
 
 
 class _GroupTools:

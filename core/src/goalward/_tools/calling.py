@@ -1,6 +1,8 @@
 """Makes a tool call: checked, approved where that is asked for, and recorded."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
@@ -9,7 +11,7 @@ from goalward._declarations.codec import MAX_BYTES, BadValue, adapter
 from goalward._declarations.errors import GoalwardError, SubagentFailed
 from goalward._kernel.events import Data
 from goalward._tools.recorder import Recorder
-from goalward._tools.tool import BadArguments, Tool
+from goalward._tools.tool import CALL_CONTEXT, BadArguments, Tool
 
 
 class ToolFailed(GoalwardError):
@@ -17,6 +19,21 @@ class ToolFailed(GoalwardError):
 
 
 async def call_tool(
+    recorder: Recorder, tool: Tool, arguments: Data
+) -> tuple[Data, Exception | None]:
+    """A call's record as a model may see it, and what it raised just now."""
+    record, raised = await _recorded_call(recorder, tool, arguments)
+    part = "error" if "error" in record else "result"
+    if tool.max_chars is None:
+        return record, raised
+    text = record[part] if isinstance(record[part], str) else to_json(record[part]).decode()
+    if len(text) <= tool.max_chars:
+        return record, raised
+    note = f"[Cut: these are the first {tool.max_chars} of {len(text)} characters. Ask for less.]"
+    return {**record, part: f"{text[: tool.max_chars]}\n{note}"}, raised
+
+
+async def _recorded_call(
     recorder: Recorder, tool: Tool, arguments: Data
 ) -> tuple[Data, Exception | None]:
     """The journal's record of a call, with `result` or `error`; and what it raised just now."""
@@ -30,7 +47,7 @@ async def call_tool(
         message = f"Call {tool.name} with {to_json(arguments).decode()}?"
         if tool.confirm and not await recorder.approve(key, message, arguments):
             raise ToolFailed(f"A person refused this call to {tool.name}.")
-        with nullcontext() if tool.delegates else recorder.working():
+        with nullcontext() if tool.delegates else recorder.working(), _in_call(recorder, key):
             result = await run()
         record["result"] = _as_json(tool, result)
     except Exception as error:
@@ -49,10 +66,19 @@ async def call_tool(
 
 async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any]) -> Any:
     """A tool's result for an action's own code: the same when it comes from the journal."""
-    record, raised = await call_tool(recorder, tool, to_jsonable_python(arguments))
+    record, raised = await _recorded_call(recorder, tool, to_jsonable_python(arguments))
     if "error" in record:
         raise raised or ToolFailed(record["error"])
     return adapter(tool.returns).validate_json(to_json(record["result"]))
+
+
+@contextmanager
+def _in_call(recorder: Recorder, key: str) -> Iterator[None]:
+    token = CALL_CONTEXT.set(partial(recorder.context_of, key))
+    try:
+        yield
+    finally:
+        CALL_CONTEXT.reset(token)
 
 
 def _as_json(tool: Tool, result: Any) -> Any:

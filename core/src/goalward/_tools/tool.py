@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NotRequired
@@ -15,8 +16,11 @@ from goalward._declarations.codec import describe
 from goalward._declarations.decorators import ToolMark, members, tool_mark
 from goalward._declarations.errors import DefinitionError, GoalwardError
 from goalward._declarations.forms import MISSING, resolved_signature
+from goalward._declarations.interfaces import Context
 from goalward._kernel.events import Data
 from goalward._tools.threads import call_any
+
+CALL_CONTEXT: ContextVar[Callable[[], Context] | None] = ContextVar("call", default=None)
 
 
 class BadArguments(GoalwardError):
@@ -38,6 +42,7 @@ class Tool:
     returns: Any = Any
     confirm: bool = False
     delegates: bool = False
+    max_chars: int | None = None
 
 
 def tools_of(source: object, owner: str = "") -> list[Tool]:
@@ -87,22 +92,44 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
     mark = tool_mark(function) or ToolMark()
     name = mark.name or function.__name__
     plain = getattr(function, "__func__", function)
-    arguments, schema, returns = _read_signature(plain, is_bound=plain is not function)
+    arguments, schema, returns, context = _read_signature(plain, is_bound=plain is not function)
+
+    async def run(given: Data) -> Any:
+        if context is None:
+            return await call_any(function, **given)
+        find = CALL_CONTEXT.get()
+        if find is None and context is Context:
+            raise GoalwardError(f"{name} takes a Context, so only a run can call it.")
+        return await call_any(partial(function, find() if find else None), **given)
 
     def prepare(given: Data) -> Callable[[], Awaitable[Any]]:
-        return partial(call_any, function, **checked_arguments(name, arguments, given))
+        if arguments:
+            return partial(run, checked_arguments(name, arguments, given))
+        if missing := [str(field) for field in schema.get("required") or () if field not in given]:
+            raise BadArguments(f"The arguments of {name} are not valid: {missing[0]} is required")
+        return partial(run, given)
 
-    return Tool(name, inspect.getdoc(function) or "", schema, prepare, owner, returns, mark.confirm)
+    text = inspect.getdoc(function) or "" if mark.description is None else mark.description
+    return Tool(name, text, schema, prepare, owner, returns, mark.confirm, max_chars=mark.max_chars)
 
 
 @lru_cache(maxsize=1024)
 def _read_signature(
     function: Callable[..., Any], *, is_bound: bool
-) -> tuple[TypeAdapter[Any], Data, Any]:
+) -> tuple[TypeAdapter[Any] | None, Data, Any, Any]:
+    """The validator of its arguments, their schema, its return type, and its context's type."""
     label = f"The tool {function.__name__}"
-    signature = resolved_signature(function, label, (tool_mark(function) or ToolMark()).scope)
+    mark = tool_mark(function) or ToolMark()
+    signature = resolved_signature(function, label, mark.scope)
+    returns = Any if signature.return_annotation is MISSING else signature.return_annotation
+    parameters = list(signature.parameters.items())[is_bound:]
+    context = None
+    if parameters and parameters[0][1].annotation in (Context, Context | None):
+        context = parameters.pop(0)[1].annotation
+    if mark.schema is not None:
+        return None, mark.schema, returns, context
     fields = {}
-    for name, parameter in list(signature.parameters.items())[is_bound:]:
+    for name, parameter in parameters:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise DefinitionError(f"{label} is called by keyword, so {parameter} can't be filled.")
         form = Any if parameter.annotation is MISSING else parameter.annotation
@@ -115,8 +142,7 @@ def _read_signature(
             f"{label} has a parameter that JSON can't fill: {error.message.split('. ')[0]}. "
             "Take only data, and reach services through `self`."
         ) from None
-    returns = Any if signature.return_annotation is MISSING else signature.return_annotation
-    return arguments, schema, returns
+    return arguments, schema, returns, context
 
 
 def _from_langchain(tool: Any, owner: str) -> Tool:
