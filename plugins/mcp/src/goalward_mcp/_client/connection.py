@@ -1,0 +1,196 @@
+"""A connection to one server: made on first use, shared, and made again once it is lost."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
+from typing import Any, TypeAlias
+
+import mcp_types as types
+from mcp import Client, ClientSession, MCPError
+
+from goalward import GoalwardError
+from goalward_mcp._client.task_protocol import TasksExtension
+from goalward_mcp._client.transports import Transport
+from goalward_mcp._client.variables import Expanded
+
+Asker: TypeAlias = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
+
+_CLOSING_SECONDS = 10
+
+
+class McpError(GoalwardError):
+    """A server failed, or a tool of its reported an error."""
+
+
+class ConnectionLost(McpError):
+    """A request may or may not have reached the server."""
+
+
+class Connection:
+    """No request is sent twice from here, since the first may have had its effect."""
+
+    def __init__(self, server: Expanded) -> None:
+        self.server = server
+        self._links: list[_Link] = []
+        self._turn = nullcontext() if server.config.concurrent else asyncio.Lock()
+
+    @asynccontextmanager
+    async def session(self, what: str, asker: Asker | None = None) -> AsyncIterator[ClientSession]:
+        """The session, for one request. `asker` answers what an older server asks meanwhile."""
+        async with self._turn:
+            if not self._links or self._links[-1].is_lost:
+                self._links = [link for link in self._links if not link.owner.done()]
+                self._links.append(_Link(self.server))
+            link = self._links[-1]
+            with link.request(asker):
+                session = await asyncio.shield(link.ready)
+                if isinstance(session, str):
+                    raise ConnectionLost(session)
+                try:
+                    yield session
+                except GoalwardError:
+                    raise
+                except Exception as error:
+                    raise await self._explained(link, what, error) from None
+
+    async def close(self) -> None:
+        """End the session, and the server's process if it has one."""
+        for link in self._links:
+            link.close()
+        await asyncio.gather(*(link.owner for link in self._links))
+
+    async def _explained(self, link: "_Link", what: str, error: Exception) -> McpError:
+        server, code = self.server, error.code if isinstance(error, MCPError) else None
+        label = f"The MCP server {server.name}"
+        if code == types.REQUEST_TIMEOUT:
+            return McpError(
+                f"{label} didn't answer {what} within {server.config.timeout:g} s. "
+                "Raise its timeout if it needs longer."
+            )
+        # An older HTTP server answers 404 for a session that it has forgotten.
+        if code == types.CONNECTION_CLOSED or link.transport.status == 404:
+            link.is_lost = True
+            return ConnectionLost(
+                f"{label} went away during {what}, which may or may not have taken effect."
+                f"{await link.transport.evidence()}"
+            )
+        evidence = await link.transport.evidence() if link.transport.status else ""
+        return McpError(f"{label} failed at {what}: {_cause(server, error)}.{evidence}{link.hint}")
+
+
+class _Request:
+    """A request under way, and the questions that the server has put on its account."""
+
+    def __init__(self, link: "_Link", asker: Asker | None) -> None:
+        self._link, self.asker = link, asker
+        self.questions: list[asyncio.Future[dict[str, Any]]] = []
+
+    def __enter__(self) -> None:
+        self._link.requests.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        self._link.requests.remove(self)
+        for question in self.questions:
+            question.cancel()
+        if self._link.is_lost:
+            self._link.lose()
+
+
+class _Link:
+    """One session. The SDK must be entered and left in one task, so it has a task of its own."""
+
+    def __init__(self, server: Expanded) -> None:
+        self._server, self.transport = server, Transport(server)
+        self.ready: asyncio.Future[ClientSession | str] = asyncio.Future()
+        self.requests: list[_Request] = []
+        self.is_lost = False
+        self.hint = ""
+        self._closing = asyncio.Event()
+        self._limit: asyncio.Timeout | None = None
+        self.owner = asyncio.create_task(self._own())
+
+    def request(self, asker: Asker | None) -> _Request:
+        return _Request(self, asker)
+
+    def lose(self) -> None:
+        """Take no more requests, and close once those under way have ended."""
+        self.is_lost = True
+        if not self.requests and self.ready.done():
+            self.close()
+
+    def close(self) -> None:
+        if not self._closing.is_set() and self._limit and not self._limit.expired():
+            grace = _CLOSING_SECONDS if self.ready.done() else 0
+            self._limit.reschedule(asyncio.get_running_loop().time() + grace)
+        self._closing.set()
+
+    async def _own(self) -> None:
+        config, problem = self._server.config, "it was closed"
+        try:
+            if not self._closing.is_set():
+                async with asyncio.timeout(config.connect_timeout) as self._limit:
+                    await self._hold(self._limit)
+        except TimeoutError:
+            problem = f"it didn't answer within its connect_timeout of {config.connect_timeout:g} s"
+        except Exception as error:
+            # Once it is open, each request under way reports the failure for itself.
+            problem = _cause(self._server, error)
+        finally:
+            self.is_lost, self._limit = True, None
+            if not self.ready.done():
+                verb = "start" if config.command else "connect"
+                evidence = await self.transport.evidence()
+                self.ready.set_result(
+                    f"The MCP server {self._server.name} didn't {verb}: {problem}.{evidence}"
+                )
+
+    async def _hold(self, limit: asyncio.Timeout) -> None:
+        config = self._server.config
+        async with Client(
+            self.transport.streams(self.lose),
+            mode="legacy" if self.transport.kind == "sse" else config.protocol,
+            elicitation_callback=self._elicit,
+            elicitation_capabilities=types.ElicitationCapability(
+                form=types.FormElicitationCapability()
+            ),
+            extensions=[TasksExtension()],
+            read_timeout_seconds=config.timeout,
+            cache=None,
+        ) as client:
+            limit.reschedule(None)
+            self.ready.set_result(client.session)
+            await self._closing.wait()
+
+    async def _elicit(
+        self, context: Any, params: types.ElicitRequestParams
+    ) -> types.ElicitResult | types.ErrorData:
+        """An older server doesn't say which call a question is for, and a guess could leak it."""
+        calls = [request for request in self.requests if request.asker]
+        if len(calls) != 1 or calls[0].asker is None:
+            self.hint = (
+                " It has asked a question that can't be matched to one call. Set concurrent = "
+                "false for it."
+            )
+            return _refusal("The client can't tell which of its calls this question is for")
+        asked = params.model_dump(mode="json", by_alias=True, exclude_none=True)
+        question = asyncio.ensure_future(
+            calls[0].asker({"method": "elicitation/create", "params": asked})
+        )
+        calls[0].questions.append(question)
+        await asyncio.wait([question])
+        if question.cancelled():
+            return _refusal("The call has ended, and is made again when there is an answer")
+        if error := question.exception():
+            return _refusal(str(error))
+        return types.ElicitResult.model_validate(question.result())
+
+
+def _refusal(message: str) -> types.ErrorData:
+    return types.ErrorData(code=types.INVALID_REQUEST, message=message)
+
+
+def _cause(server: Expanded, error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(dict.fromkeys(_cause(server, each) for each in error.exceptions))
+    kind = "" if isinstance(error, GoalwardError | MCPError) else f"{type(error).__name__}: "
+    return server.without_settings(f"{kind}{error}").rstrip(". ")

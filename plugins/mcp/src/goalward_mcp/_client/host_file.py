@@ -1,0 +1,79 @@
+"""Reads a `.mcp.json`, as other MCP hosts write it."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from goalward import GoalwardError
+
+_TABLES = ("mcpServers", "servers")
+_ALIASES = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
+# Hosts add keys of their own, and disagree about some, such as the unit of `timeout`.
+_SHARED = {"type", "command", "args", "env", "cwd", "url", "headers", "disabled", "description"}
+# A server can't work as it was meant to without these, so they are kept, and then refused.
+_UNSUPPORTED = {"envFile", "headersHelper"}
+
+
+def read_servers(path: Path) -> dict[str, Any]:
+    """The file's entries by name, with only the keys that mean the same to every host."""
+    document = _parsed(path)
+    tables = [document[key] for key in _TABLES if isinstance(document, dict) and key in document]
+    if not tables or not all(isinstance(table, dict) for table in tables):
+        raise GoalwardError(f'{path} has no object "mcpServers" or "servers" at its top level.')
+    entries = _without_repeats([pair for table in tables for pair in table.items()], path)
+    if "" in entries:
+        raise GoalwardError(f"{path} has a server whose name is empty. Name it.")
+    return {name: _shared_part(entry) for name, entry in entries.items()}
+
+
+def _parsed(path: Path) -> Any:
+    try:
+        text = path.read_text("utf-8-sig")
+        return json.loads(
+            _as_plain_json(text), object_pairs_hook=lambda pairs: _without_repeats(pairs, path)
+        )
+    except UnicodeDecodeError:
+        raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise GoalwardError(f"{path} can't be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise GoalwardError(
+            f"{path} is not valid JSON: {error}. Text goes in straight double quotes, "
+            "a backslash is written twice, and the file is saved as UTF-8."
+        ) from None
+
+
+def _as_plain_json(text: str) -> str:
+    """Blank out comments and trailing commas, so that errors keep their line and column."""
+    from pygments.lexers.data import JsonLexer  # type: ignore[import-untyped]
+    from pygments.token import Comment, Punctuation  # type: ignore[import-untyped]
+
+    parts: list[str] = []
+    comma = None
+    for _, kind, token in JsonLexer().get_tokens_unprocessed(f"{text}\n"):
+        if kind in Comment:
+            parts.append(re.sub(".", " ", token))
+            continue
+        for part in token if kind in Punctuation else [token]:
+            if comma is not None and part in ("]", "}"):
+                parts[comma] = " "
+            if part.strip():
+                comma = len(parts) if part == "," else None
+            parts.append(part)
+    return "".join(parts)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1 and not key.startswith("//"):
+            raise GoalwardError(f'{path} has "{key}" twice. Remove or rename one.')
+    return dict(pairs)
+
+
+def _shared_part(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    named = {_ALIASES.get(key, key): value for key, value in entry.items() if value is not None}
+    return {key: value for key, value in named.items() if key in _SHARED | _UNSUPPORTED}
