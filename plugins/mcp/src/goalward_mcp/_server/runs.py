@@ -1,0 +1,153 @@
+"""The runs that callers have started: whose they are, and how many may go at once."""
+
+import asyncio
+import logging
+import re
+import secrets
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from contextvars import Context
+from functools import partial
+from typing import Any, NamedTuple
+
+from goalward import Export, GoalwardError, NotFound, Platform, Question, Run, Status
+from goalward_mcp._server.callers import (
+    caller_name,
+    current_caller,
+    is_current_caller,
+    require_scopes,
+)
+
+# Only such ids are looked up, so children, and runs begun in other ways, are out of reach.
+_RUN_ID = re.compile(r"mcp-[0-9a-f]{32}")
+_log = logging.getLogger("goalward_mcp")
+
+
+class Owned(NamedTuple):
+    """A run of the current caller's, and the goal that it is for."""
+
+    run: Run[Any]
+    export: Export
+
+
+def new_run_id() -> str:
+    """An id that can't be guessed. It is also the id of the task, and the request state."""
+    return f"mcp-{secrets.token_hex(16)}"
+
+
+class Runs:
+    """All that lasts is in the platform's store, so any process on that store can serve a run."""
+
+    def __init__(
+        self, platform: Platform, exports: Iterable[Export], *, remote_approvals: bool, limit: int
+    ) -> None:
+        self.platform = platform
+        self._exports = {(export.agent, export.goal): export for export in exports}
+        self._remote_approvals, self._limit = remote_approvals, limit
+        self._going: dict[str, asyncio.Task[None]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def start(self, id: str, export: Export, arguments: dict[str, Any]) -> None:
+        """Set a run going for the current caller."""
+        require_scopes(export)
+        start = partial(self.platform.start, export.agent, *export.inputs(arguments))
+        await self._set_going(id, partial(start, goal=export.goal, caller=current_caller(), id=id))
+
+    async def owned(self, id: str) -> Owned:
+        """A run of the current caller's. Another's is refused just as one that doesn't exist."""
+        run = None
+        if _RUN_ID.fullmatch(id):
+            with suppress(NotFound):
+                run = await self.platform.get(id)
+        if run is None or not is_current_caller(run.caller):
+            raise NotFound(f"You have no run {id!r:.60}.")
+        export = self._exports.get((run.agent, *run.events[0].data["goals"]))
+        if export is None:
+            raise NotFound(f"The run {id} is for a goal that this server doesn't publish.")
+        require_scopes(export)
+        return Owned(run, export)
+
+    def keep_going(self, run: Run[Any]) -> None:
+        """See a run to its next stop if there is room, taking it up if its process has gone."""
+        if run.status is Status.RUNNING and run.id not in self._going and self._has_room:
+            self._watch(run.id, None)
+
+    async def stopped(self, id: str) -> None:
+        """Return when this server no longer has the run going."""
+        if watcher := self._going.get(id):
+            await asyncio.shield(watcher)
+
+    def may_answer(self, question: Question) -> bool:
+        """Whether callers answer it. Every question but a form is an approval."""
+        return self._remote_approvals or question.kind == "form"
+
+    async def answer(self, run: Run[Any], question: Question, value: Any) -> None:
+        """Answer one of the open questions of a run that `owned` gave."""
+        if not self.may_answer(question):
+            raise GoalwardError(
+                "This server takes no approvals from its callers. Its operator answers with: "
+                f"goalward answer {question.id}"
+            )
+        answer = partial(self.platform.answer, question.id, value, by=caller_name(), wait=False)
+        await self._set_going(run.id, answer)
+
+    async def cancel(self, id: str) -> None:
+        """End a run that is going or waiting. One that has given its outcome keeps it."""
+        if (await self.platform.get(id)).status in (Status.RUNNING, Status.WAITING):
+            await asyncio.shield(self._spawn(self.platform.cancel(id)))
+
+    def abandon(self, id: str) -> None:
+        """Cancel the run of a request that was itself cancelled, and so can wait for nothing."""
+
+        async def cancel() -> None:
+            # The request may have been cancelled before its run was recorded.
+            while (watcher := self._going.get(id)) and not watcher.done():
+                with suppress(NotFound):
+                    return await self.cancel(id)
+                await asyncio.wait([watcher], timeout=0.01)
+            with suppress(NotFound):
+                await self.cancel(id)
+
+        self._spawn(cancel()).add_done_callback(partial(_log_failure, id))
+
+    @property
+    def _has_room(self) -> bool:
+        return len(self._going) < self._limit
+
+    async def _set_going(self, id: str, change: Callable[[], Coroutine[Any, Any, Any]]) -> None:
+        if id not in self._going and not self._has_room:
+            raise GoalwardError(
+                f"The server is at its limit of {self._limit} runs at once, so it did nothing. "
+                "Try again shortly."
+            )
+        changing = self._spawn(change())
+        self._watch(id, changing)
+        await asyncio.shield(changing)
+
+    def _watch(self, id: str, change: Awaitable[Any] | None) -> None:
+        async def watch() -> None:
+            if change:
+                # The request reports a refused change. The run may be going all the same.
+                await asyncio.gather(change, return_exceptions=True)
+            with suppress(NotFound):
+                await self.platform.wait(id)
+
+        def release(watcher: asyncio.Task[None]) -> None:
+            if self._going.get(id) is watcher:
+                del self._going[id]
+            _log_failure(id, watcher)
+
+        self._going[id] = self._spawn(watch())
+        self._going[id].add_done_callback(release)
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        # The request's context variables hold its token, which actions must not inherit.
+        task = asyncio.create_task(work, context=Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _log_failure(id: str, task: asyncio.Task[Any]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        _log.warning("The run %s was left as it stood: %s", id, error)
