@@ -7,9 +7,9 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tests.benchmarks import durable, growth, overhead, search, timing
+from tests.benchmarks import durable, growth, overhead, search, serving, timing
 
-PARTS = ("overhead", "durable", "growth", "search")
+PARTS = ("overhead", "durable", "growth", "mcp", "search")
 
 
 def draw(comparisons, path):
@@ -55,9 +55,14 @@ def main():
         print(growth.HEADING, *asyncio.run(growth.measure()), "", sep="\n", flush=True)
         for largest in options.tasks.glob("wsc08-08.json.gz") if options.tasks else ():
             print(asyncio.run(growth.typed_catalogue(largest)), end="\n\n")
+    failure = 0
+    if "mcp" in parts:
+        rows, is_whole = serving.measure()
+        print(serving.HEADING, *rows, "", sep="\n", flush=True)
+        failure = int(not is_whole)
     if "search" in parts:
-        return search.main(["--tasks", str(options.tasks)] if options.tasks else [])
-    return 0
+        return search.main(["--tasks", str(options.tasks)] if options.tasks else []) or failure
+    return failure
 
 
 raise SystemExit(main())

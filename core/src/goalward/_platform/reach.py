@@ -50,9 +50,9 @@ async def reach(platform: Platform) -> list[Reach]:
     host, found = platform._host, []
     listings: dict[str, list[Tool] | str] = {}
     for export in platform.exports:
-        agent = host.agent(export.agent) if isinstance(export.agent, str) else export.agent
+        agent = host.agent(export.agent)
         walk = _Walk(host, Reach(export.name), listings)
-        walk.reach.parts[f"goal {declaration_of(agent).name}.{export.goal}"] = {
+        walk.reach.parts[f"goal {export.agent}.{export.goal}"] = {
             "input_schema": export.input_schema,
             "output_schema": export.output_schema,
             "scopes": sorted(export.scopes),
@@ -171,7 +171,8 @@ def _classes(form: Any) -> Iterator[type]:
     cls = runtime_class(form)
     if cls and not is_standard(cls):
         yield cls
-        for subclass in type.__subclasses__(cls):
+        subclasses: list[type] = type.__subclasses__(cls)
+        for subclass in subclasses:
             yield from _classes(subclass)
     for argument in get_args(form):
         yield from _classes(argument)

@@ -1,0 +1,1 @@
+"""Carries the server over stdio and HTTP, and guards the way in."""
