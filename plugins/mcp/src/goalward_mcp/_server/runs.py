@@ -45,6 +45,7 @@ class Runs:
         self._exports = {(export.agent, export.goal): export for export in exports}
         self._remote_approvals, self._limit = remote_approvals, limit
         self._going: dict[str, asyncio.Task[None]] = {}
+        self._changing: dict[str, asyncio.Task[Any]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def start(self, id: str, export: Export, arguments: dict[str, Any]) -> None:
@@ -101,10 +102,8 @@ class Runs:
 
         async def cancel() -> None:
             # The request may have been cancelled before its run was recorded.
-            while (watcher := self._going.get(id)) and not watcher.done():
-                with suppress(NotFound):
-                    return await self.cancel(id)
-                await asyncio.wait([watcher], timeout=0.01)
+            if changing := self._changing.get(id):
+                await asyncio.wait([changing])
             with suppress(NotFound):
                 await self.cancel(id)
 
@@ -120,7 +119,8 @@ class Runs:
                 f"The server is at its limit of {self._limit} runs at once, so it did nothing. "
                 "Try again shortly."
             )
-        changing = self._spawn(change())
+        changing = self._changing[id] = self._spawn(change())
+        changing.add_done_callback(lambda _: self._changing.pop(id, None))
         self._watch(id, changing)
         await asyncio.shield(changing)
 
