@@ -64,7 +64,7 @@ def _export(blueprint: Blueprint, step: Action) -> Export:
         input_schema = arguments.schema()
         form = union_of(result_forms(blueprint, target, named=False) or [None])
         # Results are given as the journal keeps them, which is by the fields' own names.
-        output_schema = adapter(form).json_schema(by_alias=False)
+        output_schema = _unfolded(adapter(form).json_schema(by_alias=False))
     except PydanticUserError as error:
         raise DefinitionError(
             f"{blueprint.name}.{step.name} is exported, but JSON Schema can't describe its inputs "
@@ -82,6 +82,13 @@ def _export(blueprint: Blueprint, step: Action) -> Export:
         arguments,
         wraps_result,
     )
+
+
+def _unfolded(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema of a type that contains itself is only a reference, which hides its `type`."""
+    if "$ref" not in schema:
+        return schema
+    return {**schema["$defs"][schema["$ref"].rpartition("/")[2]], "$defs": schema["$defs"]}
 
 
 def _as_field(schema: dict[str, Any]) -> dict[str, Any]:

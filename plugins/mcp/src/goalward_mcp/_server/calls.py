@@ -38,11 +38,11 @@ class Call:
 
     async def serve(self, params: CallToolRequestParams) -> Any:
         """The tool's result, a task, or a request for input. Cancelling it cancels the run."""
-        earlier = None if params.request_state is None else await self._earlier(params)
+        earlier, shown = (None, {}) if params.request_state is None else await self._earlier(params)
         id, responses = earlier.id if earlier else new_run_id(), params.input_responses or {}
         try:
             if earlier:
-                await self._answer(earlier, self._open_questions(earlier), responses)
+                await self._answer(earlier, shown, responses)
                 return await self._reply(await self._next_stop(id, earlier))
             await self._runs.start(id, self._export, params.arguments or {})
             run = await self._next_stop(id, None)
@@ -56,12 +56,17 @@ class Call:
             self._runs.abandon(id)
             raise
 
-    async def _earlier(self, params: CallToolRequestParams) -> Run[Any]:
+    async def _earlier(self, params: CallToolRequestParams) -> tuple[Run[Any], dict[str, Question]]:
+        """The run that a request state names, and those of its open questions that were shown."""
+        id, _, place = (params.request_state or "").partition(":")
         with suppress(NotFound):
-            run, export = await self._runs.owned(params.request_state or "")
-            if export is self._export:
+            run, export = await self._runs.owned(id)
+            events = run.events
+            seq = next((event.seq for event in events if str(event.seq) == place), None)
+            if export is self._export and seq:
                 self._runs.keep_going(run)
-                return run
+                shown = {e.data["question"] for e in events[:seq] if e.kind == "question_asked"}
+                return run, {k: q for k, q in self._open_questions(run).items() if q.id in shown}
         raise MCPError(
             code=INVALID_PARAMS,
             message=f"This requestState is not from a call of yours to {params.name}.",
@@ -86,7 +91,9 @@ class Call:
                 key: forms.input_request(question, self._problems.get(key, ""))
                 for key, question in asked.items()
             }
-            return InputRequiredResult(input_requests=requests, request_state=run.id)
+            # The state needs no seal: it opens only a run of the caller's own.
+            state = f"{run.id}:{run.events[-1].seq}"
+            return InputRequiredResult(input_requests=requests, request_state=state)
         if as_task:
             return created_task(self._runs, run)
         if run.status in UNFINISHED:

@@ -31,7 +31,7 @@ class Owned(NamedTuple):
 
 
 def new_run_id() -> str:
-    """An id that can't be guessed. It is also the id of the task, and the request state."""
+    """An id that can't be guessed. It is also the id of the task."""
     return f"mcp-{secrets.token_hex(16)}"
 
 
