@@ -63,7 +63,7 @@ class Call:
         for round in range(_MOST_ROUNDS):
             send = partial(self._send, answers, state)
             try:
-                reply = await (self._ctx.once("round", send) if self._ctx else send())
+                reply: Any = await (self._ctx.once("round", send) if self._ctx else send())
             except _Finished as finished:
                 return finished.result
             if "taskId" in reply:

@@ -30,10 +30,10 @@ def read_servers(path: Path) -> dict[str, Any]:
 
 def _parsed(path: Path) -> Any:
     try:
-        text = path.read_text("utf-8-sig")
-        return json.loads(
-            _as_plain_json(text), object_pairs_hook=lambda pairs: _without_repeats(pairs, path)
-        )
+        text = _as_plain_json(path.read_text("utf-8-sig"))
+        if not text.strip():
+            return {"servers": {}}
+        return json.loads(text, object_pairs_hook=lambda pairs: _without_repeats(pairs, path))
     except UnicodeDecodeError:
         raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

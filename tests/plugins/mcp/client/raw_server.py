@@ -1,0 +1,97 @@
+"""A stdio server of the 2025 protocol, written without the SDK so that it starts at once.
+
+Its arguments are a file that it logs each call to, and the name of a list of tools.
+"""
+
+import itertools
+import json
+import os
+import sys
+from pathlib import Path
+
+LOG, KIND = Path(sys.argv[1]), sys.argv[2]
+LONG = "issues.search.by.label." + "x" * 47
+TREE = {
+    "type": "object",
+    "properties": {"name": {"type": "string"}, "children": {"items": {"$ref": "#"}}},
+    "required": ["name"],
+}
+FORM = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+NAMES = {
+    "paged": list("abcde"),
+    "looping": list("abcde"),
+    "issues": ["create_issue", LONG],
+    "tracker": ["create_issue"],
+}.get(KIND, ["increment", "pid", "tree", "exit", "hang", "fail", "big", "env", "picture", "greet"])
+count, waiting = itertools.count(1), {}
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def text(content, **more):
+    return {"content": [{"type": "text", "text": content}], **more}
+
+
+def size(tree):
+    return 1 + sum(map(size, tree.get("children", [])))
+
+
+def page(cursor):
+    start, step = int(cursor or 0), 2 if KIND in ("paged", "looping") else 100
+    tools = [
+        {"name": n, "description": f"Do {n}.", "inputSchema": TREE if n == "tree" else OBJECT}
+        for n in NAMES[start : start + step]
+    ]
+    after = 2 if KIND == "looping" else start + step
+    return {"tools": tools} | ({"nextCursor": str(after)} if after < len(NAMES) else {})
+
+
+def call(id, name, arguments):
+    with LOG.open("a") as log:
+        print(name, file=log)
+    match name:
+        case "increment":
+            return text("see the structured content", structuredContent={"count": next(count)})
+        case "exit":
+            sys.exit(f"the disk is on fire {list(map(os.environ.get, arguments.get('tell', [])))}")
+        case "greet":
+            waiting[f"q{id}"] = id
+            params = {"message": "Who?", "requestedSchema": FORM}
+            return send(id=f"q{id}", method="elicitation/create", params=params)
+    return {
+        "pid": lambda: text(str(os.getpid())),
+        "tree": lambda: text(str(size(arguments))),
+        "hang": lambda: None,
+        "fail": lambda: text("no such city", isError=True),
+        "big": lambda: text("x" * 5000),
+        "env": lambda: text(os.environ.get(arguments["name"], "unset")),
+        "picture": lambda: {
+            "content": [{"type": "image", "data": "AA==", "mimeType": "image/png"}]
+        },
+    }.get(name, lambda: text(f"{KIND} did {name}"))()
+
+
+OBJECT = {"type": "object"}
+for message in map(json.loads, sys.stdin):
+    id, params = message.get("id"), message.get("params") or {}
+    match message.get("method"):
+        case _ if KIND == "silent" or id is None:
+            pass
+        case "initialize":
+            about = {"name": KIND, "version": "1"}
+            offer = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
+            send(id=id, result={**offer, "serverInfo": about})
+        case "tools/list":
+            send(id=id, result=page(params.get("cursor")))
+        case "tools/call":
+            if result := call(id, params["name"], params.get("arguments") or {}):
+                send(id=id, result=result)
+        case None if "result" in message:
+            name = message["result"].get("content", {}).get("name", "stranger")
+            send(id=waiting.pop(id), result=text(f"Hello, {name}"))
+        case None:
+            send(id=waiting.pop(id), error=message["error"])
+        case _:
+            send(id=id, error={"code": -32601, "message": "Method not found"})
