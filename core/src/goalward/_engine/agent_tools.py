@@ -2,11 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, NotRequired
+from types import NoneType
+from typing import Annotated, Any, NotRequired
 
 from goalward._declarations.blueprint import Blueprint, Need, Target
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError
+from goalward._declarations.forms import alternatives, union_of
 from goalward._declarations.targets import starting_inputs
 from goalward._declarations.type_names import is_name_key, label
 from goalward._declarations.vocabulary import UserInput
@@ -62,9 +64,18 @@ def _argument_name(need: Need) -> str:
 
 
 def _field(need: Need) -> Any:
-    form: Any = str if need.form is UserInput else need.form
+    form: Any = str if need.form is UserInput else _with_constraints(need)
     form = list[form] if need.gathers else form
     return form if need.required else NotRequired[form]
+
+
+def _with_constraints(need: Need) -> Any:
+    """Its type, with the limits and description of any `Annotated[…, Field(…)]` around it."""
+    if need.gathers:
+        return need.form
+    members = [member for member in alternatives(need.annotation) if member[0] is not NoneType]
+    forms = [Annotated[form, *marks] if marks else form for form, marks in members]
+    return union_of(forms) if forms else need.form
 
 
 def _inputs(need: Need, value: Any) -> list[object]:

@@ -2,9 +2,9 @@
 
 import asyncio
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from goalward import Agent, Context, WaitFor, action, goal
 
@@ -38,6 +38,39 @@ class Profile(BaseModel):
     score: float = 95.5
     status: Literal["active", "inactive", "pending"] = "active"
     verified: bool = True
+
+
+TITLED = [{"const": f"value{n}", "title": f"Choice {n}"} for n in (1, 2, 3)]
+Option = Literal["option1", "option2", "option3"]
+
+
+class Choices(BaseModel):
+    untitled_single: Option = Field(alias="untitledSingle")
+    titled_single: str = Field(alias="titledSingle", json_schema_extra={"oneOf": TITLED})
+    legacy_enum: Literal["opt1", "opt2", "opt3"] = Field(
+        alias="legacyEnum", json_schema_extra={"enumNames": ["One", "Two", "Three"]}
+    )
+    untitled_multi: list[Option] = Field(alias="untitledMulti")
+    titled_multi: list[str] = Field(
+        alias="titledMulti", json_schema_extra={"items": {"anyOf": TITLED}}
+    )
+
+
+@action
+def ask_choices() -> WaitFor[Choices]:
+    return WaitFor.form(Choices, "Please choose")
+
+
+@goal(export="test_elicitation_sep1330_enums")
+def choose(choices: Choices) -> str:
+    """Ask with every kind of choice."""
+    return f"Elicitation completed: {choices}"
+
+
+@goal(export=True)
+def locate(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})]) -> str:
+    """Take an argument that is mirrored in a header."""
+    return region
 
 
 @goal(export="test_simple_text")
@@ -173,6 +206,7 @@ AGENTS = [
     Agent("Slow", [slow_compute, failing_job, protocol_error_job]),
     Agent("Personal", [ask_name, ask_nickname, ask_colour, multi_input, favourite]),
     Agent("Accounts", [ask_account, sign_up, ask_profile, review]),
+    Agent("Choosing", [ask_choices, choose, locate]),
     counting("test_tool_with_progress"),
     counting("test_logging_tool"),
     welcoming("test_input_required_result_elicitation"),

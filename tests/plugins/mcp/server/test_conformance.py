@@ -30,6 +30,7 @@ OLD = [
     "ping",
     "tools-call-elicitation",
     "elicitation-sep1034-defaults",
+    "elicitation-sep1330-enums",
 ]
 INPUT = [
     "basic-elicitation",
@@ -46,6 +47,7 @@ NEW = [
     "server-stateless",
     "caching",
     "http-header-validation",
+    "http-custom-header-server-validation",
     *(f"input-required-result-{name}" for name in INPUT),
 ]
 TASKS = [

@@ -2,6 +2,7 @@
 
 import asyncio
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
 from mcp import Client
@@ -94,6 +95,18 @@ async def test_every_shape_of_goal_has_object_schemas_and_works(mode):
             ("same", {"item": item}, stored),
         ]:
             assert (await client.call_tool(name, arguments)).structured_content == expected
+
+
+async def test_a_parameter_keeps_its_limits_and_description():
+    @goal(export=True)
+    def halve(count: Annotated[int, Field(gt=0, description="How many")]) -> float:
+        return count / 2
+
+    async with serving(Agent("A", [halve])) as (url, _), Client(url) as client:
+        schema = (await client.list_tools()).tools[0].input_schema
+        assert schema["properties"]["count"]["description"] == "How many"
+        assert "greater than 0" in (await client.call_tool("halve", {"count": 0})).content[0].text
+        assert (await client.call_tool("halve", {"count": 3})).structured_content == {"result": 1.5}
 
 
 async def test_bad_calls_start_no_run():

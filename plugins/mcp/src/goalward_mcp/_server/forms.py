@@ -14,7 +14,7 @@ _APPROVAL = {
     "required": ["confirm"],
 }
 _KEYWORDS = {
-    "string": ("enum", "minLength", "maxLength"),
+    "string": ("enum", "enumNames", "oneOf", "minLength", "maxLength"),
     "number": ("minimum", "maximum"),
     "integer": ("minimum", "maximum"),
     "boolean": (),
@@ -107,6 +107,8 @@ def _simple(field: dict[str, Any], root: dict[str, Any]) -> dict[str, Any] | Non
     item = _resolved(field["items"], root) if isinstance(field.get("items"), dict) else {}
     if kind == "array" and item.get("type") == "string" and "enum" in item:
         shown: dict[str, Any] = {"items": {"type": "string", "enum": item["enum"]}}
+    elif kind == "array" and _are_titled_choices(item.get("anyOf")):
+        shown = {"items": {"anyOf": item["anyOf"]}}
     elif isinstance(kind, str) and kind in _KEYWORDS:
         shown = {key: field[key] for key in _KEYWORDS[kind] if key in field}
         shown |= {"format": field["format"]} if field.get("format") in _FORMATS else {}
@@ -114,6 +116,10 @@ def _simple(field: dict[str, Any], root: dict[str, Any]) -> dict[str, Any] | Non
         return None
     notes = {k: field[k] for k in ("title", "description", "default") if field.get(k) is not None}
     return {"type": kind, **notes, **shown}
+
+
+def _are_titled_choices(choices: list[dict[str, Any]] | None) -> bool:
+    return all(isinstance(c.get("const"), str) and "title" in c for c in choices or [{}])
 
 
 def _as_json_text(name: str, field: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:

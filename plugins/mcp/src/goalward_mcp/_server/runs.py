@@ -62,7 +62,7 @@ class Runs:
                 run = await self.platform.get(id)
         if run is None or not is_current_caller(run.caller):
             raise NotFound(f"You have no run {id!r:.60}.")
-        export = self._exports.get((run.agent, *run.events[0].data["goals"]))
+        export = self._exports.get((run.agent, run.events[0].data["goals"][0]))
         if export is None:
             raise NotFound(f"The run {id} is for a goal that this server doesn't publish.")
         require_scopes(export)
