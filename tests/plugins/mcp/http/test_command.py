@@ -28,6 +28,9 @@ class Noisy:
         os.write(1, b"from C")
         subprocess.run([sys.executable, "-c", "print('from a child', open(0).read())"])
         return said.content
+
+    @goal(export=True, scopes=["admin"])
+    def hush(self) -> bool: ...
 """
 
 
@@ -50,6 +53,7 @@ def test_stdout_carries_only_the_protocol(monkeypatch):
     assert list(replies[1]["result"]["structuredContent"].values()) == ["é→"]
     for text in ("on import", "in a step", "from C", "from a child", "Published:\n  echo"):
         assert text in said
+    assert "nobody can call hush" in said
 
 
 async def test_the_bank_over_http_on_each_transport(tmp_path):
@@ -80,7 +84,7 @@ async def test_approvals_can_be_kept_for_the_command_line(tmp_path):
             await client.call_tool("transfer", ORDER, PATIENCE)
     async with Platform(store="own.db") as platform:
         [question] = await platform.questions()
-        assert "acme:unused" in str((await platform.get(question.run_id)).events[0].data["models"])
+        assert (await platform.get(question.run_id)).events[0].data["models"] == ["spare"]
     answer = [*GOALWARD, "answer", question.id, "yes", "--target", BANK, *store]
 
     assert asked == []
@@ -123,7 +127,7 @@ def test_another_address_is_refused_before_anything_is_bound(goalward, monkeypat
 
 @pytest.mark.parametrize("transport", [[], ["--http", "--port", "0"]])
 def test_with_nothing_to_publish_it_names_the_goals(goalward, transport):
-    Path("shy.py").write_text(NOISY.replace("(export=True)", ""))
+    Path("shy.py").write_text(NOISY.replace("export=True", "export=False"))
     refused = goalward("serve", "shy.py", *transport)
 
     assert (refused.exit_code, refused.stdout) == (2, "")

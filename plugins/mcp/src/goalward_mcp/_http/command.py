@@ -27,7 +27,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None)
 def serve(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="TARGET...", help="file.py, file.py:Agent or module:Agent."),
+        typer.Argument(metavar="TARGET", help="file.py, file.py:Agent or module:Agent."),
     ] = None,
     http: Annotated[
         bool, typer.Option("--http", help="Speak Streamable HTTP at /mcp, instead of stdio.")
@@ -93,7 +93,7 @@ async def _over_stdio(platform: Platform, serving: Serving, output: Output) -> N
     from goalward_mcp._http.transports import serve_stdio
 
     server = server_for(platform, serving)
-    _announce(platform, serving, "Serving on stdio.")
+    _announce(platform, serving, "Serving on stdio.", has_tokens=False)
     await serve_stdio(server, output.stream)
 
 
@@ -108,11 +108,11 @@ async def _over_http(platform: Platform, serving: Serving, *, stateless: bool, s
         base = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         urls = f"{base}/mcp" + f" and {base}/sse" * sse
         whom = "callers with a token" if serving.authenticates else "anyone on this machine"
-        _announce(platform, serving, f"Serving {urls} to {whom}.")
+        _announce(platform, serving, f"Serving {urls} to {whom}.", has_tokens=serving.authenticates)
         await serve_http(served, listener)
 
 
-def _announce(platform: Platform, serving: Serving, where: str) -> None:
+def _announce(platform: Platform, serving: Serving, where: str, *, has_tokens: bool) -> None:
     from goalward_mcp._server.run_tools import TOOLS
 
     say("Published:")
@@ -121,6 +121,8 @@ def _announce(platform: Platform, serving: Serving, where: str) -> None:
         summary = export.description.partition("\n")[0]
         say(f"  {export.name}{scopes}  {summary}".rstrip())
     say(f"  {', '.join(tool.name for tool in TOOLS)}  For runs that have yet to end.")
+    for name in (export.name for export in platform.exports if export.scopes and not has_tokens):
+        say(f"warning: nobody can call {name}, as scopes need HTTP with authentication.")
     if not serving.remote_approvals:
         say("Callers can't approve. Give approvals with `goalward answer`.")
     say(where)
