@@ -138,6 +138,8 @@ def form_of(question_id: str, run: Run[Any]) -> Any:
     asked = run._tree.questions[question_id]
     if asked.data["kind"] != "form":
         return None
+    if asked.data.get("flat"):
+        return dict
     return run._types_of(run._tree.runs[asked.run_id]).find(asked.data["type"])
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import io
 import json
+import re
+import subprocess
 import sys
 
 import pytest
@@ -117,3 +119,21 @@ def test_a_terminal_checks_each_field_against_the_schema(monkeypatch):
     monkeypatch.setattr(sys, "stdin", typed)
 
     assert Form(FORM, dict).fill() == {"seats": 2, "deck": "up"}
+
+
+def test_the_command_line_answers_in_a_new_process(tmp_path):
+    (tmp_path / "seats.py").write_text(f"""
+from goalward import Agent, Context, goal
+@goal
+async def count(ctx: Context) -> int:
+    return (await ctx.ask("Seats?", {FORM}))["seats"]
+seats = Agent("Seats", [count])
+""")
+
+    def goalward(*arguments):
+        line = [sys.executable, "-m", "goalward", *arguments]
+        return subprocess.run(line, capture_output=True, text=True, check=False).stdout
+
+    [question] = set(re.findall(r"\w+~q1", goalward("run", "seats.py", "--json")))
+
+    assert goalward("answer", question, '{"seats": 4}', "-t", "seats.py") == "4\n"
