@@ -1,9 +1,11 @@
 """The four forms of delegation make one tree, with one budget, cancellation and event stream."""
 
 import asyncio
+from typing import Annotated
 
 import pytest
 from langchain_core.messages import AIMessage
+from pydantic import Field
 
 from goalward import (
     Agent,
@@ -279,3 +281,10 @@ async def test_a_child_without_its_planner_is_a_note_in_the_plan(platform):
     child = Agent("child", DOUBLE.functions, planner="nope")
     plan = await platform.plan(Agent("p", [END], subagents=[child]), In())
     assert "child: There is no planner named nope" in str(plan)
+
+
+def test_a_listed_input_keeps_its_parameters_limits():
+    needs = {"count": Annotated[int, Field(gt=0)]}
+    agent = Agent("a", [aim("end", needs, Out, export=True, inputs=["count"])])
+    [export] = Platform(agents=[agent]).exports
+    assert export.input_schema["properties"]["count"]["exclusiveMinimum"] == 0

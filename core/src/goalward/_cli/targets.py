@@ -68,7 +68,8 @@ class Loaded(NamedTuple):
 def load(target: str) -> Loaded:
     """Import a target. With no agent named, it means those that no other agent in it starts."""
     if offered := _offered_by_a_plugin(target):
-        return Loaded(target, {target: offered}, {target: offered}, [])
+        only = {target: offered}
+        return Loaded(target, only, only, [], only)
     source, _, wanted = target.rpartition(":")
     # A colon may also follow a drive's letter, or be part of a path.
     if not source or wanted.endswith(".py") or "/" in wanted or "\\" in wanted:

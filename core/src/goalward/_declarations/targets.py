@@ -120,7 +120,9 @@ def _declared_need(blueprint: Blueprint, entry: Any) -> Need:
         )
     parameter = readers[0].parameter if readers else label(keys[0]).lower()
     if readers and is_name:
-        return read_need(entry, Annotated[readers[0].form, Named(entry)], blueprint.types)
+        # A required parameter's own annotation has its limits, such as `Field(gt=0)`.
+        form = readers[0].annotation if readers[0].required else readers[0].form
+        return read_need(entry, Annotated[form, Named(entry)], blueprint.types)
     return read_need(parameter, entry, blueprint.types)
 
 
