@@ -95,7 +95,8 @@ def output_of(command):
     return subprocess.run(command, check=True, capture_output=True, timeout=PATIENCE).stdout
 
 
-async def test_one_of_our_servers_is_a_tool_group_of_another(tmp_path):
+@pytest.mark.parametrize("may_approve", [True, False])
+async def test_one_of_our_servers_is_a_tool_group_of_another(tmp_path, may_approve):
     inner = {"command": sys.executable, "args": ["-m", "goalward", "serve", BANK]}
     (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"bank": inner}}))
     (tmp_path / "saver.py").write_text(
@@ -105,15 +106,17 @@ async def test_one_of_our_servers_is_a_tool_group_of_another(tmp_path):
         "    async def save(self, ctx: Context) -> str:\n"
         f"        return str(await ctx.tools('bank').call('transfer', **{ORDER}))\n"
     )
-    outer = StdioServerParameters(
-        command=sys.executable, args=["-m", "goalward", "serve", "saver.py"], cwd=tmp_path
+    arguments = ["-m", "goalward", "serve", "saver.py"] + ["--no-remote-approvals"] * (
+        not may_approve
     )
+    outer = StdioServerParameters(command=sys.executable, args=arguments, cwd=tmp_path)
     asked = []
     async with Client(outer, elicitation_callback=approver(asked)) as client:
         saved = await client.call_tool("save", {}, PATIENCE)
 
-    assert "Moved $200.00 from savings to holiday" in str(saved.structured_content), saved
-    assert ["Move $200 from savings to holiday?" in message for message in asked] == [True]
+    assert ("Moved $200.00 from savings" in str(saved.structured_content)) is may_approve, saved
+    assert ["Move $200 from savings" in message for message in asked] == [True] * may_approve
+    assert may_approve or "operator answers this" in saved.content[0].text
 
 
 @pytest.mark.parametrize("transport", ["--http", "--stateless", "--sse"])

@@ -29,6 +29,8 @@ _MOST_ROUNDS = 100
 _POLL_SECONDS, _SHORTEST_POLL, _LONGEST_POLL = 0.5, 0.02, 30
 _RECONNECT_PAUSES = (0.1, 1, 3)
 
+_YES_OR_NO = {"type": "object", "properties": {}}
+
 
 class _Finished(Exception):
     """Carries the last round past `ctx.once`, since the journal gets it as the call's result."""
@@ -176,13 +178,26 @@ class Call:
         if self._ctx is None:
             raise McpError(f"{self._label} asks a question, which only a run can put to a person.")
         message = f"The MCP server {self._server.name} asks: {params.get('message', '')}"
-        form = await self._ctx.ask(message, params["requestedSchema"], name=name)
-        return {"action": "decline"} if form is None else {"action": "accept", "content": form}
+        schema = params["requestedSchema"]
+        # An approval must stay one here, since a form may be filled in by those who can't approve.
+        approval = _approval_in(schema)
+        form = await self._ctx.ask(message, _YES_OR_NO if approval else schema, name=name)
+        if form is None:
+            return {"action": "decline"}
+        return {"action": "accept", "content": {approval: True} if approval else form}
 
     async def _report(self, progress: float, total: float | None, message: str | None) -> None:
         if self._ctx:
             text = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
             self._ctx.progress(f"{self._tool}: {self._server.without_settings(text)}")
+
+
+def _approval_in(schema: dict[str, Any]) -> str | None:
+    """The field of a form that only asks to confirm or approve, as MCP has no other way to."""
+    match list(schema.get("properties", {}).items()):
+        case [(str(name), {"type": "boolean"})] if name.lower().startswith(("confirm", "approv")):
+            return name
+    return None
 
 
 def _content(result: CallToolResult) -> Any:
