@@ -39,6 +39,7 @@ class Reach:
     def __str__(self) -> str:
         lines = [
             f"  {label}{' (needs approval)' * bool(details.get('confirm'))}"
+            f"{' (may ask a question)' * bool(details.get('asks'))}"
             f"{' (not defined, so its actions are left out)' * bool(details.get('undefined'))}"
             for label, details in self.parts.items()
         ]
@@ -77,7 +78,15 @@ class _Walk:
 
     async def _step(self, agent: object, blueprint: Blueprint, step: Action) -> None:
         label = f"action {blueprint.name}.{step.name}"
-        self._add(label, {"confirm": bool(step.options.confirm) or step.asks})
+        options = step.options
+        self._add(
+            label,
+            {
+                "confirm": bool(options.confirm),
+                "asks": step.asks and not options.confirm,
+                "at_most_once": options.at_most_once,
+            },
+        )
         for group in step.options.tool_groups:
             await self._group(group)
         named = (blueprint.conditions.get(claim.name) for claim in step.options.pre)
