@@ -17,7 +17,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from goalward import Ai, Context, ToolGroup, UserInput, action, agent, goal, tool
+from goalward import Ai, Context, ToolGroup, UserInput, action, agent, condition, goal, tool
 
 OPENING_BALANCES = Path(__file__).parent / "data" / "accounts.json"
 
@@ -105,9 +105,17 @@ class Bank:
             return Transfer(amount=Decimal(found[1]), source=found[2], destination=found[3])
         return None
 
+    @condition
+    def is_covered(self, order: Transfer) -> bool:
+        """Nobody is asked to approve a transfer that can't be made."""
+        with ledger() as database:
+            totals = balances(database)
+        return order.destination in totals and totals.get(order.source, 0) >= order.amount
+
     @goal(
         export=True,
         inputs=[Transfer],
+        pre="is_covered",
         confirm="Move ${order.amount} from {order.source} to {order.destination}?",
         at_most_once=True,
     )
@@ -116,15 +124,9 @@ class Bank:
         with ledger() as database:
             # The key outlives a crash, so a second try finds the first one's row and pays nothing.
             if not database.execute("SELECT 1 FROM transfers WHERE key = ?", [ctx.key]).fetchone():
-                check(order, balances(database))
+                if balances(database)[order.source] < order.amount:
+                    raise ValueError(f"{order.source} was drawn on while this transfer waited.")
                 row = [ctx.key, order.source, order.destination, str(order.amount)]
                 database.execute("INSERT INTO transfers VALUES (?, ?, ?, ?)", row)
         text = f"Moved ${order.amount:.2f} from {order.source} to {order.destination}."
         return Receipt(reference=ctx.key, text=text)
-
-
-def check(order: Transfer, totals: dict[str, Decimal]) -> None:
-    for account in {order.source, order.destination} - totals.keys():
-        raise ValueError(f"There is no account {account}. Choose from: {', '.join(totals)}.")
-    if totals[order.source] < order.amount:
-        raise ValueError(f"{order.source} holds only ${totals[order.source]}.")

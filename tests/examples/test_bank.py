@@ -55,18 +55,21 @@ async def test_a_model_answers_from_the_tool(bank):
 
 
 @pytest.mark.parametrize(
-    ("change", "approve", "status"),
-    [
-        ({}, False, Status.DECLINED),
-        ({"amount": "9000"}, True, Status.FAILED),
-        ({"destination": "nowhere"}, True, Status.FAILED),
-    ],
+    "change", [{"amount": "9000"}, {"destination": "nowhere"}, {"source": "x"}]
 )
-async def test_nothing_moves_unless_it_is_approved_and_possible(bank, change, approve, status):
+async def test_nobody_is_asked_to_approve_what_is_impossible(bank, change):
     async with Platform() as platform:
         run = await platform.run(bank.Bank, bank.Transfer(**ORDER | change), goal="transfer")
-        run = await platform.answer(run.questions[0].id, approve)
-    assert (run.status, savings(bank)) == (status, 8000)
+    assert (run.status, savings(bank)) == (Status.STUCK, 8000)
+
+
+async def test_nothing_moves_unless_it_is_approved_and_still_covered(bank):
+    order = bank.Transfer(**ORDER | {"amount": "5000"})
+    async with Platform() as platform:
+        runs = [await platform.run(bank.Bank, order, goal="transfer") for _ in range(3)]
+        answers = zip(runs, (False, True, True), strict=True)
+        ends = [(await platform.answer(run.questions[0].id, yes)).status for run, yes in answers]
+    assert (ends, savings(bank)) == ([Status.DECLINED, Status.COMPLETED, Status.FAILED], 3000)
 
 
 def test_a_second_try_under_the_same_key_pays_nothing(bank):
