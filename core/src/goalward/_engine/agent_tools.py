@@ -39,6 +39,8 @@ class GoalArguments:
     def inputs(self, given: Data) -> list[object]:
         """The inputs that some arguments stand for, once they are checked."""
         checked = checked_arguments(self._tool, self._adapter, given)
+        if not any(getattr(value, "model_extra", None) for value in checked.values()):
+            checked_arguments(self._tool, self._adapter, given, extra="forbid")
         return [i for name, value in checked.items() for i in _inputs(self._needs[name], value)]
 
 

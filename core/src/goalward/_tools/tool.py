@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
@@ -69,10 +69,12 @@ def tool_methods(value: object, owner: str = "") -> list[Tool]:
     return [_from_function(getattr(value, name), owner) for name in _tool_method_names(cls)]
 
 
-def checked_arguments(name: str, arguments: TypeAdapter[Any], given: Data) -> Any:
+def checked_arguments(
+    name: str, arguments: TypeAdapter[Any], given: Data, extra: Literal["forbid"] | None = None
+) -> Any:
     """A call's arguments as Python values."""
     try:
-        return arguments.validate_json(to_json(given))
+        return arguments.validate_json(to_json(given), extra=extra)
     except ValidationError as error:
         raise BadArguments(f"The arguments of {name} are not valid: {describe(error)}") from None
 

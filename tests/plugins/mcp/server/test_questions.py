@@ -55,6 +55,13 @@ async def test_the_bank_moves_money_only_once_approved(mode, tmp_path, monkeypat
     assert person.asked[0].message.startswith("Move $200 from savings to holiday?")
 
 
+async def test_an_unknown_field_within_an_argument_starts_no_run():
+    async with serving(Bank, tool_groups=[LEDGER]) as (url, platform), Client(url) as client:
+        refused = await client.call_tool("transfer", {"order": ORDER["order"] | {"unit": "EUR"}})
+        assert (refused.is_error, await platform.runs()) == (True, [])
+    assert "order.unit" in refused.content[0].text
+
+
 @eras
 async def test_an_address_and_then_an_approval_are_two_questions(mode):
     person = Person({"street": "x"}, HOME | {"notes": '["Ring."]'}, {"confirm": "banana"}, YES)
@@ -100,7 +107,8 @@ async def test_a_client_that_cannot_be_asked_goes_on_by_tools(mode, person):
         form = json.loads((await client.call_tool("ship", TEA)).content[1].text)
         assert "street: Field required" in (await answer(form, {})).content[0].text
         approval = (await answer(form, HOME)).structured_content
-        assert "no open question" in (await answer(form, HOME)).content[0].text
+        assert "Send tea to Elm Row?" in (await answer(form, HOME)).content[0].text
+        assert "answered differently" in (await answer(form, False)).content[0].text
         done = await answer(approval, True)
         status = await client.call_tool("goalward_status", {"run_id": form["run_id"]})
     assert done.content[0].text == status.content[0].text == "Sent tea to Elm Row."

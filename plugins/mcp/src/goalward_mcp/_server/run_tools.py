@@ -58,12 +58,17 @@ async def call(
     run, export = await runs.owned(given.run_id)
     if isinstance(given, _Answer):
         question = next((q for q in run.questions if q.id == given.question_id), None)
-        if question is None:
+        answered = (e.data["question"] for e in run.events if e.kind == "question_answered")
+        if question:
+            await runs.answer(run, question, given.answer)
+        elif given.question_id in answered:
+            # A client may repeat an answer whose reply it lost. A different one is refused.
+            await runs.platform.answer(given.question_id, given.answer, wait=False)
+        else:
             raise NotFound(
                 f"The run has no open question {given.question_id!r:.60}. "
                 "goalward_status tells how it stands."
             )
-        await runs.answer(run, question, given.answer)
         await follow(runs, ctx, run.id, run.events[-1].seq)
     elif name == "goalward_cancel":
         await runs.cancel(run.id)

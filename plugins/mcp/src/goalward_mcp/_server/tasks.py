@@ -135,7 +135,8 @@ def _task_request(ctx: ServerRequestContext[Any]) -> Iterator[None]:
 def _summary(runs: Runs, run: Run[Any]) -> dict[str, Any]:
     events = run.events
     notes = [
-        f"The server's operator has to approve this: {question.message}"
+        f"The server's operator has to approve this, with `goalward answer {question.id}`: "
+        f"{question.message}"
         for question in run.questions
         if not runs.may_answer(question)
     ]
@@ -143,7 +144,8 @@ def _summary(runs: Runs, run: Run[Any]) -> dict[str, Any]:
         notes += [line for line in map(progress_in, events) if line][-1:]
     return {
         "taskId": run.id,
-        "statusMessage": "\n".join(notes) or f"The run is {run.status}.",
+        "statusMessage": "\n".join(notes)
+        or ("The run is going." if run.status in UNFINISHED else f"The run is {run.status}."),
         "createdAt": events[0].at.isoformat(),
         "lastUpdatedAt": events[-1].at.isoformat(),
         "ttlMs": None,
