@@ -25,7 +25,7 @@ def draw(comparisons, path):
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set_xlabel("Times as fast as the peer")
     axes.invert_yaxis()
-    axes.legend(loc="center right", markerscale=0.6)
+    axes.legend(loc="lower right", markerscale=0.6)
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
@@ -65,4 +65,5 @@ def main():
     return failure
 
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())

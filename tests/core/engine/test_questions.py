@@ -272,7 +272,7 @@ async def test_a_timeout_is_not_routed_around_while_a_childs_payment_is_under_wa
         "child", [aim("pay", [In], A, lambda _: asyncio.Event().wait(), at_most_once=True)]
     )
     steps = [step("other", [In], A, cost=5), aim("end", [A], Out)]
-    run = await platform.run(Agent("a", steps, subagents=[Subagent(child, timeout=0.3)]), In())
+    run = await platform.run(Agent("a", steps, subagents=[Subagent(child, timeout=1)]), In())
     assert (run.status, run.actions) == (Status.FAILED, [])
     assert [question.kind for question in (await platform.resume(run.id)).questions] == ["doubt"]
 
