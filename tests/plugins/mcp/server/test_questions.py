@@ -64,7 +64,8 @@ async def test_an_unknown_field_within_an_argument_starts_no_run():
 
 @eras
 async def test_an_address_and_then_an_approval_are_two_questions(mode):
-    person = Person({"street": "x"}, HOME | {"notes": '["Ring."]'}, {"confirm": "banana"}, YES)
+    filled = HOME | {"notes": '["Ring."]', "unasked": "is left out"}
+    person = Person({"street": "x"}, filled, {"confirm": "banana"}, YES)
     async with (
         serving(Shop) as (url, platform),
         Client(url, mode=mode, elicitation_callback=person) as client,

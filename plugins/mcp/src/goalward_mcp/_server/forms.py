@@ -71,7 +71,10 @@ def answer_in(response: object, question: Question) -> Any:
         if not isinstance(content.get("confirm"), bool):
             raise InvalidAnswer("An approval is answered with confirm set to true or false.")
         return content["confirm"]
-    for name, field in _fields(question.schema)[0].items():
+    fields = _fields(question.schema)[0]
+    # The form's schema lets a client send more than it was asked for.
+    content = {name: value for name, value in content.items() if name in fields}
+    for name, field in fields.items():
         if isinstance(text := content.get(name), str) and not _simple(field, question.schema):
             try:
                 content[name] = json.loads(text)
