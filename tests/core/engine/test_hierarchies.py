@@ -258,7 +258,7 @@ async def test_a_plan_shows_the_tree(platform):
         "middle → greedy → needy → end (cost 0)",
         "  middle: first → double → on (cost 2)",
         "    double: work (cost 0)",
-        "  greedy: utility chooses its steps one at a time",
+        "  greedy: utility chooses its steps as it goes",
         "  needy: needy can't reach work.",
     ]
     assert plan.to_dict()["subagents"]["middle"]["subagents"]["double"]["actions"] == ["work"]

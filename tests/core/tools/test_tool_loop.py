@@ -114,7 +114,7 @@ async def test_each_call_gets_exactly_one_result():
     assert results[3].content == "KeyError: 'gone'"
 
 
-@pytest.mark.parametrize("result", [b"\xff", "\ud800", object(), float("inf")], ids=ascii)
+@pytest.mark.parametrize("result", [b"\xff", "\ud800", object(), float("inf")])
 async def test_a_tool_that_ran_is_not_reported_as_failed_for_its_result(result):
     model = Watched(calls("odd"), "ok")
 

@@ -79,7 +79,10 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Action:
-    """A step: an action, a goal or a declared subagent. The planner fills its `brief`, if any."""
+    """A step: an action, a goal or a declared subagent.
+
+    The planner fills its `brief`, if any, and each parameter in `sources`, from that value.
+    """
 
     name: str
     description: str
@@ -93,6 +96,7 @@ class Action:
     value: float | Call = 0
     subagent: Any = None
     brief: Need | None = None
+    sources: Mapping[str, Need] = field(default_factory=dict)
 
     @cached_property
     def products(self) -> tuple[Product, ...]:
@@ -166,8 +170,9 @@ class Blueprint:
     def readers(self) -> Mapping[str, list[Need]]:
         """For each key, the parameters that ask for it."""
         index: dict[str, list[Need]] = {}
-        for call in (*(step.call for step in self.steps.values()), *self._tests()):
-            for need in call.needs:
+        own = ((*step.call.needs, *step.sources.values()) for step in self.steps.values())
+        for needs in (*own, *(call.needs for call in self._tests())):
+            for need in needs:
                 for key in need.keys:
                     index.setdefault(key, []).append(need)
         return index
@@ -208,9 +213,10 @@ class Blueprint:
         return False
 
     def needs_of(self, step: Action) -> list[Need]:
-        """A step's own needs, then those of the conditions that it names."""
+        """A step's own needs, then those of the conditions that it names, and of its planner."""
         named = (self.conditions.get(claim.name) for claim in step.options.pre)
-        return [*step.call.needs, *(n for found in named if found for n in found.call.needs)]
+        tested = (need for found in named if found for need in found.call.needs)
+        return [*step.call.needs, *tested, *step.sources.values()]
 
     def routes(self, goals: Iterable[str]) -> tuple[Action, ...]:
         """The goals, and every step that can contribute to one, as declared."""

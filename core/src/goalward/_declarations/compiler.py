@@ -14,10 +14,10 @@ from goalward._declarations.handovers import RunSubagent
 from goalward._declarations.options import Amount
 from goalward._declarations.signatures import read_call, read_need, read_returns
 from goalward._declarations.soundness import check_action, check_agent
+from goalward._declarations.supplies import under
 from goalward._declarations.targets import find_target, result_forms, starting_inputs
 from goalward._declarations.type_names import TypeNames, is_name_key
 from goalward._declarations.type_names import label as key_label
-from goalward._declarations.vocabulary import PlannerType
 
 _COMPILED = "_blueprint"
 
@@ -31,14 +31,7 @@ def blueprint_of(candidate: object, planner: object = None) -> Blueprint:
     blueprint: Blueprint | None = vars(declared).get(_COMPILED)
     if blueprint is None:
         blueprint = vars(declared)[_COMPILED] = _Compiler(declared).compile()
-    return blueprint.briefed if _writes_briefs(planner or declared.planner) else blueprint
-
-
-def _writes_briefs(planner: object) -> bool:
-    # Only a platform can look a name up, so here just those of `PlannerType` are known.
-    if isinstance(planner, str):
-        return planner.lower() == PlannerType.SUPERVISOR
-    return bool(getattr(planner, "writes_briefs", False))
+    return under(planner or declared.planner, blueprint)
 
 
 class _Compiler:

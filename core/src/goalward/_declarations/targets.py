@@ -46,11 +46,13 @@ def starting_inputs(blueprint: Blueprint, target: Target) -> list[Need]:
     """What a caller starts a target with: as declared, or else what no step on a route makes."""
     declared = blueprint.steps[target.steps[0]].options.inputs
     if declared is not None:
-        return _distinct(_declared_need(blueprint, entry) for entry in declared)
+        return _distinct(declared_need(blueprint, entry) for entry in declared)
     steps = blueprint.routes(target.steps)
-    needs = [need for step in steps for need in blueprint.needs_of(step)]
+    needs = [need for step in steps for need in blueprint.needs_of(step) if _is_open(step, need)]
     on_the_way = frozenset[str]().union(*(step.makes for step in steps))
-    inputs = [need for need in needs if on_the_way.isdisjoint(need.keys)]
+    # A goal that may take its own kind of result, as a debater does, can only be given that.
+    earlier = frozenset[str]().union(*(s.makes for s in steps if s.name not in target.steps))
+    inputs = [n for n in needs if (on_the_way if n.required else earlier).isdisjoint(n.keys)]
     # A value that only a loop makes, as in enrich(Order) -> Order, has to come from outside too.
     while True:
         made = reachable_keys(blueprint, steps, (key for need in inputs for key in need.keys))
@@ -103,19 +105,28 @@ def is_supplied(blueprint: Blueprint, step: Action, keys: set[str]) -> bool:
     return all(not keys.isdisjoint(n.keys) for n in blueprint.needs_of(step) if n.required)
 
 
+def _is_open(step: Action, need: Need) -> bool:
+    """Whether a need is left for the blackboard to fill."""
+    return need.parameter not in step.sources or need not in step.call.needs
+
+
 def _is_circular(blueprint: Blueprint, need: Need) -> bool:
     makers = (step for key in need.keys for step in blueprint.producers.get(key, ()))
     routes = blueprint.routes(step.name for step in makers)
     return any(not blueprint.reads[step.name].isdisjoint(need.keys) for step in routes)
 
 
-def _declared_need(blueprint: Blueprint, entry: Any) -> Need:
+def declared_need(blueprint: Blueprint, entry: Any) -> Need:
+    """The need for a value that is spelt as a type or a name."""
     is_name = isinstance(entry, str)
     keys = (name_key(entry),) if is_name else read_need("", entry, blueprint.types).keys
     readers = blueprint.readers.get(keys[0])
     if not readers and is_name:
+        for step in blueprint.producers.get(keys[0], ()):
+            form = next(product.form for product in step.products if product.name == entry)
+            return read_need(entry, Annotated[form, Named(entry)], blueprint.types)
         raise DefinitionError(
-            f"A goal of {blueprint.name} lists the input {entry}, which no step takes. "
+            f"{blueprint.name} asks for the input {entry}, which no step takes. "
             + suggest(entry, map(label, blueprint.readers))
         )
     parameter = readers[0].parameter if readers else label(keys[0]).lower()

@@ -7,7 +7,8 @@ from typing import Any, Literal, NewType, Union, get_args, get_origin, get_type_
 from pydantic import BaseModel, RootModel
 
 from goalward._declarations.errors import NotFound
-from goalward._declarations.forms import is_standard, without_marks
+from goalward._declarations.forms import alternatives, is_standard, without_marks
+from goalward._declarations.vocabulary import Named
 
 _NAME, _FLAG = "name:", "flag:"
 
@@ -25,6 +26,11 @@ def flag_key(name: str) -> str:
 def is_name_key(key: str) -> bool:
     """Whether a key stands for a name rather than a type."""
     return key.startswith(_NAME)
+
+
+def is_flag_key(key: str) -> bool:
+    """Whether a key stands for a flag or a condition, rather than a value."""
+    return key.startswith(_FLAG)
 
 
 def label(key: str) -> str:
@@ -105,6 +111,16 @@ class TypeNames:
                 subclasses: list[type] = type.__subclasses__(form)
                 yield from subclasses
                 pending += [*subclasses, *_field_types(form)]
+
+
+def keys_for(value: Any, types: TypeNames) -> tuple[str, ...]:
+    """The keys of a value that is asked for by its name, its type, or its type's name."""
+    if isinstance(value, str):
+        return name_key(value), value
+    return tuple(
+        next((name_key(mark.name) for mark in marks if isinstance(mark, Named)), types.name(form))
+        for form, marks in alternatives(value)
+    )
 
 
 def _field_types(cls: type) -> list[Any]:

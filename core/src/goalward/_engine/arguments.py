@@ -4,8 +4,7 @@ from typing import Any
 
 from goalward._declarations.blueprint import Call
 from goalward._declarations.codec import decode
-from goalward._declarations.forms import alternatives
-from goalward._declarations.type_names import TypeNames, name_key
+from goalward._declarations.type_names import TypeNames, keys_for, name_key
 from goalward._declarations.values import Spare
 from goalward._kernel.board import Board, Inputs
 from goalward._kernel.state import RunState
@@ -34,7 +33,7 @@ def newest(board: Board, key: Any, types: TypeNames) -> Any:
     if isinstance(key, str):
         found = board.fresh.get(name_key(key)) or board.fresh.get(key)
     else:
-        found = board.matching(tuple(types.name(form) for form, _ in alternatives(key)))
+        found = board.matching(keys_for(key, types))
     return decode(found[-1].record, types) if found else None
 
 

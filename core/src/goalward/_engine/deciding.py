@@ -60,8 +60,12 @@ async def _evaluate(scope: Scope, needed: Unevaluated) -> None:
     call = agent.blueprint.conditions[name].call
     data: Data = {"condition": name, "inputs": needed.inputs}
     scope.occurrences.clear()
+    board = scope.run.board
+    if needed.handed:
+        data["values"] = {value.id: value.record for value in needed.handed}
+        board = board.adding(needed.handed, binds=False)
     try:
-        arguments = arguments_for(call, needed.inputs, scope.run.board, agent.blueprint.types)
+        arguments = arguments_for(call, needed.inputs, board, agent.blueprint.types)
         arguments |= supplied(scope, name, call, Options(), dict(arguments))
         function = MethodType(call.function, agent.instance) if call.takes_self else call.function
         verdict = await call_any(function, **arguments)

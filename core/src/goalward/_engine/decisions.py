@@ -1,6 +1,6 @@
 """A planner's decision as the journal keeps it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -12,9 +12,9 @@ from goalward._declarations.values import Record, input_records, make_record
 from goalward._engine.host import BoundAgent
 from goalward._kernel.board import Value
 from goalward._kernel.events import Data
-from goalward._kernel.preconditions import inputs_or_obstacle, reaching
+from goalward._kernel.preconditions import inputs_or_obstacle, reaching, seeing
 from goalward._kernel.state import Ended, RunState
-from goalward.planning import Decision, Finish, GiveUp, Start, Wait
+from goalward.planning import Decision, Entry, Finish, GiveUp, Start, Wait
 
 
 def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> Data:
@@ -42,23 +42,38 @@ def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> D
 
 
 def _start(decision: Start, run: RunState, agent: BoundAgent) -> Data:
-    names = [decision.names] if isinstance(decision.names, str) else [*decision.names]
+    names = _names(decision.names, run, agent)
     data: Data = {"decision": "start", "steps": names}
     if decision.again:
         data["again"] = True
+    if decision.stop:
+        data["stop"] = _names(decision.stop, run, agent)
+    if (at_most := decision.at_most) is not None:
+        if not isinstance(at_most, int) or at_most < 1:
+            raise _fault(run, f"gave at_most={at_most!r}, which is no whole number from 1 up")
+        data["at_most"] = at_most
+    if decision.sees is not None:
+        data["sees"] = [entry.id for entry in decision.sees]
+        run = seeing(run, frozenset(data["sees"]))
     handed = _handed(decision.inputs, names, run, agent) if decision.inputs else None
     if handed:
         data["inputs"] = [[value.id for value in values] for values in handed]
-        data["values"] = {value.id: value.record for values in handed for value in values}
+        data["values"] = {v.id: v.record for values in handed for v in values if not v.order}
     steps = agent.setup.blueprint.steps
     for position, name in enumerate(names):
-        if name not in steps:
-            cure = suggest(name, steps)[:-1] if isinstance(name, str) else "Give its name"
-            raise _fault(run, f"chose {name}, which is no step's name. {cure}")
         if steps[name].options.pre:
             values = handed[position] if handed else ()
             inputs_or_obstacle(run, agent.setup, steps[name], values, again=decision.again)
     return data
+
+
+def _names(given: Iterable[str], run: RunState, agent: BoundAgent) -> list[str]:
+    names, steps = [given] if isinstance(given, str) else [*given], agent.setup.blueprint.steps
+    for name in names:
+        if name not in steps:
+            cure = suggest(name, steps)[:-1] if isinstance(name, str) else "Give its name"
+            raise _fault(run, f"chose {name}, which is no step's name. {cure}")
+    return names
 
 
 def _handed(given: Any, names: list[str], run: RunState, agent: BoundAgent) -> list[list[Value]]:
@@ -69,7 +84,25 @@ def _handed(given: Any, names: list[str], run: RunState, agent: BoundAgent) -> l
     if len(given) != len(names):
         raise _fault(run, f"handed {len(given)} lists of inputs to {len(names)} steps")
     lists = (each if isinstance(each, list | tuple) else [each] for each in given)
-    return [list(map(_unordered, input_records(agent.blueprint, each))) for each in lists]
+    return [handed_values(each, run, agent) for each in lists]
+
+
+def handed_values(inputs: Iterable[object], run: RunState, agent: BoundAgent) -> list[Value]:
+    """What a planner hands a step. An entry that binds no more is copied, so as to bind afresh."""
+    values = []
+    for given in inputs:
+        if isinstance(given, Entry):
+            value = _value_of(given, run)
+            values.append(_unordered(value.record) if value.id in run.board.retired else value)
+        else:
+            values += map(_unordered, input_records(agent.blueprint, [given]))
+    return values
+
+
+def _value_of(entry: Entry, run: RunState) -> Value:
+    if entry.id not in run.board.values:
+        raise _fault(run, f"gave an Entry of {entry.type} that is not one of this run's")
+    return run.board.values[entry.id]
 
 
 def _unordered(record: Record) -> Value:
@@ -79,6 +112,8 @@ def _unordered(record: Record) -> Value:
 
 def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Data:
     data: Data = {"decision": "finish", "reason": str(decision.reason)}
+    if isinstance(decision.result, Entry):
+        return data | {"result": {"values": [_value_of(decision.result, run).id], "tuple": False}}
     if decision.result is not None:
         given = _unordered(_result_record(decision.result, agent))
         return data | {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import isfinite
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any
 
 from goalward._ai.client import REQUESTS_A_TURN
 from goalward._declarations.blueprint import Action, Call
@@ -10,26 +10,32 @@ from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import DefinitionError, NotFound, suggest
 from goalward._declarations.interfaces import Ai
 from goalward._declarations.options import Claim, Options
-from goalward._declarations.type_names import TypeNames, flag_key
-from goalward._engine.arguments import arguments_for, newest, returned
+from goalward._declarations.outline import Outline, outline_of
+from goalward._declarations.type_names import flag_key, is_flag_key
+from goalward._engine.arguments import arguments_for, newest
 from goalward._engine.context import model_client
+from goalward._engine.decisions import handed_values
+from goalward._engine.history import History, entries
 from goalward._engine.host import BoundAgent
 from goalward._engine.scope import Scope
-from goalward._kernel.board import Board
+from goalward._kernel.board import ids_in
 from goalward._kernel.encoding import encode_problem
 from goalward._kernel.preconditions import (
     bind,
     has_news,
     holds,
     inputs_or_obstacle,
+    is_left_out,
     last_start,
     reaching,
     runs_left,
+    seeing,
     supposing,
+    verdict,
 )
 from goalward._kernel.revisions import made_stale, replaced_by
 from goalward._kernel.scheduling import must_wait
-from goalward._kernel.state import Ended, RunState, evolve
+from goalward._kernel.state import RunState, evolve
 from goalward.planning import Entry, Outcome, Plan, Problem, Situation, Step
 
 if TYPE_CHECKING:
@@ -45,6 +51,10 @@ class RunSituation(Situation):
         self._scope, self._run, self._agent = scope, run, agent
         self._setup = agent.setup
         self._blueprint = agent.setup.blueprint
+
+    @property
+    def outline(self) -> Outline:
+        return outline_of(self._blueprint, self._run.target.steps)
 
     @property
     def steps(self) -> Sequence[Step]:
@@ -70,6 +80,11 @@ class RunSituation(Situation):
         return self._views([*(a.step for a in run.attempts.values()), *(r.step for r in run.queue)])
 
     @property
+    def left_out(self) -> Sequence[Step]:
+        run, setup = self._run, self._setup
+        return self._views(name for name in self._blueprint.steps if is_left_out(run, setup, name))
+
+    @property
     def slots(self) -> int:
         free = self._setup.concurrency - len(self._run.attempts) - len(self._run.queue)
         return max(0, free)
@@ -84,16 +99,12 @@ class RunSituation(Situation):
 
     @property
     def history(self) -> Sequence[Outcome]:
-        return _History(self._run, self._blueprint.types)
+        return History(self._run, self._blueprint.types)
 
     @property
     def blackboard(self) -> Sequence[Entry]:
         board = self._run.board
-        keys = tuple(key for key in board.fresh if not key.startswith(flag_key("")))
-        return [
-            Entry(v.record["type"], v.record.get("name"), v.step, copy_json(v.record["data"]))
-            for v in board.matching(keys)
-        ]
+        return entries(board.matching(tuple(key for key in board.fresh if not is_flag_key(key))))
 
     @property
     def memo(self) -> Any:
@@ -127,16 +138,32 @@ class RunSituation(Situation):
         return newest(self._run.board, key, self._blueprint.types)
 
     def holds(self, condition: str) -> bool:
-        claim, blueprint = Claim.parse(condition), self._blueprint
-        if (
-            claim.name not in blueprint.conditions
-            and flag_key(claim.name) not in blueprint.producers
-        ):
-            raise NotFound(
-                f"{blueprint.name} has no condition or flag named {claim.name}. "
-                + suggest(claim.name, blueprint.conditions)
-            )
-        return holds(self._run, blueprint, claim)
+        return holds(self._run, self._blueprint, self._claim(condition))
+
+    def error_of(self, condition: str) -> str | None:
+        found = verdict(self._run, self._blueprint, self._claim(condition).name) or {}
+        return str(found["error"]["message"]) if "error" in found else None
+
+    def obstacle(
+        self,
+        step: str | Step,
+        inputs: Iterable[object] = (),
+        *,
+        again: bool = False,
+        sees: Iterable[Entry] | None = None,
+    ) -> str | None:
+        action = self._blueprint.steps[self._name_of(step)]
+        run = seeing(self._run, None if sees is None else frozenset(entry.id for entry in sees))
+        handed = handed_values(inputs, run, self._agent)
+        found = inputs_or_obstacle(run, self._setup, action, handed, again=again)
+        return found if isinstance(found, str) else None
+
+    def inputs_for(self, step: str | Step, inputs: Iterable[object] = ()) -> Sequence[Entry] | None:
+        action, board = self._blueprint.steps[self._name_of(step)], self._run.board
+        handed = {value.id: value for value in handed_values(inputs, self._run, self._agent)}
+        if (bound := bind(action.call.needs, board, [*handed.values()])) is None:
+            return None
+        return entries(handed.get(id) or board.values[id] for id in ids_in(bound))
 
     def would_wait(self, step: str | Step, behind: Iterable[str | Step]) -> bool:
         run = supposing(self._run, self._blueprint, map(self._name_of, behind))
@@ -188,6 +215,18 @@ class RunSituation(Situation):
             return False
         return blueprint.watched.isdisjoint(run.board.fresh) and not blueprint.has_inputless_tests
 
+    def _claim(self, condition: str) -> Claim:
+        claim, blueprint = Claim.parse(condition), self._blueprint
+        if (
+            claim.name not in blueprint.conditions
+            and flag_key(claim.name) not in blueprint.producers
+        ):
+            raise NotFound(
+                f"{blueprint.name} has no condition or flag named {claim.name}. "
+                + suggest(claim.name, blueprint.conditions)
+            )
+        return claim
+
     def _name_of(self, step: str | Step) -> str:
         name, steps = step if isinstance(step, str) else step.name, self._blueprint.steps
         if name not in steps:
@@ -198,7 +237,9 @@ class RunSituation(Situation):
 
     def _views(self, names: Iterable[str]) -> list[Step]:
         steps = self._blueprint.steps
-        return [self._view(steps[name]) for name in names if name in steps]
+        known = [name for name in names if name in steps]
+        views = {name: self._view(steps[name]) for name in dict.fromkeys(known)}
+        return [views[name] for name in known]
 
     def _view(self, step: Action) -> Step:
         value, is_goal = (
@@ -235,45 +276,3 @@ class RunSituation(Situation):
         if not hasattr(number, "__float__") or not isfinite(number):
             raise DefinitionError(f"The {what} of {step.name} came to {number!r}. Return a number.")
         return float(number)
-
-
-class _Outcome:
-    def __init__(self, ended: Ended, board: Board, types: TypeNames) -> None:
-        self._ended, self._board, self._types = ended, board, types
-        self.step = ended.attempt.step
-
-    def __repr__(self) -> str:
-        return f"Outcome({self.step!r}, {self.status!r})"
-
-    @property
-    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled"]:
-        status = self._ended.status
-        return "failed" if status == "unavailable" or status == "stuck" else status
-
-    @property
-    def value(self) -> Any:
-        return returned(self._board, self._ended.values, self._ended.is_tuple, self._types)
-
-    @property
-    def error(self) -> str | None:
-        return str(self._ended.error["message"]) if self._ended.error else None
-
-
-class _History(Sequence[Outcome]):
-    def __init__(self, run: RunState, types: TypeNames) -> None:
-        self._run, self._types = run, types
-
-    def __len__(self) -> int:
-        return len(self._run.history)
-
-    @overload
-    def __getitem__(self, index: int) -> Outcome: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Outcome]: ...
-
-    def __getitem__(self, index: int | slice) -> Outcome | Sequence[Outcome]:
-        history, board = self._run.history, self._run.board
-        if isinstance(index, slice):
-            return [_Outcome(ended, board, self._types) for ended in history[index]]
-        return _Outcome(history[index], board, self._types)

@@ -12,6 +12,7 @@ from goalward._kernel import stopping
 from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data, Event, Kind
 from goalward._kernel.fold import apply
+from goalward._kernel.fold_steps import is_unwanted
 from goalward._kernel.scheduling import next_start
 from goalward._kernel.state import ENTERED, PLANNER, Attempt, RunState, Setup, TreeState
 
@@ -65,7 +66,9 @@ def commands_for(
     if run.stop:
         return commands_for(tree, run.parent.run, setup_of) if run.parent else []
     ending, refusal = run.ending, run.planner_refusal
-    if (ending or run.live_children or run.board.retired) and (tidying := _tidy(run)):
+    if (ending or run.live_children or run.board.retired or run.unwanted) and (
+        tidying := _tidy(run)
+    ):
         return [tidying]
     undecided = run.turn != run.decided_turn and (ending is None or ending.soft)
     if run.queue and not undecided and not ending:
@@ -95,11 +98,13 @@ def _tidy(run: RunState) -> Record | None:
             return Record(child, "cancel_requested", {"reason": "Its parent's step has ended."})
     ending = run.ending
     for attempt in run.attempts.values():
+        # Cutting off an at_most_once action would put its outcome in doubt.
+        delicate = ENTERED in run.calls.get(attempt.id, ()) and not attempt.waits_on
         if ending and not ending.soft:
-            # Cutting off an at_most_once action would put its outcome in doubt.
-            delicate = ENTERED in run.calls.get(attempt.id, ()) and not attempt.waits_on
             if ending.status is Status.CANCELLED or not delicate:
                 return _cancel(run, attempt, ending.reason or "The run has ended.")
+        elif is_unwanted(run, attempt) and not delicate:
+            return _cancel(run, attempt, "The planner has no more use for it.")
         elif attempt.waits_on and any(id in run.board.retired for id in ids_in(attempt.inputs)):
             return _cancel(run, attempt, "One of its inputs was replaced.")
     return None

@@ -5,6 +5,7 @@ from operator import attrgetter
 from types import MappingProxyType
 from typing import Literal, NamedTuple, Self, TypeAlias
 
+from goalward._declarations.type_names import is_flag_key
 from goalward._declarations.values import Record
 
 Inputs: TypeAlias = Mapping[str, list[str]]
@@ -61,6 +62,14 @@ class Board(NamedTuple):
             else:
                 fresh.pop(key, None)
         return self._replace(fresh=fresh, retired={**self.retired, **gone})
+
+    def showing(self, ids: frozenset[str]) -> Self:
+        """The board on which only some values bind, and the flags."""
+        fresh = {
+            key: values if is_flag_key(key) else tuple(v for v in values if v.id in ids)
+            for key, values in self.fresh.items()
+        }
+        return self._replace(fresh={key: values for key, values in fresh.items() if values})
 
     def matching(self, keys: tuple[str, ...]) -> tuple[Value, ...]:
         """The fresh values that have any of some keys, oldest first."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from goalward._declarations.type_names import flag_key
 from goalward._declarations.vocabulary import Status
-from goalward._kernel.board import Inputs, Value, ids_in
+from goalward._kernel.board import Board, Inputs, Value, ids_in
 from goalward._kernel.events import Data, Event
 from goalward._kernel.state import (
     PLANNER,
@@ -28,16 +28,26 @@ def verdict_key(condition: str, inputs: Inputs) -> tuple[str, ...]:
     return (condition, *ids_in(inputs))
 
 
+def is_unwanted(run: RunState, attempt: Attempt) -> bool:
+    """Whether the planner has asked for this very start to be stopped."""
+    return any(attempt.order == other.order for other in run.unwanted)
+
+
 def decided(run: RunState, event: Event) -> RunState:
     """Queue the planner's starts, or note how it wants the run to end."""
     run, data = run.copy(), event.data
     run.decided_turn, run.ending = run.turn, None
     if "steps" in data:
         again, handed = "again" in data, data.get("inputs")
+        sees = frozenset(data["sees"]) if "sees" in data else None
+        if stop := data.get("stop"):
+            run.queue = tuple(request for request in run.queue if request.step not in stop)
+            run.unwanted = tuple(a for a in run.attempts.values() if a.step in stop)
+        queue, at_most = [*run.queue], data.get("at_most")
         for position, step in enumerate(data["steps"]):
-            run.queue += (
-                Request(step, run.turn, again, tuple(handed[position]) if handed else ()),
-            )
+            given = tuple(handed[position]) if handed else ()
+            queue.append(Request(step, run.turn, again, given, sees, at_most))
+        run.queue = tuple(queue)
     elif data["decision"] == "finish":
         run.queue, run.ending = (), Ending(Status.COMPLETED, data["reason"], data["result"])
     elif data["decision"] == "give_up":
@@ -47,8 +57,7 @@ def decided(run: RunState, event: Event) -> RunState:
     if "plan" in data:
         run.plan, run.followed = Plan.from_dict(data["plan"]), ()
     if "values" in data:
-        given = [Value(id, 0, record) for id, record in data["values"].items()]
-        run.board = run.board.adding(given, binds=False)
+        run.board = _with_handed(run.board, data)
     if PLANNER in run.calls:
         run.calls = without(run.calls, PLANNER)
     return run
@@ -64,7 +73,8 @@ def planner_failed(run: RunState, event: Event) -> RunState:
 def condition_evaluated(run: RunState, event: Event) -> RunState:
     """Keep a verdict, or the error that came in its place."""
     key = verdict_key(event.data["condition"], event.data["inputs"])
-    return evolve(run, verdicts={**run.verdicts, key: event.data}, plan=None)
+    board = _with_handed(run.board, event.data) if "values" in event.data else run.board
+    return evolve(run, board=board, verdicts={**run.verdicts, key: event.data}, plan=None)
 
 
 def step_dropped(run: RunState, event: Event) -> RunState:
@@ -152,12 +162,18 @@ def step_failed(tree: TreeState, event: Event) -> TreeState:
         calls={**calls, attempt.id: kept},
         history=(*run.history, ended),
         past={**run.past, attempt.step: Past(past.returns, (*past.setbacks, ended), closed)},
-        # A run that is tidying up after giving up has nothing new to ask its planner.
-        turn=run.turn + (status != "cancelled" or ending is None),
+        # What the planner's own decision cancels is no news to it.
+        turn=run.turn + (status != "cancelled" or not (ending or is_unwanted(run, attempt))),
         plan=None,
         ending=ending,
     )
     return evolve(tree, runs={**tree.runs, run.id: run}, questions={**tree.questions, **moot})
+
+
+def _with_handed(board: Board, data: Data) -> Board:
+    """Values that a planner hands over are found by id alone."""
+    given = [Value(id, 0, record) for id, record in data["values"].items()]
+    return board.adding(given, binds=False)
 
 
 def _with_consequences(

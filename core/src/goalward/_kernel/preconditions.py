@@ -18,21 +18,34 @@ class Unevaluated(BaseException):
     It passes through planners on its way to the engine, so `except Exception` must not catch it.
     """
 
-    def __init__(self, condition: str, inputs: Inputs) -> None:
+    def __init__(self, condition: str, inputs: Inputs, handed: Sequence[Value]) -> None:
         self.condition = condition
         self.inputs = inputs
+        self.handed = [v for v in handed if not v.order and v.id in ids_in(inputs)]
 
 
-def bind(needs: Iterable[Need], board: Board, handed: Sequence[Value] = ()) -> Inputs | None:
+def bind(needs: Sequence[Need], board: Board, handed: Sequence[Value] = ()) -> Inputs | None:
     """The values for some parameters, or `None` if a required one has none."""
     inputs = {}
     for need in needs:
-        own = handed and [value for value in handed if not set(need.keys).isdisjoint(value.keys)]
+        own = handed and _handed_to(need, needs, handed)
         if found := own or board.matching(need.keys):
             inputs[need.parameter] = [v.id for v in found] if need.gathers else [found[-1].id]
         elif need.required:
             return None
     return inputs
+
+
+def _handed_to(need: Need, needs: Sequence[Need], handed: Sequence[Value]) -> list[Value]:
+    """What a plain parameter takes is not for `All` too, which then reads the blackboard."""
+    taken = {key for other in needs if need.gathers and not other.gathers for key in other.keys}
+    fitting = (value for value in handed if not set(need.keys).isdisjoint(value.keys))
+    return [value for value in fitting if taken.isdisjoint(value.keys)]
+
+
+def seeing(run: RunState, ids: frozenset[str] | None) -> RunState:
+    """The run as a step sees it, if the planner has said which values it may."""
+    return run if ids is None else evolve(run, board=run.board.showing(ids))
 
 
 def verdict(
@@ -48,7 +61,7 @@ def verdict(
         return None
     if known := run.verdicts.get(verdict_key(name, inputs)):
         return known
-    raise Unevaluated(name, inputs)
+    raise Unevaluated(name, inputs, handed)
 
 
 def holds(run: RunState, blueprint: Blueprint, claim: Claim, handed: Sequence[Value] = ()) -> bool:
@@ -99,13 +112,14 @@ def has_news(run: RunState, step: Action, inputs: Inputs) -> bool:
     if last is None or not step.call.needs:
         return True
     if step.brief and all(
-        run.board.values[id].order for id in inputs.get(step.brief.parameter, ())
+        id in run.board.values and run.board.values[id].order
+        for id in inputs.get(step.brief.parameter, ())
     ):
         return True  # Its brief has yet to be written, and may differ from the last.
     seen = set(ids_in(last.inputs))
-    unseen = (run.board.values[id] for id in ids_in(inputs) if id not in seen)
+    unseen = (run.board.values.get(id) for id in ids_in(inputs) if id not in seen)
     # Values that a planner hands over have no order: any different one is newer.
-    return any(value.order >= last.order or not value.order for value in unseen)
+    return any(not (value and value.order) or value.order >= last.order for value in unseen)
 
 
 def inputs_or_obstacle(

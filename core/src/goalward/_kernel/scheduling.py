@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from goalward._declarations.blueprint import Action
+from goalward._declarations.type_names import is_flag_key
 from goalward._kernel import budget
 from goalward._kernel.board import Inputs, Value
 from goalward._kernel.events import Data, Kind
 from goalward._kernel.fold_steps import NO_PAST
-from goalward._kernel.preconditions import Unevaluated, bind, inputs_or_obstacle
+from goalward._kernel.preconditions import Unevaluated, bind, inputs_or_obstacle, seeing
 from goalward._kernel.revisions import would_upset
 from goalward._kernel.state import Request, RunState, Setup, TreeState
 
@@ -18,17 +19,20 @@ def next_start(tree: TreeState, run: RunState, setup: Setup) -> tuple[Kind, Data
         return None
     refusal = None
     for position, request in enumerate(run.queue):
+        if request.at_most and len(run.attempts) >= request.at_most:
+            break
         step = setup.blueprint.steps.get(request.step)
         if step is None:
             return _turned_down(run, request, position, "the agent has no such step")
         handed = [run.board.values[id] for id in request.handed] if request.handed else ()
+        seen = run if request.sees is None else seeing(run, request.sees)
         waits = (run.attempts or position) and must_wait(
-            run, setup, step, handed, run.queue[:position]
+            seen, setup, step, handed, run.queue[:position], is_blinkered=seen is not run
         )
         if waits and request.turn != run.turn:
             continue
         try:
-            inputs = inputs_or_obstacle(run, setup, step, handed, again=request.again)
+            inputs = inputs_or_obstacle(seen, setup, step, handed, again=request.again)
         except Unevaluated as lapsed:
             inputs = f"the inputs of {lapsed.condition} have changed"
         if isinstance(inputs, str):
@@ -49,10 +53,14 @@ def must_wait(
     step: Action,
     handed: Sequence[Value] = (),
     ahead: Sequence[Request] = (),
+    *,
+    is_blinkered: bool = False,
 ) -> bool:
     """Whether a step's inputs are still being made, or it and a running step would collide."""
     blueprint, reads = setup.blueprint, setup.blueprint.reads[step.name]
-    if handed:
+    if is_blinkered:  # It can't see what running steps will return.
+        reads = frozenset(filter(is_flag_key, reads))
+    elif handed:
         given = {key for value in handed for key in value.keys}
         reads = reads.difference(*(n.keys for n in step.call.needs if given.intersection(n.keys)))
     busy = [

@@ -70,6 +70,8 @@ class Request(NamedTuple):
     turn: int
     again: bool = False
     handed: tuple[str, ...] = ()
+    sees: frozenset[str] | None = None
+    at_most: int | None = None
 
 
 class Attempt(NamedTuple):
@@ -152,6 +154,7 @@ class RunState:
     followed: tuple[str, ...] = ()
     queue: tuple[Request, ...] = ()
     attempts: Mapping[str, Attempt] = field(default_factory=dict)
+    unwanted: tuple[Attempt, ...] = ()
     calls: Mapping[str, Mapping[str, Data]] = field(default_factory=dict)
     history: tuple[Ended, ...] = ()
     past: Mapping[str, Past] = field(default_factory=dict)
@@ -181,6 +184,7 @@ class RunState:
         new.followed = self.followed
         new.queue = self.queue
         new.attempts = self.attempts
+        new.unwanted = self.unwanted
         new.calls = self.calls
         new.history = self.history
         new.past = self.past

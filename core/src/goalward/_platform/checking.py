@@ -10,6 +10,7 @@ from goalward._declarations.family import descendants
 from goalward._declarations.targets import find_target
 from goalward._declarations.values import input_records
 from goalward._engine.host import Host
+from goalward._engine.openings import faults_of_setup
 from goalward._platform.inspection import Finding, Inspection
 
 
@@ -45,6 +46,7 @@ def _check_one(
         found, name = host.planner(planner or declared.planner)
         needs_goals, blueprint = found.needs_goals, blueprint_of(agent, found)
         yield from _check_model(host, declared.name, getattr(found, "model", None))
+        yield from (Finding("error", f) for f in faults_of_setup(found, blueprint, target))
         # `RunSubagent` asks a child for a type, which any of its actions may return.
         if needs_goals and not target.steps and not is_child:
             yield Finding(

@@ -24,7 +24,7 @@ async def rehearse(host: Host, agent: BoundAgent, opening: Data) -> Plan:
     plan_ahead = getattr(agent.planner, "plan", None)
     if plan_ahead is None:
         raise GoalwardError(
-            f"The planner {agent.planner_name} chooses one step at a time, so it has no plan to "
+            f"The planner {agent.planner_name} chooses its steps as it goes, so it has no plan to "
             "show. For the cheapest route, ask for the planner goap."
         )
     scope = rehearsal(host, agent, opening)

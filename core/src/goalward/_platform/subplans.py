@@ -27,7 +27,7 @@ async def _plan_of(host: Host, step: Action) -> Plan | str:
     except NotFound as error:
         return str(error)
     if not hasattr(child.planner, "plan"):
-        return f"{child.planner_name} chooses its steps one at a time"
+        return f"{child.planner_name} chooses its steps as it goes"
     setup = child.setup._replace(blueprint=_with_inputs_to_come(child.blueprint, goal))
     try:
         plan = await rehearse(

@@ -9,10 +9,11 @@ from goalward._registry.loading import Loaded, Plugin, load_plugins
 from goalward._registry.settings import Settings
 
 # Only to tell the user what to install: these are found through the hooks like any other.
-_FOLDERS = {"planner": "planners", "provider": "plugins"}
-_OUR_PACKAGES = {
-    "planner": ("goap", "utility", "hybrid", "supervisor"),
-    "provider": ("openai", "anthropic", "ollama"),
+_PATTERNS = "sequence parallel loop conditional voting debate bdi blackboard p2p"
+_OUR_FOLDERS = {
+    **{("planner", n): f"planners/{n}" for n in ("goap", "utility", "hybrid", "supervisor")},
+    **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
+    **{("provider", name): f"plugins/{name}" for name in ("openai", "anthropic", "ollama")},
 }
 
 
@@ -75,10 +76,10 @@ class Registry:
                 return f"{absent} The plugin {plugin.name} failed to load: {plugin.error}"
             if plugin.name == name and plugin.disabled:
                 return f"{absent} The settings under [plugins] keep the plugin {plugin.name} out."
-        if name in _OUR_PACKAGES.get(kind, ()):
+        if folder := _OUR_FOLDERS.get((kind, name)):
             return (
-                f"{absent} Install the package goalward-{name}: in a clone of Goalward, "
-                f"pip install ./{_FOLDERS[kind]}/{name}"
+                f"{absent} Install the package goalward-{folder.partition('/')[2]}: in a clone of "
+                f"Goalward, pip install ./{folder}"
             )
         broken = [
             f" The plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error

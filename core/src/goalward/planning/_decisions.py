@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
+from goalward.planning._entry import Entry
 from goalward.planning._plan import Plan
 
 
@@ -14,12 +15,19 @@ class Start:
     `inputs` hands steps values that take the place of the blackboard's: a list of them for each
     step's name or, to start one step several times, a list for each entry of `names`. `again` lets
     a step run with no newer input. `plan` announces what the planner means to do.
+
+    With `sees`, the steps get no other values of the blackboard, and so wait for no other step's
+    results. None starts while `at_most` steps are under way. `stop` first drops the waiting starts
+    of some steps and cancels those under way, unless an `at_most_once` action has begun.
     """
 
     names: Iterable[str]
     inputs: Mapping[str, Any] | Sequence[Any] | None = None
     _: KW_ONLY
     again: bool = False
+    sees: Iterable[Entry] | None = None
+    at_most: int | None = None
+    stop: Iterable[str] = ()
     reason: str = ""
     memo: Any = None
     plan: Plan | None = None
@@ -46,7 +54,8 @@ class GiveUp:
 class Finish:
     """End the run with `result`, or the value of `goal`, or of the goal reached last.
 
-    In an agent without goals, the default is the last value made. Running steps are cancelled.
+    `result` may be an `Entry`. In an agent without goals, the default is the last value made.
+    Running steps are cancelled.
     """
 
     goal: str | None = None

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload, run
 from typing_extensions import TypeForm
 
 from goalward._declarations.interfaces import Ai
+from goalward._declarations.outline import Outline
 from goalward.planning._decisions import Decision
+from goalward.planning._entry import Entry
 from goalward.planning._plan import Plan
 from goalward.planning._problem import Problem
 
@@ -36,16 +38,6 @@ class Step:
     spent_brief: str | None = None
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A value on the blackboard, as JSON `data`. `step` made it, unless it is an input."""
-
-    type: str
-    name: str | None
-    step: str | None
-    data: Any
-
-
 class Outcome(Protocol):
     """How one start of a step ended."""
 
@@ -65,6 +57,14 @@ class Outcome(Protocol):
     def error(self) -> str | None:
         """Why it failed."""
 
+    @property
+    def inputs(self) -> Sequence[Entry]:
+        """The values that it started with."""
+
+    @property
+    def results(self) -> Sequence[Entry]:
+        """The values that it returned, even if they have since been replaced."""
+
 
 class Situation(ABC):
     """A run at one moment.
@@ -72,6 +72,11 @@ class Situation(ABC):
     Conditions are evaluated on demand: where `runnable`, `holds` or `problem` needs one that has
     no value yet, `decide` is abandoned, and called again once the value is in the journal.
     """
+
+    @property
+    @abstractmethod
+    def outline(self) -> Outline:
+        """What the steps take and give."""
 
     @property
     @abstractmethod
@@ -87,6 +92,11 @@ class Situation(ABC):
     @abstractmethod
     def running(self) -> Sequence[Step]:
         """The steps that were started and have not ended, whether at work or waiting."""
+
+    @property
+    @abstractmethod
+    def left_out(self) -> Sequence[Step]:
+        """The steps that lack a model or tools, were declined, or failed and were not resumed."""
 
     @property
     @abstractmethod
@@ -155,6 +165,25 @@ class Situation(ABC):
         """Whether `"name"` or `"not name"` holds. Until a condition has inputs, neither does."""
 
     @abstractmethod
+    def error_of(self, condition: str) -> str | None:
+        """Why a condition that has its inputs holds neither way: it raised, or lacks its model."""
+
+    @abstractmethod
+    def obstacle(
+        self,
+        step: str | Step,
+        inputs: Iterable[object] = (),
+        *,
+        again: bool = False,
+        sees: Iterable[Entry] | None = None,
+    ) -> str | None:
+        """Why a `Start` of the step, with these options, would be refused; or `None`."""
+
+    @abstractmethod
+    def inputs_for(self, step: str | Step, inputs: Iterable[object] = ()) -> Sequence[Entry] | None:
+        """The values that a step would get if it were handed `inputs`; `None` if it lacks one."""
+
+    @abstractmethod
     def would_wait(self, step: str | Step, behind: Iterable[str | Step]) -> bool:
         """Whether a step, started right after others, would wait for one of them to end.
 
@@ -178,6 +207,10 @@ class Planner(Protocol):
 
     One that plans ahead also has `async def plan(self, situation) -> Plan`. One that sets
     `writes_briefs = True` hands a `UserInput` to each step with `takes_brief` that it starts.
+
+    Any `def check(self, outline)` gives a sentence for each fault in how it is set up for an agent;
+    with one, no run starts. Any `def supplies(self, outline)` maps each `(step, parameter)` that it
+    fills itself to the type or name of the value that it fills it from.
     """
 
     @property

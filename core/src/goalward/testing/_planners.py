@@ -10,6 +10,7 @@ from typing import Any, cast
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import NoPlan
 from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine.openings import faults_of_setup
 from goalward._engine.snapshot import Run
 from goalward._platform.platform import Platform
 from goalward._registry.registry import Registry
@@ -23,6 +24,10 @@ from goalward.testing._trials import CHAIN, FORK, NO_GOAL, NO_ROUTE, TRIALS, Ord
 _SHAPE = Clause(
     "It fits the Planner protocol.",
     "Give it `needs_goals`, a bool, and `async def decide(situation)`. Any `plan` is async too.",
+)
+_ACCEPTS = Clause(
+    "Any `check` that it has accepts one of the suite's agents, and never raises.",
+    "Have it give a sentence for each fault, and give the planner no steps' names here.",
 )
 _LEGAL = Clause(
     "It makes only legal decisions, and never raises.",
@@ -58,8 +63,9 @@ def check_planner(
 ) -> None:
     """Assert that a planner, given by name or as an instance, keeps the planner contract.
 
-    It is tried on small agents whose steps fail, return `None`, repeat and run side by side. It
-    gets only the `models` given here, never those of the settings. `timeout` is for each run.
+    It is tried on small agents whose steps fail, return `None`, repeat and run side by side, less
+    any that its own `check` refuses. It gets only the `models` given here, never those of the
+    settings. `timeout` is for each run.
     """
     __tracebackhide__ = True
     settings = Settings()
@@ -95,15 +101,30 @@ class _Examination:
     models: Mapping[str, Any]
 
     def conduct(self) -> None:
+        trials = [*TRIALS, *[NO_GOAL] * (not self.planner.needs_goals)]
+        trials = [trial for trial in trials if self._is_accepted(trial)]
+        plain = [trial for trial in trials if trial.is_plain and trial is not NO_GOAL]
+        if not plain:
+            self.contract.breach(_ACCEPTS, "its check finds fault with every plain agent")
+            return
         # This comes first, while the planner can have no state left from another run.
-        self._check_sharing()
-        for trial in [*TRIALS, *[NO_GOAL] * (not self.planner.needs_goals)]:
+        self._check_sharing(plain[0])
+        for trial in trials:
             [run] = self._runs(self.planner, trial)
             self._judge(trial, run)
         if getattr(self.planner, "plan", None):
-            for trial in (CHAIN, FORK, NO_ROUTE):
+            for trial in filter(trials.__contains__, (CHAIN, FORK, NO_ROUTE)):
                 if fault := self._fault_of_plan(trial):
                     self.contract.breach(_PLANS, f"{trial.case}: {fault}")
+
+    def _is_accepted(self, trial: Trial) -> bool:
+        """An agent that the planner's own `check` refuses is never run under it."""
+        try:
+            blueprint = blueprint_of(trial.agent, self.planner)
+            return not faults_of_setup(self.planner, blueprint, blueprint.goals)
+        except Exception as error:
+            self.contract.breach(_ACCEPTS, f"{trial.case}: {type(error).__name__}: {error}")
+            return False
 
     def _judge(self, trial: Trial, run: Run[Any]) -> None:
         def breach(clause: Clause, what: str) -> None:
@@ -120,14 +141,14 @@ class _Examination:
             if data.get("steps") and not data["reason"].strip():
                 self.contract.breach(_REASONS, f"no reason for {', '.join(data['steps'])}")
 
-    def _check_sharing(self) -> None:
-        [alone] = self._runs(self.planner, CHAIN)
+    def _check_sharing(self, plain: Trial) -> None:
+        [alone] = self._runs(self.planner, plain)
         if alone.status is not Status.COMPLETED or not _has_reached_a_goal(alone):
             return  # Another clause says what is wrong.
-        [again] = self._runs(self.planner, CHAIN)
+        [again] = self._runs(self.planner, plain)
         if again.status is not Status.COMPLETED:
             self.contract.breach(_STATELESS, f"a second run of one agent: {_outcome(again)}")
-        trials = [CHAIN._replace(case="runs side by side", item=item) for item in "abcd"]
+        trials = [plain._replace(case="runs side by side", item=item) for item in "abcd"]
         for trial, run in zip(trials, self._runs(self.planner, *trials), strict=True):
             if run.status is not Status.COMPLETED or not _has_reached_a_goal(run):
                 self.contract.breach(_STATELESS, f"{trial.case}: {_outcome(run)}")

@@ -5,11 +5,13 @@ that looks ahead.
 """
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from goalward._declarations.agents import Agent
 from goalward._declarations.decorators import action, condition, goal
+from goalward._declarations.vocabulary import All
 
 
 @dataclass
@@ -103,6 +105,33 @@ async def mislay(product: Product) -> Parcel | None:
     return None
 
 
+@dataclass
+class Opinion:
+    item: str
+
+
+def _inspector(name: str, *, fails: bool = False) -> Callable[..., Any]:
+    async def inspect(product: Product, heard: All[Opinion] | None = None) -> Opinion:
+        """Give an opinion of the product."""
+        if fails:
+            raise OSError("the inspector is away")
+        return Opinion(product.item)
+
+    inspect.__name__ = name
+    return action(cost=1, value=9, max_runs=2)(inspect)
+
+
+@goal(cost=1, value=5)
+async def release(product: Product, opinions: All[Opinion]) -> Parcel:
+    """Send the product, in the light of the opinions."""
+    return Parcel(product.item)
+
+
+def _panel(*failing: str) -> Agent:
+    inspectors = [_inspector(name, fails=name in failing) for name in ("weigh", "shake", "smell")]
+    return Agent("Panel", [fetch, build, *inspectors, release])
+
+
 class Trial(NamedTuple):
     """A run to make. One that `is_plain` has a route on which nothing can go wrong."""
 
@@ -132,5 +161,9 @@ TRIALS = (
     Trial("a step that returns None", Agent("Empty", [borrow, build, send])),
     Trial("a None, with a way round", Agent("Fallback", [borrow, fetch, build, send])),
     Trial("a goal that returns None", Agent("Lost", [fetch, build, mislay])),
+    Trial("steps that return one type", _panel(), is_plain=True),
+    Trial("the same, with concurrency=1", _panel(), is_plain=True, concurrency=1),
+    Trial("steps that return one type, of which one raises", _panel("shake")),
+    Trial("steps that return one type, which all raise", _panel("weigh", "shake", "smell")),
     NO_ROUTE,
 )

@@ -31,9 +31,13 @@ class Goap:
     exact: bool = False
     needs_goals = True
 
-    async def plan(self, situation: Situation) -> Plan:
-        """The cheapest plan to the best goal."""
-        return (await self._choose(situation)).plan
+    async def plan(self, situation: Situation, goal: str | Step | None = None) -> Plan:
+        """The cheapest plan to a goal, by default the best one."""
+        if goal is None:
+            return (await self._choose(situation)).plan
+        if plan := await cheapest_plan(situation.problem(goal), exact=self.exact):
+            return plan
+        raise NoPlan(_OUT_OF_REACH)
 
     async def decide(self, situation: Situation) -> Decision:
         """Start every step of the plan that has nothing left to wait for."""
