@@ -1,0 +1,91 @@
+"""Peers that wake each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from goalward.planning import Decision, Outline
+from goalward_patterns import _faults as faults
+from goalward_patterns._faults import listed
+from goalward_patterns._frame import Frame
+from goalward_patterns._stage import Halt, Pattern, Stage
+from goalward_patterns._wiring import actions_of, downstream, goal_conditions
+
+
+@dataclass(frozen=True, kw_only=True)
+class P2p(Pattern):
+    """Starts every ready peer at once, and again when another has something new for it.
+
+    It ends when `until` holds, by default the goal's `pre`, or when nothing changes. By default the
+    `peers` are every step but the goals.
+    """
+
+    peers: Sequence[str] | None = None
+    until: str | None = None
+
+    def __post_init__(self) -> None:
+        faults.require_names("peers", self.peers)
+        faults.require_name("until", self.until)
+
+    def check(self, outline: Outline) -> Iterator[str]:
+        """Too few peers, or a condition that they can't change."""
+        if misnamed := list(faults.misnamed(outline, "peers", self.peers)):
+            yield from misnamed
+        elif len(peers := self._peers(outline)) < 2:
+            yield f"It takes two peers or more, and has {len(peers)}. Add an @action or a subagent."
+        else:
+            yield from faults.unfit_until(outline, self.until, peers)
+
+    def _peers(self, outline: Outline) -> list[str]:
+        return actions_of(outline) if self.peers is None else list(self.peers)
+
+    def _next(self, stage: Stage) -> Decision:
+        peers = self._peers(stage.outline)
+        frame = Frame(stage, peers)
+        if "ending" not in stage.notes and (
+            decision := frame.prepare("the peers") or self._go_on(stage, peers)
+        ):
+            return decision
+        return frame.close(stage.notes["ending"])
+
+    def _go_on(self, stage: Stage, peers: list[str]) -> Decision | None:
+        """Wake some peers, or note why it is over."""
+        outline, running = stage.outline, [step.name for step in stage.situation.running]
+        until = [self.until] if self.until else goal_conditions(outline, peers)
+        if until and not stage.returns.keys().isdisjoint(peers) and stage.holds(*until):
+            if running:
+                return stage.wait(
+                    f"{listed(until)} holds, unless {listed(running, 'or')} changes that"
+                )
+            stage.notes["ending"] = f"The peers went on until {listed(until)} held."
+            return None
+        # A peer waits for those that could still change its inputs, so timing can't choose them.
+        unsettled = downstream(outline, running).union(running)
+        awake = [name for name in peers if name not in unsettled and _is_awake(stage, name)]
+        runs_left = {step.name: step.runs_left for step in stage.situation.steps}
+        if due := [name for name in awake if runs_left[name] and name not in stage.left_out]:
+            return stage.start(due, f"there is news for {listed(due)}", sees=stage.blackboard)
+        if running:
+            return stage.wait(f"{listed(running)} may have news for the others")
+        stage.halt_if_left_out(awake)
+        if awake:
+            limits = (f"{name} (max_runs={outline.steps[name].max_runs})" for name in awake)
+            raise Halt(f"The limit of {listed(limits)} was reached while there was still news.")
+        unmet = f", though {listed(until)} doesn't hold" if until else ""
+        stage.notes["ending"] = f"Nothing changes any more{unmet}."
+        return None
+
+
+def _is_awake(stage: Stage, peer: str) -> bool:
+    """Entries compare by content, so a peer that only repeats itself wakes nobody."""
+    inputs = stage.situation.inputs_for(peer)
+    if inputs is None or not stage.holds(*stage.outline.steps[peer].pre):
+        return False
+    if peer not in stage.returns:
+        return True
+    last = stage.returns[peer][-1]
+    known = [(entry.type, entry.name, entry.data) for entry in (*last.inputs, *last.results)]
+    if any((e.type, e.name, e.data) not in known for e in inputs if e.step != peer):
+        return True
+    # Another's revision made its result stale, though without changing anything that it reads.
+    present = {key for entry in stage.blackboard for key in entry.keys}
+    return any(present.isdisjoint(entry.keys) for entry in last.results)
