@@ -311,3 +311,18 @@ async def test_a_timeout_does_not_count_the_opening_of_tools(new_platform):
     quick = aim("quick", [], Out, tool_groups="slow", timeout=0.01)
     async with new_platform(tool_groups=[goalward.ToolGroup("slow", slow_to_open)]) as platform:
         assert (await platform.run(Agent("a", [quick]))).status is Status.COMPLETED
+
+
+async def test_summaries_are_filtered_and_paged(platform):
+    for number in range(5):
+        agent = Agent("odd" if number % 2 else "even", [aim("end", [A], B)])
+        await platform.run(agent, *[A()] * (number > 0), id=f"r{number}")
+
+    async def ids(*status, **options):
+        return [run.id for run in await platform.summaries(*status, **options)]
+
+    assert await ids(offset=1, limit=2) == ["r3", "r2"]
+    assert await ids("completed", agent="even") == ["r4", "r2"]
+    assert await ids(prefix="r1") == ["r1"]
+    with pytest.raises(GoalwardError, match="whole numbers"):
+        await ids(offset=-1)

@@ -27,7 +27,7 @@ def runs(
     async def read() -> list[Summary]:
         wanted = None if status is None else options.read_status(status)
         async with stored.open_store(store) as platform:
-            return await platform._engine.summaries(wanted, limit=limit + 1)
+            return await platform.summaries(wanted, limit=limit + 1)
 
     with command(as_json) as output:
         found = asyncio.run(read())

@@ -26,7 +26,7 @@ def show(run_id: stored.RunId, store: stored.Store = None, as_json: options.Json
             run = await platform.get(root_of(id))
             if id != run.id and id not in run._tree.questions:
                 run = await platform.get(id)
-            going = await platform._engine.summaries(Status.RUNNING, root_of(id))
+            going = await platform.summaries(Status.RUNNING, prefix=root_of(id))
             return run, any(each.is_cut_off and each.id == root_of(id) for each in going)
 
     with command(as_json) as output:

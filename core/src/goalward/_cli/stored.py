@@ -109,7 +109,7 @@ async def find_run(platform: Platform, prefix: str) -> str:
     start, separator, suffix = prefix.partition(ID_SEPARATOR)
     if not start or not prefix.isprintable():
         raise NotFound(f"{prefix!r} is not the id of a run. `goalward runs` lists them.")
-    found = await platform._engine.summaries(prefix=start, limit=_MATCHES_LISTED + 1)
+    found = await platform.summaries(prefix=start, limit=_MATCHES_LISTED + 1)
     if not found:
         store = platform._host.redact(str(platform._host.settings.core.store))
         raise NotFound(f"There is no run {start} in {store}. `goalward runs` lists them.")

@@ -19,7 +19,7 @@ from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.memory import MemoryStore
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Run
-from goalward._engine.store import Journal, Overtaken, Store, Summary
+from goalward._engine.store import Journal, Overtaken, Selection, Store, Summary
 from goalward._kernel.events import Data, Event, root_of
 
 
@@ -79,10 +79,8 @@ class LocalEngine:
                 return run
         return _snapshot(self._fleet.view(root, await self._load(id)), id)
 
-    async def summaries(
-        self, status: Status | None = None, prefix: str = "", limit: int | None = None
-    ) -> list[Summary]:
-        return await self._store.summaries(status, prefix, limit)
+    async def summaries(self, wanted: Selection) -> list[Summary]:
+        return await self._store.summaries(wanted)
 
     async def events(self, id: str, after: int) -> AsyncIterator[Event]:
         await self.get(id)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.vocabulary import Status
-from goalward._engine.store import Journal, Summary
+from goalward._engine.store import Journal, Selection, Summary
 from goalward._kernel.events import Event
 from goalward._kernel.fold import fold
 from goalward._kernel.state import TreeState
@@ -61,17 +61,14 @@ class MemoryStore:
             if len(self._ended) > self._limit:
                 self._forget(next(iter(self._ended)))
 
-    async def summaries(
-        self, status: Status | None = None, prefix: str = "", limit: int | None = None
-    ) -> list[Summary]:
+    async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
         every = map(_summary, reversed(self._journals.values()))
-        found = (run for run in every if status in (None, run.status) and run.id.startswith(prefix))
-        return list(islice(found, limit))
+        return list(islice(islice(filter(wanted.admits, every), wanted.offset, None), wanted.limit))
 
     async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""
-        runs = [run for status in statuses for run in await self.summaries(status)]
+        runs = [run for status in statuses for run in await self.summaries(Selection(status))]
         roots = [run.id for run in runs if run.updated_at <= before]
         for root in roots:
             self._forget(root)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.host import BoundAgent
 from goalward._engine.snapshot import Run
-from goalward._engine.store import Summary
+from goalward._engine.store import Selection, Summary
 from goalward._kernel.events import Data, Event
 
 
@@ -23,9 +23,7 @@ class Engine(Protocol):
     async def get(self, id: str) -> Run[Any]:
         """A run as it stands."""
 
-    async def summaries(
-        self, status: Status | None = None, prefix: str = "", limit: int | None = None
-    ) -> list[Summary]:
+    async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
 
     def events(self, id: str, after: int) -> AsyncIterator[Event]:

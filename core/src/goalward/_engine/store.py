@@ -34,6 +34,21 @@ class Summary(NamedTuple):
     is_cut_off: bool = False
 
 
+class Selection(NamedTuple):
+    """Which root runs to list: those whose id has a `prefix`, less the newest `offset`."""
+
+    status: Status | None = None
+    agent: str | None = None
+    prefix: str = ""
+    offset: int = 0
+    limit: int | None = None
+
+    def admits(self, run: Summary) -> bool:
+        """Whether a run passes the filters."""
+        is_of_kind = self.status in (None, run.status) and self.agent in (None, run.agent)
+        return is_of_kind and run.id.startswith(self.prefix)
+
+
 class Store(Protocol):
     """Journals, by the id of their root. Only a durable store is shared with other processes."""
 
@@ -45,9 +60,7 @@ class Store(Protocol):
     def append(self, events: list[Event], tree: TreeState) -> asyncio.Future[None] | None:
         """Add events, all or none. Gives a future, unless they are stored already."""
 
-    async def summaries(
-        self, status: Status | None = None, prefix: str = "", limit: int | None = None
-    ) -> list[Summary]:
+    async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
 
     async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:

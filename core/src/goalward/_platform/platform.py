@@ -21,6 +21,7 @@ from goalward._engine.openings import opening
 from goalward._engine.protocol import Engine
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Question, Run
+from goalward._engine.store import Selection, Summary
 from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.checking import check_agent
@@ -40,6 +41,7 @@ _T = TypeVar("_T")
 
 _RUN_OPTIONS = ("planner", "budget", "caller", "id")
 _LONGEST_ID = 200
+_LARGEST_COUNT = 10**12
 _NO_LIMITS = Budget()
 
 
@@ -194,14 +196,26 @@ class Platform:
         self, status: Status | str | None = None, *, limit: int | None = None
     ) -> list[Run[Any]]:
         """The root runs, newest first."""
-        found = await self._engine.summaries(
-            Status(status.upper()) if status else None, limit=limit
-        )
         runs = []
-        for summary in found:
+        for summary in await self.summaries(status, limit=limit):
             with suppress(NotFound):  # It has been pruned or forgotten since it was listed.
                 runs.append(await self.get(summary.id))
         return runs
+
+    async def summaries(
+        self,
+        status: Status | str | None = None,
+        *,
+        agent: str | None = None,
+        prefix: str = "",
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> list[Summary]:
+        """A page of the root runs, newest first. It is quick, as it reads no journal."""
+        if not 0 <= min(offset, limit or 0) <= max(offset, limit or 0) <= _LARGEST_COUNT:
+            raise GoalwardError(f"offset and limit are whole numbers from 0 to {_LARGEST_COUNT}.")
+        wanted = Status(status.upper()) if status else None
+        return await self._engine.summaries(Selection(wanted, agent, prefix, offset, limit))
 
     async def questions(self, *, limit: int | None = None) -> list[Question]:
         """The open questions, those of the newest runs first."""

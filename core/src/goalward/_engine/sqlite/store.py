@@ -17,7 +17,7 @@ from goalward._declarations.vocabulary import Status
 from goalward._engine.sqlite.clerk import Clerk
 from goalward._engine.sqlite.database import StoreError, damaged
 from goalward._engine.sqlite.presence import Presence
-from goalward._engine.store import Journal, Overtaken, Summary
+from goalward._engine.store import Journal, Overtaken, Selection, Summary
 from goalward._kernel.advance import Record
 from goalward._kernel.events import Event, event_from_json, event_to_json
 from goalward._kernel.fold import apply
@@ -112,15 +112,18 @@ class SqliteStore:
 
         return self._clerk.write(write)
 
-    async def summaries(
-        self, status: Status | None = None, prefix: str = "", limit: int | None = None
-    ) -> list[Summary]:
+    async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first, without reading their journals."""
+        status, agent, prefix, offset, limit = wanted
         tests = ["status = :status"] * bool(status) + ["id >= :low AND id < :high"] * bool(prefix)
+        tests += ["agent = :agent"] * (agent is not None)
         query = f"""SELECT id, agent, status, updated_at, driver FROM runs
-                    WHERE {" AND ".join(tests) or "1"} ORDER BY number DESC LIMIT :limit"""
+                    WHERE {" AND ".join(tests) or "1"}
+                    ORDER BY number DESC LIMIT :limit OFFSET :offset"""
         values = {
             "status": status and status.value,
+            "agent": agent,
+            "offset": offset,
             "low": prefix,
             "high": prefix + _LAST_CHARACTER,
         }
