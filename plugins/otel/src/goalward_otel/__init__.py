@@ -1,0 +1,3 @@
+"""OpenTelemetry traces for Goalward."""
+
+__all__: list[str] = []
