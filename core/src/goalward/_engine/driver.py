@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from goalward._engine.host import Host
+from goalward._engine.host import EventsView, Host
 from goalward._engine.jobs import Jobs, Spawn
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.scope import Scope
@@ -26,7 +26,9 @@ class Driver(Ledger):
         super().__init__(host, cast, journal)
         self._store = store
         self._loop = asyncio.get_running_loop()
-        self._jobs = Jobs(spawn, self._on_job_end, self.halt)
+        self._earlier = EventsView(self.events, 0) if host.listeners else None
+        restored = partial(host.restored, EventsView(self.events)) if host.carriers else None
+        self._jobs = Jobs(spawn, self._on_job_end, self.halt, restored)
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
         self.is_durable = store.is_durable
         self.committed = len(self.events)
@@ -36,6 +38,8 @@ class Driver(Ledger):
 
     def record(self, run_id: str, kind: Kind, data: Data) -> None:
         """Add an event, and all that follow from it at once."""
+        if kind == "run_started" and self.host.carriers:
+            data = self.host.with_carried(data)
         self._carry_out(self._advance(run_id, kind, data))
         self._send()
 
@@ -146,8 +150,10 @@ class Driver(Ledger):
 
     def _on_commit(self, count: int) -> None:
         first, self.committed = self.committed, count
-        for event in self.events[first:count] if self.host.listeners else ():
-            self.host.announce(event)
+        if self._earlier is not None:
+            for event in self.events[first:count]:
+                self._earlier.limit = event.seq - 1
+                self.host.announce(event, self._earlier)
         if self._waiting:
             self._tell(ANYTHING)
         if count == self.tree.seq and self.tree.runs[self.tree.root].stop:

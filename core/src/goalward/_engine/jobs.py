@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from contextvars import Context, copy_context
 from functools import partial
 from time import monotonic
@@ -15,8 +16,10 @@ from goalward._engine.performing import perform
 from goalward._engine.scope import Scope
 from goalward._kernel.events import Data, Kind
 from goalward._kernel.state import PLANNER
+from goalward._tools.calling import AROUND_CALLS
 
 Spawn: TypeAlias = Callable[[Coroutine[Any, Any, None], Context | None], asyncio.Task[None]]
+Restored: TypeAlias = Callable[[str, str, Data | None], AbstractContextManager[None]]
 
 # How long a task may go from one step to the next before other tasks get their turn.
 _SLICE_SECONDS = 0.002
@@ -33,8 +36,10 @@ class Jobs:
         spawn: Spawn,
         on_end: Callable[[str, tuple[Kind, Data] | None], None],
         on_crash: Callable[[BaseException], None],
+        restored: Restored | None,
     ) -> None:
         self._spawn, self._on_end, self._on_crash = spawn, on_end, on_crash
+        self._restored = restored
         self._context = copy_context()
         self._context.run(current_action.set, None)
         self.under_way: dict[tuple[str, str], Scope] = {}
@@ -71,7 +76,10 @@ class Jobs:
         slice_ends = monotonic() + _SLICE_SECONDS
         try:
             while scope and scope.is_live:
-                report = await (decide(scope) if scope.id == PLANNER else perform(scope))
+                if self._restored:
+                    report = await _within(self._restored, scope)
+                else:
+                    report = await (decide(scope) if scope.id == PLANNER else perform(scope))
                 if not scope.is_live:
                     break
                 scope.is_live = False
@@ -86,3 +94,14 @@ class Jobs:
             raise
         except Exception as error:
             self._on_crash(error)
+
+
+async def _within(restored: Restored, scope: Scope) -> tuple[Kind, Data] | None:
+    """Do a job, and each of its tool calls, in the context that the carriers give it."""
+    around = partial(restored, scope.run_id, scope.id)
+    token = AROUND_CALLS.set((scope, around))
+    try:
+        with around(None):
+            return await (decide(scope) if scope.id == PLANNER else perform(scope))
+    finally:
+        AROUND_CALLS.reset(token)

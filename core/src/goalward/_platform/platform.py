@@ -159,6 +159,8 @@ class Platform:
             "models": self._host.models.roles,
         }
         refuse_secrets(self._host, data, "An input")
+        if self._host.carriers:
+            data = self._host.with_carried(data)
         return await self._engine.start(None if id is None else _checked(id), bound, data)
 
     async def wait(self, id: str) -> Run[Any]:

@@ -5,12 +5,13 @@ A plugin is a module in the `goalward` entry-point group, or an object given to 
 nothing of that plugin is used, and `goalward plugins` says why.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import pluggy
 
-from goalward._kernel.events import Event
+from goalward._kernel.events import Data, Event
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
 from goalward.planning import Planner
@@ -21,6 +22,27 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("goalward")
 hookimpl = pluggy.HookimplMarker("goalward")
+
+
+@runtime_checkable
+class Carrier(Protocol):
+    """Takes context variables from whoever starts a run to its code, in whichever process."""
+
+    def capture(self, opening: Data) -> Any:
+        """JSON for `run_started` to keep under `carried`, or `None`. `opening` is its other data.
+
+        It is called in the context of the caller: for a child, that of its parent's action.
+        """
+
+    def restore(
+        self, events: Sequence[Event], run_id: str, scope: str, call: Data | None
+    ) -> AbstractContextManager[object]:
+        """What to enter around the work of an attempt or, for the scope `"planner"`, a decision.
+
+        `events` are the tree's so far. Within that work it is entered again around each tool call,
+        with the `call`, `tool` and `began` that its event will have. An exception passes through
+        that only if the call is cut off, and so gets no event.
+        """
 
 
 @hookspec
@@ -60,5 +82,15 @@ def goalward_commands() -> Mapping[str, "Typer"]:
 
 
 @hookspec
-def goalward_event(event: Event) -> None:
-    """Hear each event once it is stored. It runs on the event loop; its errors are only logged."""
+def goalward_carriers() -> Mapping[str, Carrier]:
+    """Carriers, by name. They run on the event loop; their errors are only logged."""
+    raise NotImplementedError
+
+
+@hookspec
+def goalward_event(event: Event, earlier: Sequence[Event]) -> None:
+    """Hear each event once it is stored. It runs on the event loop; its errors are only logged.
+
+    `earlier` has the tree's events before this one, whichever process heard them. It is one
+    growing object while a process drives the tree, so it can be the key of a weak cache.
+    """

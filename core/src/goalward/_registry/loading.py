@@ -113,12 +113,14 @@ def _collect(hook: pluggy.HookRelay, settings: Settings) -> dict[str, dict[str, 
     for group in groups:
         if not isinstance(group, ToolGroup):
             raise GoalwardError(f"goalward_tool_groups gave {group!r}, which is not a ToolGroup.")
+    carriers = _table(hook.goalward_carriers(), "carriers", lambda c: isinstance(c, hooks.Carrier))
     return {
         "planner": {name.lower(): make for name, make in _table(hook.goalward_planners()).items()},
         "tool group": {group.name: group for group in groups},
         "provider": _table(hook.goalward_model_providers()),
         "agent": {declaration_of(agent).name: agent for agent in agents},
         "engine": _table(hook.goalward_engines()),
+        "carrier": carriers,
     }
 
 
@@ -129,8 +131,10 @@ def _items(results: list[Any]) -> list[Any]:
     return [item for result in results for item in result]
 
 
-def _table(results: list[Any]) -> dict[str, Any]:
+def _table(
+    results: list[Any], what: str = "factories", fits: Callable[[object], bool] = callable
+) -> dict[str, Any]:
     for result in results:
-        if not hasattr(result, "items") or not all(map(callable, result.values())):
-            raise GoalwardError(f"A hook returned {result!r}, not a dict of names to factories.")
+        if not hasattr(result, "items") or not all(map(fits, result.values())):
+            raise GoalwardError(f"A hook returned {result!r}, not a dict of names to {what}.")
     return {name: factory for result in results for name, factory in result.items()}

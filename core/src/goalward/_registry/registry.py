@@ -47,6 +47,14 @@ class Registry:
         callers = ((each.plugin, getattr(each.hooks, hook)) for each in self._loaded if each.hooks)
         return [(plugin, caller) for plugin, caller in callers if caller.get_hookimpls()]
 
+    def listeners(self) -> list[tuple[Plugin, Callable[..., Any]]]:
+        """The plugins that follow runs, by their events or with a carrier, and how each hears."""
+        return [
+            (each.plugin, each.hooks.goalward_event)
+            for each in self._loaded
+            if each.hooks and (each.hooks.goalward_event.get_hookimpls() or each.offers["carrier"])
+        ]
+
     def commands(
         self, build: Callable[[Any], Any], on_error: Callable[[str], None]
     ) -> dict[str, Any]:

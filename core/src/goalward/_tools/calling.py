@@ -1,7 +1,9 @@
 """Makes a tool call: checked, approved where that is asked for, and recorded."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,10 @@ from goalward._declarations.errors import GoalwardError, SubagentFailed
 from goalward._kernel.events import Data
 from goalward._tools.recorder import Recorder
 from goalward._tools.tool import CALL_CONTEXT, BadArguments, Tool
+
+AROUND_CALLS: ContextVar[tuple[Recorder, Callable[[Data], AbstractContextManager[None]]]]
+AROUND_CALLS = ContextVar("around_calls")
+"""A job, and what plugins want entered around each of its tool calls."""
 
 
 class ToolFailed(GoalwardError):
@@ -40,8 +46,19 @@ async def _recorded_call(
     key = recorder.key("agent" if tool.delegates else "tool", tool.owner, tool.name, arguments)
     if known := recorder.recorded(key):
         return known, None
-    record: Data = {"tool": tool.name, "arguments": arguments}
-    raised = None
+    opening = {"tool": tool.name, "began": datetime.now(UTC).isoformat()}
+    # An action may have a platform of its own, whose jobs inherit the variable.
+    job, around = AROUND_CALLS.get((None, None))
+    with around({"call": key, **opening}) if around and job is recorder else nullcontext():
+        outcome, raised = await _outcome(recorder, tool, key, arguments)
+    record: Data = {**opening, "arguments": arguments, **outcome}
+    await recorder.record("tool_called", key, record)
+    return record, raised
+
+
+async def _outcome(
+    recorder: Recorder, tool: Tool, key: str, arguments: Data
+) -> tuple[Data, Exception | None]:
     try:
         run = tool.prepare(arguments)
         message = f"Call {tool.name} with {to_json(arguments).decode()}?"
@@ -49,19 +66,15 @@ async def _recorded_call(
             raise ToolFailed(f"A person refused this call to {tool.name}.")
         with nullcontext() if tool.delegates else recorder.working(), _in_call(recorder, key):
             result = await run()
-        record["result"] = _as_json(tool, result)
+        return {"result": _as_json(tool, result)}, None
     except Exception as error:
         # A model must not get to work around a person's refusal, or to repeat what is in doubt.
         if getattr(error, "declined", False) or getattr(error, "in_doubt", False):
             raise
-        kind = (
-            ""
-            if isinstance(error, ToolFailed | BadArguments | SubagentFailed)
-            else f"{type(error).__name__}: "
-        )
-        record["error"], raised = recorder.redact(f"{kind}{error}"), error
-    await recorder.record("tool_called", key, record)
-    return record, raised
+        kind = type(error).__name__
+        is_ours = isinstance(error, ToolFailed | BadArguments | SubagentFailed)
+        text = recorder.redact(str(error) if is_ours else f"{kind}: {error}")
+        return {"error": text, "error_type": kind}, error
 
 
 async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any]) -> Any:
