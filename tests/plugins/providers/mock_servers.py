@@ -7,14 +7,20 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 
+from tests.plugins.providers import mock_streams
+
 KEY = "sk-test-4f9c2e7a1b"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 
 
 @dataclass
 class Text:
+    """Streamed, it stalls halfway if `stalls`, until the client hangs up, or ends if `breaks`."""
+
     text: str
     cut_off: bool = False
+    stalls: bool = False
+    breaks: bool = False
 
 
 @dataclass
@@ -56,6 +62,7 @@ class MockServer:
 
     def __init__(self):
         self.requests = []
+        self.hung_up = threading.Event()
         self._script = deque()
         self._http = HTTPServer(("127.0.0.1", 0), _Handler)
         self._http.mock = self
@@ -96,7 +103,13 @@ class MockServer:
                 return reply.status, self.error(reply)
             case Typed():
                 reply = self.typed(reply, request.body)
-        return 200, self.success(reply, request)
+        whole = self.success(reply, request)
+        if not request.body.get("stream"):
+            return 200, whole
+        frames = list(self.frames(whole, request.body))
+        if isinstance(reply, Text) and (reply.stalls or reply.breaks):
+            frames = frames[: len(frames) // 2] + [Silence()] * reply.stalls
+        return 200, frames
 
     def objection(self, body):
         if self.tool_names(body) and self.forced_schema(body):
@@ -108,6 +121,8 @@ class MockServer:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    timeout = 20  # A client that never hangs up must fail its test, not block it.
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
@@ -116,12 +131,29 @@ class _Handler(BaseHTTPRequestHandler):
             self.rfile.read()
             return
         status, reply = answer
+        if isinstance(reply, list):
+            self._stream(reply)
+            return
         content = json.dumps(reply).encode() + b"\n"
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)
+
+    def _stream(self, frames):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        try:
+            for frame in frames:
+                if isinstance(frame, Silence):
+                    self.rfile.read()
+                    self.server.mock.hung_up.set()
+                else:
+                    self.wfile.write(frame.encode())
+        except ConnectionError:
+            self.server.mock.hung_up.set()
 
     def log_message(self, *_):
         pass
@@ -134,6 +166,7 @@ class OpenAIServer(MockServer):
     usd_per_request = 0.00056
     base_path = "/v1"
     paths = ("/v1/chat/completions",)
+    frames = staticmethod(mock_streams.openai)
 
     def forced_schema(self, body):
         return body.get("response_format", {}).get("json_schema", {}).get("schema")
@@ -174,6 +207,7 @@ class OpenAIResponsesServer(OpenAIServer):
     """The Responses API, which LangChain picks by itself for some of OpenAI's models."""
 
     paths = ("/v1/responses",)
+    frames = staticmethod(mock_streams.responses)
 
     def role(self, **options):
         return super().role(use_responses_api=True, **options)
@@ -217,6 +251,7 @@ class AnthropicServer(MockServer):
     model = "anthropic:claude-haiku-4-5"
     usd_per_request = 0.0015
     paths = ("/v1/messages",)
+    frames = staticmethod(mock_streams.anthropic)
     can_force_tools = True
 
     def forced_schema(self, body):
@@ -289,6 +324,7 @@ class OllamaServer(MockServer):
     model = "ollama:qwen3"
     usd_per_request = 0
     paths = ("/api/chat",)
+    frames = staticmethod(mock_streams.ollama)
     tool_names = OpenAIServer.tool_names
     tool_results = OpenAIServer.tool_results
 

@@ -1,14 +1,15 @@
 """The `Ai` that actions are given: the tool loop first, then the typed reply."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
+from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_core import to_json
 from typing_extensions import TypeForm
 
 from goalward._ai.failures import ModelFailed
-from goalward._ai.models import Models
+from goalward._ai.models import Model, Models
 from goalward._ai.prices import Price
 from goalward._ai.replies import BadReply, ReplyFormat, reply_format, without_thoughts
 from goalward._declarations.interfaces import Ai, Prompt
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
 
-    from goalward._ai.conversation import Conversation
+    from goalward._ai.conversation import Conversation, Terms
 
 _T = TypeVar("_T")
 
@@ -84,6 +85,30 @@ class ModelClient(Ai):
         conversation, box = await self._begin(prompt, system, tools, only)
         return without_thoughts(str((await self._use_tools(conversation, box)).text))
 
+    async def stream(
+        self,
+        prompt: Prompt,
+        *,
+        system: str | None = None,
+        tools: Iterable[object] = (),
+        only: Iterable[str] | None = None,
+    ) -> AsyncGenerator[str]:
+        """Ask for plain text, and give it in pieces as it arrives."""
+        model, terms, box = await self._prepare(tools, only)
+        from goalward._ai.streaming import StreamedConversation
+
+        conversation = StreamedConversation(model, terms, self._recorder, prompt, system)
+        has_spoken = False
+        for _ in range(MAX_TOOL_TURNS):
+            gap = "\n\n" if has_spoken else ""
+            async with aclosing(conversation.stream(box)) as pieces:
+                async for piece in pieces:
+                    yield gap + piece
+                    gap, has_spoken = "", True
+            if not await self._call_tools(conversation, conversation.reply, box):
+                return
+        raise _endless(conversation)
+
     async def _begin(
         self,
         prompt: Prompt,
@@ -91,26 +116,37 @@ class ModelClient(Ai):
         tools: Iterable[object],
         only: Iterable[str] | None,
     ) -> tuple["Conversation", dict[str, Tool]]:
+        model, terms, box = await self._prepare(tools, only)
+        from goalward._ai.conversation import Conversation
+
+        return Conversation(model, terms, self._recorder, prompt, system), box
+
+    async def _prepare(
+        self, tools: Iterable[object], only: Iterable[str] | None
+    ) -> tuple[Model, "Terms", dict[str, Tool]]:
         with self._recorder.working():
             box = toolbox(await self._gather_tools(tools), only)
             model = await self._models.find(self._model)
-        from goalward._ai.conversation import Conversation, Terms
+        from goalward._ai.conversation import Terms
 
-        terms = Terms(self._prices, self._backoff, self._requests)
-        return Conversation(model, terms, self._recorder, prompt, system), box
+        return model, Terms(self._prices, self._backoff, self._requests), box
 
     async def _use_tools(self, conversation: "Conversation", box: dict[str, Tool]) -> "AIMessage":
         for _ in range(MAX_TOOL_TURNS):
             reply = await conversation.ask(tools=box)
-            calls = [*reply.tool_calls, *reply.invalid_tool_calls]
-            if not calls:
+            if not await self._call_tools(conversation, reply, box):
                 return reply
+        raise _endless(conversation)
+
+    async def _call_tools(
+        self, conversation: "Conversation", reply: "AIMessage", box: dict[str, Tool]
+    ) -> bool:
+        """Whether the reply called any."""
+        calls = [*reply.tool_calls, *reply.invalid_tool_calls]
+        if calls:
             results = await asyncio.gather(*(self._answer(call, box) for call in calls))
             conversation.add_results(reply, results)
-        raise ModelFailed(
-            f"{conversation.model} was still calling tools after {MAX_TOOL_TURNS} turns. "
-            "Narrow the task or its tools, or split it into several actions."
-        )
+        return bool(calls)
 
     async def _answer(self, call: Mapping[str, Any], box: dict[str, Tool]) -> tuple[str, str, bool]:
         """Every call gets exactly one result, even one that can't be made."""
@@ -128,6 +164,13 @@ class ModelClient(Ai):
             return id, record["error"], True
         result = record["result"]
         return id, result if isinstance(result, str) else to_json(result).decode(), False
+
+
+def _endless(conversation: "Conversation") -> ModelFailed:
+    return ModelFailed(
+        f"{conversation.model} was still calling tools after {MAX_TOOL_TURNS} turns. "
+        "Narrow the task or its tools, or split it into several actions."
+    )
 
 
 async def _typed_reply(conversation: "Conversation", wanted: ReplyFormat) -> Any:

@@ -12,6 +12,7 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langchain_core.runnables import Runnable
 from pydantic_core import to_json, to_jsonable_python
 
 from goalward._ai.failures import ModelFailed, back_off, describe_failure, is_passing
@@ -58,16 +59,7 @@ class Conversation:
         record = self._recorder.recorded(key) or await self._send(key, request, tools, schema)
         self._recorded_up_to, self._last_key = len(self._messages), key
         self.requests_left -= 1
-        if record.get("cut_off"):
-            raise ModelFailed(
-                f"The reply of {self.model} was cut off at its token limit. Raise the model's "
-                f"limit on output, or ask for less. It began: {record['reply']['content']!s:.300}"
-            )
-        if record.get("withheld"):
-            raise ModelFailed(
-                f"{self.model} refused to answer, or its content filter did. Change the prompt."
-            )
-        return AIMessage(**record["reply"])
+        return self._accept(record)
 
     def add_results(self, reply: AIMessage, results: list[tuple[str, str, bool]]) -> None:
         """Go on after tool calls, each with its id, its result's text, and whether it failed."""
@@ -83,6 +75,18 @@ class Conversation:
         self._messages += [AIMessage(reply.strip() or "(no reply)"), HumanMessage(request)]
         self._recorded_up_to += 1
 
+    def _accept(self, record: Data) -> AIMessage:
+        if record.get("cut_off"):
+            raise ModelFailed(
+                f"The reply of {self.model} was cut off at its token limit. Raise the model's "
+                f"limit on output, or ask for less. It began: {record['reply']['content']!s:.300}"
+            )
+        if record.get("withheld"):
+            raise ModelFailed(
+                f"{self.model} refused to answer, or its content filter did. Change the prompt."
+            )
+        return AIMessage(**record["reply"])
+
     async def _send(
         self, key: str, request: Data, tools: Mapping[str, Tool] | None, schema: Data | None
     ) -> Data:
@@ -91,29 +95,36 @@ class Conversation:
         while True:
             await self._recorder.admit_model_call()
             with self._recorder.working():
-                began, error = time.perf_counter(), None
-                try:
-                    outcome = await self._described(await self._invoke(tools, schema))
-                except Exception as raised:
-                    outcome, error = await self._described_error(raised), raised
+                began = time.perf_counter()
+                outcome, error = await self._request(key, tools, schema)
                 record = {**request, **outcome, "seconds": round(time.perf_counter() - began, 3)}
                 await self._recorder.record("model_called", key, record)
                 if error is None or "reply" in record:
                     return record
                 self.requests_left -= 1
-                if retries_itself or not is_passing(error) or not self.requests_left:
+                # Another reply would repeat, or contradict, the part that the caller has had.
+                is_final = retries_itself or "partial" in record or not is_passing(error)
+                if is_final or not self.requests_left:
                     raise ModelFailed(f"{self.model} failed: {record['error']}") from None
                 failures = self._terms.requests_a_turn - self.requests_left
                 await back_off(self._terms.backoff, failures, error)
 
+    async def _request(
+        self, key: str, tools: Mapping[str, Tool] | None, schema: Data | None
+    ) -> tuple[Data, Exception | None]:
+        try:
+            return await self._described(await self._invoke(tools, schema)), None
+        except Exception as error:
+            return await self._described_error(error), error
+
+    def _with_tools(self, tools: Mapping[str, Tool] | None) -> Runnable[Any, AIMessage]:
+        chat = self.model.chat
+        return chat.bind_tools([_offer(*pair) for pair in tools.items()]) if tools else chat
+
     async def _invoke(self, tools: Mapping[str, Tool] | None, schema: Data | None) -> AIMessage:
         chat, messages = self.model.chat, list(self._messages)
-        if tools:
-            return await chat.bind_tools([_offer(*pair) for pair in tools.items()]).ainvoke(
-                messages
-            )
-        if schema is None:
-            return await chat.ainvoke(messages)
+        if tools or schema is None:
+            return await self._with_tools(tools).ainvoke(messages)
         try:
             typed = chat.with_structured_output(schema, include_raw=True)
         except NotImplementedError:

@@ -9,7 +9,8 @@ from pydantic_core import from_json, to_json
 
 from goalward._declarations.codec import adapter, describe
 
-_THOUGHTS = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?</\1>\s*", re.DOTALL)
+_TAGS = ("think", "thinking", "reasoning")
+_THOUGHTS = re.compile(rf"\A\s*<({'|'.join(_TAGS)})>.*?</\1>\s*", re.DOTALL)
 _WRAPPER = "value"
 _CONTAINER_ERRORS = ("list", "tuple", "set", "frozen_set", "dict", "model", "dataclass")
 
@@ -21,6 +22,34 @@ class BadReply(Exception):
 def without_thoughts(text: str) -> str:
     """A reply, less the block in which a reasoning model thinks aloud before it."""
     return _THOUGHTS.sub("", text, count=1)
+
+
+class ThoughtFilter:
+    """`without_thoughts`, for a reply that comes in pieces."""
+
+    def __init__(self) -> None:
+        self._held = self._closing = ""
+        self._is_closed = self._is_past = False
+
+    def feed(self, piece: str) -> str:
+        """As much as is now known to be no part of a think block."""
+        if self._is_past:
+            return piece
+        self._held += piece
+        if not self._closing:
+            start = self._held.lstrip()
+            if any(f"<{tag}".startswith(start) for tag in _TAGS):
+                return ""
+            if not (opened := [tag for tag in _TAGS if start.startswith(f"<{tag}>")]):
+                return self.rest()
+            self._closing = f"</{opened[0]}>"
+        self._is_closed |= self._closing in self._held[-len(piece) - len(self._closing) :]
+        return self.rest() if self._is_closed and without_thoughts(self._held) else ""
+
+    def rest(self) -> str:
+        """What has been held back, now that the reply has ended."""
+        held, self._held, self._is_past = self._held, "", True
+        return without_thoughts(held)
 
 
 @lru_cache(maxsize=1024)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from goalward._cli.narration import narrate, results, setback
 from goalward._cli.output import harmless, say
+from goalward._cli.streams import Passage, StreamedLines
 from goalward._kernel.events import Event
 from goalward._kernel.state import BUDGET
 
@@ -36,9 +37,12 @@ async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
 
 
 async def _show_lines(events: AsyncIterator[Event], seen: int) -> None:
+    streamed = StreamedLines()
     async for event in events:
-        if event.seq > seen and (line := narrate(event)):
-            say(_one_line(f"[{' > '.join(event.path)}] {line}"))
+        if event.seq > seen:
+            for path, line in [*streamed.after(event), (event.path, narrate(event))]:
+                if line:
+                    say(_one_line(f"[{' > '.join(path)}] {line}"))
 
 
 def _one_line(text: str) -> str:
@@ -66,6 +70,7 @@ class _Row:
     note: str = ""
     children: list["_Branch"] = field(default_factory=list)
     waits_on: list[str] = field(default_factory=list)
+    passages: dict[str, Passage] = field(default_factory=dict)
 
 
 @dataclass
@@ -73,6 +78,7 @@ class _Branch:
     title: str
     rows: dict[str, _Row] = field(default_factory=dict)
     planned: list[str] = field(default_factory=list)
+    passages: dict[str, Passage] = field(default_factory=dict)
 
 
 class _Picture:
@@ -87,6 +93,7 @@ class _Picture:
                 self._branches[parent["run"]].rows[parent["scope"]].children.append(child)
         branch = self._branches[event.run_id]
         row = branch.rows.get(data.get("attempt") or data.get("scope", ""))
+        _follow_text((row or branch).passages, event)
         if "plan" in data:
             branch.planned = list(data["plan"]["actions"])
             for step in (r.step for r in branch.rows.values() if r.state in ("running", "waiting")):
@@ -125,6 +132,20 @@ def _tick_off(branch: _Branch, step: str) -> None:
         branch.planned.remove(step)
 
 
+def _follow_text(passages: dict[str, Passage], event: Event) -> None:
+    """A reply stays in view until the next one begins, or its step ends."""
+    data = event.data
+    if event.kind == "text_streamed":
+        for call in [call for call, passage in passages.items() if passage.has_ended]:
+            del passages[call]
+        passage = passages.setdefault(data["call"], Passage())
+        passage.text = data["text"] if data.get("restart") else passage.text + data["text"]
+    elif event.kind == "model_called" and data["call"] in passages:
+        passages[data["call"]].has_ended = True
+    elif event.kind in ("step_finished", "step_retried", "decided", "run_stopped"):
+        passages.clear()
+
+
 def _update(row: _Row, event: Event) -> None:
     match event.kind:
         case "step_finished":
@@ -154,5 +175,9 @@ def _draw(branch: _Branch, parent: "Tree") -> None:
             (f"{mark} {harmless(row.step)}", style), note, no_wrap=True, overflow="ellipsis"
         )
         below = node.add(line)
+        for passage in list(row.passages.values()):
+            below.add(passage)
         for child in row.children[:]:
             _draw(child, below)
+    for passage in list(branch.passages.values()):
+        node.add(passage)

@@ -1,7 +1,7 @@
 """What the engine supplies to an action that asks for it in its signature."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, overload
 
 from typing_extensions import TypeForm
@@ -44,6 +44,17 @@ class Ai(ABC):
         only: Iterable[str] | None = None,
     ) -> str:
         """Ask for plain text."""
+
+    @abstractmethod
+    def stream(
+        self,
+        prompt: Prompt,
+        *,
+        system: str | None = None,
+        tools: Iterable[object] = (),
+        only: Iterable[str] | None = None,
+    ) -> AsyncGenerator[str]:
+        """Ask for plain text, and give it in pieces as it arrives. Use it in `async for`."""
 
 
 class Tools(Protocol):

@@ -31,6 +31,8 @@ async def decide(scope: Scope) -> tuple[Kind, Data] | None:
         agent = scope.agent
         try:
             decision = await agent.planner.decide(RunSituation(scope, run, agent))
+            if scope.open_streams:
+                await scope.leave_streams()
             data = describe_decision(decision, run, agent)
         except Unevaluated as needed:
             await _evaluate(scope, needed)
@@ -75,6 +77,8 @@ async def _evaluate(scope: Scope, needed: Unevaluated) -> None:
     except Exception as error:
         data |= {"error": describe_error(error, scope.redact)}
         data["failed"] = not isinstance(error, Unavailable)
+    if scope.open_streams:
+        await scope.leave_streams()
     scope.occurrences.clear()
     scope.note("condition_evaluated", data)
     scope.ensure_live()

@@ -132,8 +132,12 @@ class _Performance:
             arguments = arguments | supplied(scope, step.name, call, options, arguments)
         function = MethodType(call.function, agent.instance) if call.takes_self else call.function
         value = function(**arguments) if call.is_async else await in_thread(function, **arguments)
-        if isinstance(value, CoroutineType):
-            value = await value
+        try:
+            if isinstance(value, CoroutineType):
+                value = await value
+        finally:
+            if scope.open_streams:
+                await scope.leave_streams()
         if self.unused or type(value) is WaitFor or isinstance(value, RunSubagent):
             return await self._hand_over(value)
         return value

@@ -1,7 +1,7 @@
 """The calls that one attempt makes, or that a planner and its conditions make."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -12,6 +12,7 @@ from goalward._declarations.errors import GoalwardError
 from goalward._declarations.interfaces import Context
 from goalward._engine.ledger import Ledger
 from goalward._engine.secrecy import screened_call
+from goalward._engine.transcripts import JournalTranscript
 from goalward._kernel.budget import refuses_model
 from goalward._kernel.events import ID_SEPARATOR, Data, Kind
 from goalward._kernel.state import BUDGET, PLANNER, RunState
@@ -33,6 +34,7 @@ class Scope:
         self.is_live = True
         self.task: asyncio.Task[Any] | None = None
         self._busy = 0
+        self.open_streams: set[Callable[[], Awaitable[None]]] = set()
         self.occurrences: dict[str, int] = {}
         self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
 
@@ -66,6 +68,14 @@ class Scope:
         self.note(kind, {"call": key, **data})
         with self.working():
             await self.ledger.stored()
+
+    def transcript(self, key: str) -> JournalTranscript:
+        """A transcript for one request of a model call."""
+        return JournalTranscript(self, key)
+
+    async def leave_streams(self) -> None:
+        """Python closes a loop's iterator only later, when its cost could not be recorded."""
+        await asyncio.gather(*(leave() for leave in self.open_streams))
 
     def ensure_live(self) -> None:
         """Stop code that has outlived its job, such as by catching its cancellation."""

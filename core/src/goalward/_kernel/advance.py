@@ -42,7 +42,9 @@ class Abort(NamedTuple):
 Command: TypeAlias = Record | Work | Abort
 
 # These record what a step did along the way, and call for nothing new.
-_PASSIVE = frozenset({"model_called", "tool_called", "once_called", "bound", "progress"})
+_PASSIVE = frozenset(
+    {"text_streamed", "model_called", "tool_called", "once_called", "bound", "progress"}
+)
 
 
 def advance(

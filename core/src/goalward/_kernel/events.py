@@ -21,6 +21,7 @@ Kind: TypeAlias = Literal[
     "step_finished",
     "step_failed",
     "suspended",
+    "text_streamed",
     "model_called",
     "tool_called",
     "once_called",

@@ -16,6 +16,7 @@ _WITHIN_A_RUN: Mapping[Kind, Callable[[RunState, Event], RunState]] = {
     "step_retried": fold_steps.step_retried,
     "step_finished": fold_steps.step_finished,
     "step_entered": fold_calls.called,
+    "text_streamed": fold_calls.text_streamed,
     "tool_called": fold_calls.called,
     "once_called": fold_calls.called,
     "bound": fold_calls.bound,

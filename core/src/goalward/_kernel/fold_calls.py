@@ -38,6 +38,17 @@ def called(run: RunState, event: Event) -> RunState:
     return with_call(run, event.data["scope"], event.data["call"], event.data)
 
 
+def streamed_mark(call: str) -> str:
+    """The key under which an attempt's records say that a call has streamed some text."""
+    return f"streamed:{call}"
+
+
+def text_streamed(run: RunState, event: Event) -> RunState:
+    """Keep only that the call has begun to stream, in case it has to start again."""
+    scope, mark = event.data["scope"], streamed_mark(event.data["call"])
+    return run if mark in run.calls.get(scope, ()) else with_call(run, scope, mark, {"begun": True})
+
+
 def bound(run: RunState, event: Event) -> RunState:
     """Keep what `ctx.bind` set."""
     return evolve(run, bound={**run.bound, event.data["key"]: event.data["value"]})

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 _SECRET_NAME = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 _CREDENTIAL_NAME = re.compile(r"(api.?key|token|secret|password|authorization)$", re.IGNORECASE)
-_SHORTEST_SECRET = 8
+SHORTEST_SECRET = 8
 
 
 class Secrets:
@@ -32,10 +32,19 @@ class Secrets:
 
     def redact(self, text: str, more: Iterable[object]) -> str:
         """The text, without any secret that is known, in the environment or in `more`."""
+        return blanked(text, self.known(more))
+
+    def known(self, more: Iterable[object]) -> list[str]:
+        """The secrets that are known, in the environment or in `more`, the longest first."""
         secrets = self._known.union(_secrets_in([dict(os.environ), *more]))
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "[redacted]")
-        return text
+        return sorted(secrets, key=len, reverse=True)
+
+
+def blanked(text: str, secrets: Iterable[str]) -> str:
+    """The text, without some secrets."""
+    for secret in secrets:
+        text = text.replace(secret, "[redacted]")
+    return text
 
 
 def _secrets_in(
@@ -45,9 +54,9 @@ def _secrets_in(
         data, name = data.get_secret_value(), "secret"
     if isinstance(data, str) and pattern.search(name):
         # A header has a scheme in front, and the token may be echoed without it.
-        yield from (word for word in {data, *data.split()[-1:]} if len(word) >= _SHORTEST_SECRET)
+        yield from (word for word in {data, *data.split()[-1:]} if len(word) >= SHORTEST_SECRET)
     elif isinstance(data, str):
-        yield from (word for word in _URL_PASSWORD.findall(data) if len(word) >= _SHORTEST_SECRET)
+        yield from (word for word in _URL_PASSWORD.findall(data) if len(word) >= SHORTEST_SECRET)
     elif isinstance(data, Mapping | BaseModel):
         for key, part in dict(data).items():
             yield from _secrets_in(part, str(key), pattern)

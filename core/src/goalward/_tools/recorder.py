@@ -1,5 +1,6 @@
 """What tools and models need from the engine, so that no finished call is ever made twice."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -7,8 +8,28 @@ from goalward._declarations.interfaces import Context
 from goalward._kernel.events import Data, Kind
 
 
+class Transcript(Protocol):
+    """Where a reply's text goes while it streams, for whoever watches the run."""
+
+    def add(self, text: str) -> None:
+        """Take the next piece."""
+
+    def close(self) -> None:
+        """Journal what is left."""
+
+    def cleared(self, text: str) -> str:
+        """A text that may break off anywhere, without its secrets or a telling part of one."""
+
+
 class Recorder(Protocol):
     """The part of the journal that belongs to one attempt."""
+
+    @property
+    def open_streams(self) -> set[Callable[[], Awaitable[None]]]:
+        """For each reply that is being read, what to call if the action ends first."""
+
+    def transcript(self, key: str) -> Transcript:
+        """A transcript for one request of a model call."""
 
     def key(self, kind: str, *arguments: Any) -> str:
         """Identify a call by its JSON arguments, and by how often they have come up."""

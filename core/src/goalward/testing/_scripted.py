@@ -1,22 +1,26 @@
 """A chat model for tests."""
 
-from collections.abc import Sequence
+import asyncio
+import re
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from pydantic import Field
 from pydantic_core import to_json
 
 from goalward._declarations.errors import GoalwardError
 
+_NO_TOKENS = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
+
 
 class ScriptedModel(BaseChatModel):
     """Hands back its replies in order: strings, objects (as JSON), `AIMessage`s or exceptions.
 
-    `prompts` lists the last user text of each request.
+    `prompts` lists the last user text of each request. To `ai.stream`, it gives a word at a time.
     """
 
     prompts: list[str] = Field(default_factory=list)
@@ -51,3 +55,15 @@ class ScriptedModel(BaseChatModel):
         self, messages: list[BaseMessage], *args: Any, **kwargs: Any
     ) -> ChatResult:
         return self._generate(messages)
+
+    async def _astream(
+        self, messages: list[BaseMessage], *args: Any, **kwargs: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        reply = (await self._agenerate(messages)).generations[0].message
+        for word in re.findall(r"\S+\s*|\s+", reply.text):
+            yield ChatGenerationChunk(message=AIMessageChunk(content=word))
+            await asyncio.sleep(0)
+        rest = reply.model_dump(exclude={"content", "type"})
+        # With no count at all, the tokens would be estimated, as they are not for `ai.text`.
+        rest["usage_metadata"] = rest.get("usage_metadata") or _NO_TOKENS
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", **rest))

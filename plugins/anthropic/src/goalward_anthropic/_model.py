@@ -20,7 +20,9 @@ def make_model(name: str, options: dict[str, Any]) -> Claude:
         raise GoalwardError(f"anthropic:{name} has no option {option}.{hint}")
     if not _has_credentials(options):
         raise GoalwardError(f"anthropic:{name} needs a key. Set ANTHROPIC_API_KEY.")
-    return Claude(**{"timeout": _TIMEOUT_SECONDS, **options, "model": name, "max_retries": 0})
+    # Behind a base_url, LangChain would take a stream that breaks off for a whole reply.
+    defaults = {"timeout": _TIMEOUT_SECONDS, "require_finish_signal": True}
+    return Claude(**{**defaults, **options, "model": name, "max_retries": 0})
 
 
 def _has_credentials(options: dict[str, Any]) -> bool:

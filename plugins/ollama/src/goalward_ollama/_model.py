@@ -1,12 +1,19 @@
 """Makes LangChain's Ollama client from a role's options."""
 
 import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
 import httpx
-from langchain_core.exceptions import ContextOverflowError, ModelConnectionError, ModelTimeoutError
-from langchain_core.outputs import ChatResult
+from langchain_core.exceptions import (
+    ContextOverflowError,
+    IncompleteStreamError,
+    ModelConnectionError,
+    ModelTimeoutError,
+)
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.utils import get_pydantic_field_names
 from langchain_ollama import ChatOllama
 from ollama import ResponseError
@@ -21,8 +28,22 @@ class Ollama(ChatOllama):
     """Raises errors that say what to do and whether to retry, where ChatOllama raises httpx's."""
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        try:
+        with self._explained():
             return await super()._agenerate(*args, **kwargs)
+
+    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        is_done = False
+        with self._explained():
+            async for chunk in super()._astream(*args, **kwargs):
+                is_done = is_done or bool((chunk.generation_info or {}).get("done"))
+                yield chunk
+        if not is_done:
+            raise IncompleteStreamError("Ollama's reply broke off before its end.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except httpx.TimeoutException as error:
             raise ModelTimeoutError(
                 f"Ollama at {_address(error)} timed out. Raise timeout under [providers.ollama]."

@@ -24,6 +24,8 @@ def make_model(name: str, options: dict[str, Any]) -> ChatOpenAI:
         "timeout": float(options.get("timeout", _TIMEOUT_SECONDS)),  # Variables give text.
         "api_key": SecretStr(key) if isinstance(key, str) else key,  # Errors quote the options.
     }
+    # LangChain expects a stream's token count, and a mark at its end, only of OpenAI's own server.
+    options = {"stream_usage": True, "require_finish_signal": True} | options
     return ChatOpenAI(model=name, max_retries=0, **options)
 
 

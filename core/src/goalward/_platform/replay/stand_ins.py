@@ -68,7 +68,8 @@ class _ReplayScope(Scope):
         calls = self._recording.calls[self._twin].get(key)
         while calls:
             event = calls.popleft()
-            if kind != "model" or "reply" in event.data:
+            broke_off = "partial" in event.data and not calls
+            if kind != "model" or "reply" in event.data or broke_off:
                 self.note(event.kind, event.data)
                 return event.data
             if not calls:
