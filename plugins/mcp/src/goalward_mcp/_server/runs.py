@@ -10,6 +10,9 @@ from contextvars import Context
 from functools import partial
 from typing import Any, NamedTuple
 
+from opentelemetry.context import attach
+from opentelemetry.trace import NonRecordingSpan, get_current_span, set_span_in_context
+
 from goalward import Export, GoalwardError, NotFound, Platform, Question, Run, Status
 from goalward_mcp._server.callers import (
     caller_name,
@@ -119,7 +122,7 @@ class Runs:
                 f"The server is at its limit of {self._limit} runs at once, so it did nothing. "
                 "Try again shortly."
             )
-        changing = self._changing[id] = self._spawn(change())
+        changing = self._changing[id] = self._spawn(change(), _with_the_requests_span())
         changing.add_done_callback(lambda _: self._changing.pop(id, None))
         self._watch(id, changing)
         await asyncio.shield(changing)
@@ -140,12 +143,22 @@ class Runs:
         self._going[id] = self._spawn(watch())
         self._going[id].add_done_callback(release)
 
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def _spawn(
+        self, work: Coroutine[Any, Any, Any], context: Context | None = None
+    ) -> asyncio.Task[Any]:
         # The request's context variables hold its token, which actions must not inherit.
-        task = asyncio.create_task(work, context=Context())
+        task = asyncio.create_task(work, context=context or Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def _with_the_requests_span() -> Context:
+    """A context with nothing of the request but its place in a trace, for the run to continue."""
+    context, span = Context(), get_current_span().get_span_context()
+    if span.is_valid:
+        context.run(lambda: attach(set_span_in_context(NonRecordingSpan(span))))
+    return context
 
 
 def _log_failure(id: str, task: asyncio.Task[Any]) -> None:
