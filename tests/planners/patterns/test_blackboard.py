@@ -51,6 +51,14 @@ async def test_running_out_of_runs_is_reported_as_that(platform):
     assert "max_runs=2" in run.explain()
 
 
+async def test_a_goal_does_not_hide_that_specialists_ran_out_of_runs(platform):
+    there = step("there", [Draft], Note, lambda draft: Note(n=draft.n + 1), max_runs=2)
+    back = step("back", [Note], Draft, lambda note: Draft(n=note.n + 1), max_runs=2)
+    run = await platform.run(under("blackboard", there, back, aim("end", [Draft], Report)), Draft())
+    assert run.status is Status.STUCK
+    assert "The limit of there (max_runs=2) was reached" in run.explain()
+
+
 async def test_a_wrong_rule_is_refused(platform):
     with pytest.raises(DefinitionError, match="'declared', 'value', 'recent', or a function"):
         Blackboard(rule="random")

@@ -60,6 +60,21 @@ async def test_the_default_never_stands_in_for_a_condition_that_was_not_tested(p
     assert (await platform.resume(stuck.id, Draft())).actions == ["if_even", "gather"]
 
 
+async def test_a_goal_that_was_not_asked_for_is_no_default(platform):
+    steps = EVEN, aim("halve", [Draft], Note, pre="even"), aim("keep", [Draft], Report)
+    agent = under(Conditional(default="keep"), *steps)
+    for number, goal in [(1, "halve"), (2, "keep")]:
+        run = await platform.run(agent, Draft(n=number), goal=goal)
+        assert (run.status, run.actions) == (Status.STUCK, [])
+
+
+async def test_a_replaced_input_has_the_branches_chosen_anew(platform):
+    steps = step("yes", [], Note, lambda: Note(n=1), pre="even"), step("other", [], Note)
+    tell = aim("tell", [All[Note], Topic], list[int], lambda notes, _: [n.n for n in notes])
+    run = await platform.run(under(Conditional(default="other"), EVEN, *steps, tell), Draft(n=1))
+    assert (await platform.resume(run.id, Draft(n=2), Topic())).result == [1]
+
+
 def test_a_wrong_set_up_is_reported():
     assert "There is no branch" in errors(under("conditional", OTHER, GATHER))[0]
     steps = EVEN, BIG, *branches(), GATHER

@@ -70,6 +70,13 @@ async def test_subagents_debate_and_hear_equal_answers_apart(platform):
     assert sorted(heard) == [(name, last) for name in sides for last in ([], [1, 1, 7])]
 
 
+async def test_an_answer_that_the_caller_gives_is_heard_only_at_first(platform):
+    heard = []
+    steps = debater("pro", 1, 3, heard=heard), debater("con", 5, 3)
+    assert (await platform.run(under("debate", *steps, JUDGE), Topic(), Note(n=9))).result == [3, 3]
+    assert heard == [("pro", [9]), ("pro", [1, 5])]
+
+
 def test_a_wrong_set_up_is_reported():
     pair = debater("pro"), debater("con")
     assert "The debate has no judge" in errors(under("debate", *pair))[0]

@@ -1,7 +1,7 @@
 import pytest
 
 from goalward import Budget, DefinitionError, Status
-from goalward_patterns import Loop
+from goalward_patterns import Loop, P2p
 from tests.core.kit import aim, check, raises, step
 from tests.planners.patterns.parts import Draft, Report, Review, Topic, errors, flaky, under
 
@@ -97,6 +97,28 @@ async def test_it_stops_at_the_budget_and_goes_on_with_more(platform):
     assert (await platform.resume(run.id, budget=Budget(actions=9))).result == "draft 3 scored 9"
 
 
+@pytest.mark.parametrize("planner", [Loop(steps=["grow"]), P2p(peers=["grow", "review"])])
+async def test_what_rewrites_the_loops_value_goes_where_it_is_declared(platform, planner):
+    steps = [step(name, [Draft], Draft) for name in ("before", "grow", "after")]
+    review = [step("review", [Draft], Review)] * isinstance(planner, P2p)
+    run = await platform.run(under(planner, aim("end", [Draft], Draft), *steps, *review), Draft())
+    assert [name for name in run.actions if name != "review"] == ["before", "grow", "after", "end"]
+
+
+@pytest.mark.parametrize("silence", ["none", "pre"])
+async def test_a_verdict_on_an_earlier_attempt_never_passes_a_later_one(platform, silence):
+    first = check("first", [Draft], lambda draft: draft.n == 1)
+    options = {"max_runs": 2} | ({"pre": "first"} if silence == "pre" else {})
+    review = step(
+        "review", [Draft], Review | None, lambda d: Review() if d.n == 1 else None, **options
+    )
+    ready = check("ready", [Draft, Review], lambda draft, _: draft.n == 2)
+    for planner in (Loop(until="ready"), Loop()):
+        write, _, _ = writing(rounds=2, takes=(Topic,))
+        run = await platform.run(under(planner, write, review, first, ready, PUBLISH), Topic())
+        assert (run.status, "publish" in run.actions) == (Status.STUCK, False)
+
+
 def test_a_wrong_set_up_is_reported():
     def first_error(**options):
         return errors(under(Loop(**options), *writing(), PUBLISH))[0]
@@ -104,6 +126,8 @@ def test_a_wrong_set_up_is_reported():
     assert "write has max_runs=3, too few for 4 rounds" in first_error(rounds=4)
     assert "Did you mean good?" in first_error(until="god")
     assert "it can never change" in first_error(until="good", steps=["write"])
-    assert "best= is Report, which none of" in first_error(best=Report)
+    assert "best= is Report, which none of" in first_error(best=Report, key=len)
     with pytest.raises(DefinitionError, match="best="):
         Loop(key=len)
+    with pytest.raises(DefinitionError, match="how a Review scores"):
+        Loop(best=Review)

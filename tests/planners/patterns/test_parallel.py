@@ -86,6 +86,7 @@ async def test_only_the_item_that_failed_runs_again_and_keeps_its_place(platform
 
     run = await platform.run(mapper(read, limit=1, max_runs=4), topics(1, 2, 3, 1))
     assert (run.status, calls) == (Status.FAILED, [1, 2, 3, 1])
+    assert "without the result of Reader for Topic(n=2)." in run.explain()
     assert ((await platform.resume(run.id)).result, calls[4:]) == ([1, 2, 3, 1], [2])
 
 
@@ -109,7 +110,7 @@ async def test_a_mapping_agent_is_a_step_that_needs_only_the_list(platform):
 
 
 @pytest.mark.parametrize("needs", [{"word": str}, [UserInput]])
-async def test_plain_items_fill_the_first_parameter(platform, needs):
+async def test_plain_items_fill_the_only_parameter(platform, needs):
     count = step("count", needs, Note, lambda w: Note(n=len(getattr(w, "content", w))), max_runs=9)
     words = step("words", [Topic], list[str], lambda _: ["bee", "a"], output="words")
     made = under(Parallel(each="count", over="words"), words, count, GATHER)
@@ -125,6 +126,33 @@ async def test_an_item_that_fails_the_precondition_starts_nothing(platform):
     assert (await platform.run(agent, topics(1, 3))).result == [1, 3]
     run = await platform.run(agent, topics(1, 2))
     assert (run.status, started(run)) == (Status.STUCK, [])
+
+
+async def test_an_item_fills_the_parameter_of_its_type_or_the_one_named(platform):
+    words = Annotated[list[str], Named("words")]
+    repeat = step(
+        "f", {"times": int, "word": str}, Note, lambda n, w: Note(n=n * len(w)), max_runs=9
+    )
+    agent = under(Parallel(each="f", over=words), repeat, GATHER)
+    assert (await platform.run(agent, {"words": ["bee"], "times": 2})).result == [6]
+    join = step("f", {"tail": str, "word": str}, Note, lambda _, w: Note(n=len(w)), max_runs=9)
+    assert "several fit" in errors(under(Parallel(each="f", over=words), join, GATHER))[0]
+    agent = under(Parallel(each="f", over=words, into="word"), join, GATHER)
+    assert (await platform.run(agent, {"words": ["bee"], "tail": "s"})).result == [3]
+
+
+async def test_a_goal_that_waits_on_a_replaced_list_is_asked_anew(platform):
+    read = step("read", [Topic], Note, lambda topic: Note(n=topic.n), max_runs=9)
+    gather = aim("gather", [All[Note]], list[int], lambda all: [n.n for n in all], confirm="Well?")
+    agent = under(Parallel(each="read", over=list[Topic]), read, gather)
+    run = await platform.resume((await platform.run(agent, topics(1, 2))).id, topics(7))
+    [question] = run.questions
+    assert (await platform.answer(question.id, True)).result == [7]
+
+
+async def test_the_mapped_step_cannot_be_what_is_asked_for(platform):
+    with pytest.raises(DefinitionError, match="Ask for the goal that gathers them"):
+        await platform.run(mapper(), topics(1), goal=Note)
 
 
 def test_a_wrong_set_up_is_reported():

@@ -3,7 +3,7 @@ from itertools import permutations, product
 
 import pytest
 
-from goalward import Agent, All, DefinitionError, Platform, Status, Subagent, WaitFor
+from goalward import Agent, All, Budget, DefinitionError, Platform, Status, Subagent, WaitFor
 from goalward_patterns import Voting
 from tests.core.kit import aim, raises, step
 from tests.planners.patterns.parts import (
@@ -155,6 +155,37 @@ async def test_a_vote_on_a_replaced_input_never_decides_the_new_one(platform):
         run = await platform.resume((await platform.run(agent, Topic(n=1))).id, Topic(n=2))
         assert run.status is status
     assert (await platform.answer(run.questions[0].id, True)).result == 2
+
+
+async def test_a_start_that_the_budget_held_up_is_not_made_on_the_old_vote(platform):
+    echo = lambda topic: Vote(n=topic.n)  # noqa: E731
+    pay = aim("pay", [Topic, Vote], list[int], lambda topic, vote: [topic.n, vote.n])
+    agent = under("voting", *voters(echo, echo, max_runs=2), pay)
+    run = await platform.run(agent, Topic(n=1), budget=Budget(actions=2))
+    assert (await platform.resume(run.id, Topic(n=2), budget=Budget())).result == [2, 2]
+
+
+async def test_a_losing_vote_of_another_type_opens_no_goal(platform):
+    kinds = {"a": Draft, "b": Draft, "c": Vote}
+    steps = [
+        step(n, [Topic], Vote | Draft, lambda _, kind=kind: kind()) for n, kind in kinds.items()
+    ]
+    agent = under(Voting(quorum=3), *steps, ANNOUNCE, aim("reject", [Draft], Report))
+    assert (await platform.run(agent, Topic())).result == Report()
+
+
+async def test_a_decider_must_return_a_vote(platform):
+    for wrong in (Topic(), "no"):
+        run = await vote(platform, Voting(decider=lambda _, wrong=wrong: wrong), 1, 1)
+        assert "It must return a Vote, as the voters do" in run.error
+
+
+async def test_a_step_off_the_way_to_the_goal_gets_its_input_or_stops_the_run(platform):
+    panel = under("voting", *voters(1, 1), step("audit", [Vote, Draft], None), ANNOUNCE)
+    assert "audit needs Draft" in (await platform.run(panel, Topic())).explain()
+    tell = aim("tell", {"n": int}, int, lambda n: n)
+    parent = Agent("Parent", [tell], subagents=[Subagent(panel, output="n")])
+    assert "audit" in (await platform.run(parent, Topic(), Draft())).children[0].actions
 
 
 async def test_subagents_vote_and_the_winner_is_the_result():

@@ -16,6 +16,7 @@ class Parameter:
 
     name: str
     label: str
+    type: str
     keys: frozenset[str]
     is_required: bool
     gathers: bool
@@ -86,7 +87,7 @@ def outline_of(blueprint: Blueprint, goals: tuple[str, ...]) -> Outline:
 def _signature(blueprint: Blueprint, step: Action) -> Signature:
     return Signature(
         step.name,
-        tuple(map(_parameter, step.call.needs)),
+        tuple(_parameter(blueprint, need) for need in step.call.needs),
         blueprint.reads[step.name],
         step.makes,
         tuple(dict.fromkeys(product.keys[0] for product in step.products)),
@@ -97,6 +98,6 @@ def _signature(blueprint: Blueprint, step: Action) -> Signature:
     )
 
 
-def _parameter(need: Need) -> Parameter:
-    keys = frozenset(need.keys)
-    return Parameter(need.parameter, label(need.keys[0]), keys, need.required, need.gathers)
+def _parameter(blueprint: Blueprint, need: Need) -> Parameter:
+    keys, kind = frozenset(need.keys), blueprint.types.name(need.form)
+    return Parameter(need.parameter, label(need.keys[0]), kind, keys, need.required, need.gathers)

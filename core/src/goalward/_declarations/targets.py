@@ -57,7 +57,8 @@ def starting_inputs(blueprint: Blueprint, target: Target) -> list[Need]:
     while True:
         made = reachable_keys(blueprint, steps, (key for need in inputs for key in need.keys))
         if any(is_supplied(blueprint, blueprint.steps[name], made) for name in target.steps):
-            return _distinct(sorted(inputs, key=lambda need: not need.required))
+            inputs.sort(key=lambda need: not need.required)
+            return _distinct([*inputs, *_side_inputs(blueprint, target)])
         missing = [need for need in needs if need.required and made.isdisjoint(need.keys)]
         inputs.append(next((n for n in missing if _is_circular(blueprint, n)), missing[0]))
 
@@ -103,6 +104,17 @@ def reachable_keys(blueprint: Blueprint, steps: Iterable[Action], given: Iterabl
 def is_supplied(blueprint: Blueprint, step: Action, keys: set[str]) -> bool:
     """Whether some keys fill every parameter that a step and its conditions require."""
     return all(not keys.isdisjoint(n.keys) for n in blueprint.needs_of(step) if n.required)
+
+
+def _side_inputs(blueprint: Blueprint, target: Target) -> list[Need]:
+    """What the steps that serve no goal would take, since some planners run those too."""
+    serving = {step.name for step in blueprint.routes((*blueprint.goals.steps, *target.steps))}
+    return [
+        need._replace(required=False, has_default=True)
+        for name, step in blueprint.steps.items()
+        for need in (() if name in serving else blueprint.needs_of(step))
+        if _is_open(step, need) and blueprint.producers.keys().isdisjoint(need.keys)
+    ]
 
 
 def _is_open(step: Action, need: Need) -> bool:

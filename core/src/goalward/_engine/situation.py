@@ -144,18 +144,16 @@ class RunSituation(Situation):
         found = verdict(self._run, self._blueprint, self._claim(condition).name) or {}
         return str(found["error"]["message"]) if "error" in found else None
 
+    def seeing(self, entries: Iterable[Entry]) -> Situation:
+        run = seeing(self._run, frozenset(entry.id for entry in entries))
+        return RunSituation(self._scope, run, self._agent)
+
     def obstacle(
-        self,
-        step: str | Step,
-        inputs: Iterable[object] = (),
-        *,
-        again: bool = False,
-        sees: Iterable[Entry] | None = None,
+        self, step: str | Step, inputs: Iterable[object] = (), *, again: bool = False
     ) -> str | None:
         action = self._blueprint.steps[self._name_of(step)]
-        run = seeing(self._run, None if sees is None else frozenset(entry.id for entry in sees))
-        handed = handed_values(inputs, run, self._agent)
-        found = inputs_or_obstacle(run, self._setup, action, handed, again=again)
+        handed = handed_values(inputs, self._run, self._agent)
+        found = inputs_or_obstacle(self._run, self._setup, action, handed, again=again)
         return found if isinstance(found, str) else None
 
     def inputs_for(self, step: str | Step, inputs: Iterable[object] = ()) -> Sequence[Entry] | None:

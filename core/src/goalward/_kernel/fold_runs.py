@@ -49,7 +49,8 @@ def run_resumed(tree: TreeState, event: Event) -> TreeState:
         run = _reopened(run)
     if data["inputs"]:
         board = run.board.adding(_given(event)).retiring(data["replaces"], data["stale"])
-        run = evolve(run, board=board)
+        # A start that was asked for on the old values may have been handed some of them.
+        run = evolve(run, board=board, queue=() if data["replaces"] else run.queue)
     if data["inputs"] or not was_cut_off:
         run = evolve(run, turn=run.turn + 1, plan=None)
     if data["budget"]:

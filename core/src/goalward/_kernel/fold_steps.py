@@ -48,6 +48,7 @@ def decided(run: RunState, event: Event) -> RunState:
             given = tuple(handed[position]) if handed else ()
             queue.append(Request(step, run.turn, again, given, sees, at_most))
         run.queue = tuple(queue)
+        run.turn += not (queue or run.attempts)  # It has stopped all that there was to wait for.
     elif data["decision"] == "finish":
         run.queue, run.ending = (), Ending(Status.COMPLETED, data["reason"], data["result"])
     elif data["decision"] == "give_up":
@@ -153,6 +154,9 @@ def step_failed(tree: TreeState, event: Event) -> TreeState:
         key: call for key, call in calls[attempt.id].items() if call.get("question") not in moot
     }
     ending = run.ending
+    # What the planner's own decision cancels is no news to it, while it has more to wait for.
+    is_stopped = is_unwanted(run, attempt) and (run.queue or len(run.attempts) > 1)
+    is_news = status != "cancelled" or not (ending or is_stopped)
     if data.get("stops") and (ending is None or ending.soft):
         stop_as = Status.DECLINED if status == "declined" else Status.FAILED
         ending = Ending(stop_as, error=data["error"])
@@ -162,8 +166,7 @@ def step_failed(tree: TreeState, event: Event) -> TreeState:
         calls={**calls, attempt.id: kept},
         history=(*run.history, ended),
         past={**run.past, attempt.step: Past(past.returns, (*past.setbacks, ended), closed)},
-        # What the planner's own decision cancels is no news to it.
-        turn=run.turn + (status != "cancelled" or not (ending or is_unwanted(run, attempt))),
+        turn=run.turn + is_news,
         plan=None,
         ending=ending,
     )

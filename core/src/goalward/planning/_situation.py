@@ -165,17 +165,16 @@ class Situation(ABC):
         """Whether `"name"` or `"not name"` holds. Until a condition has inputs, neither does."""
 
     @abstractmethod
+    def seeing(self, entries: Iterable[Entry]) -> "Situation":
+        """The situation with only some of the blackboard, as `Start(sees=…)` shows it to a step."""
+
+    @abstractmethod
     def error_of(self, condition: str) -> str | None:
         """Why a condition that has its inputs holds neither way: it raised, or lacks its model."""
 
     @abstractmethod
     def obstacle(
-        self,
-        step: str | Step,
-        inputs: Iterable[object] = (),
-        *,
-        again: bool = False,
-        sees: Iterable[Entry] | None = None,
+        self, step: str | Step, inputs: Iterable[object] = (), *, again: bool = False
     ) -> str | None:
         """Why a `Start` of the step, with these options, would be refused; or `None`."""
 

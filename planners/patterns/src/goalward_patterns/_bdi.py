@@ -80,7 +80,9 @@ class Bdi:
             return GiveUp("No goal is in reach.")
         reason = f"It reached {listed(goal.name for goal in desires if goal.name in achieved)}."
         if missed := [goal.name for goal in desires if goal.name not in achieved]:
-            reason += f" It found no way to {listed(missed, 'or')}."
+            left_out = listed(step.name for step in situation.left_out)
+            without = f", with {left_out} left out" * bool(left_out)
+            reason += f" It found no way to {listed(missed, 'or')}{without}."
         return Finish(next(goal.name for goal in desires if goal.name in achieved), reason=reason)
 
     def _desires(self, situation: Situation) -> list[Step]:

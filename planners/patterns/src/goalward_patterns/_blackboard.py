@@ -7,6 +7,8 @@ from typing import ClassVar, Literal
 from goalward import DefinitionError
 from goalward.planning import Decision, Finish, GiveUp, Situation, Start, Step, Wait
 from goalward_patterns._faults import listed, require
+from goalward_patterns._news import halt_at_the_limit, has_news
+from goalward_patterns._stage import Pattern, Stage
 from goalward_patterns._wiring import in_order
 
 _RULES = {
@@ -17,7 +19,7 @@ _RULES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Blackboard:
+class Blackboard(Pattern):
     """Runs one ready specialist at a time, which `rule` picks, until a goal is reached.
 
     A goal with `pre` goes as soon as that holds. One without waits until no specialist is ready.
@@ -33,8 +35,9 @@ class Blackboard:
         expected = f"{', '.join(map(repr, _RULES))}, or a function of (ready, situation)"
         require(is_rule, "rule", self.rule, expected)
 
-    async def decide(self, situation: Situation) -> Decision:
+    def _next(self, stage: Stage) -> Decision:
         """Start one step at a time, since each result may make others ready."""
+        situation = stage.situation
         if reached := situation.reached:
             return Finish(reached[0].name, reason=f"It reached {reached[0].name}.")
         if situation.running:
@@ -49,6 +52,8 @@ class Blackboard:
             why = "was picked by the rule" if callable(self.rule) else _RULES[self.rule]
             rivals = f"of {listed(step.name for step in specialists)}, {name} {why}"
             return Start([name], reason=rivals if specialists[1:] else "the only one that is ready")
+        spent = (s.name for s in situation.steps if s.name in stage.returns and not s.runs_left)
+        halt_at_the_limit(stage, [name for name in spent if has_news(stage, name)])
         if ready:
             return Start([ready[0].name], reason="no specialist has more to add")
         return GiveUp("No specialist is ready.")

@@ -34,7 +34,11 @@ class Conditional(Pattern):
             if preparing := frame.prepare("the branches"):
                 return preparing
             # They are chosen once, as a branch may change what another's condition reads.
-            stage.notes["taken"], stage.notes["reason"] = self._choose(stage, branches)
+            chosen, stage.notes["reason"] = self._choose(stage, branches)
+            stage.notes["taken"] = [name for name in in_order(stage.outline) if name in chosen]
+            # Those of a choice that was made on another input.
+            passed_by = {*branches, self.default or ""}.difference(chosen)
+            stage.hide(entry.id for entry in stage.blackboard if entry.step in passed_by)
         taken, reason = stage.notes["taken"], stage.notes["reason"]
         if any(step.name in taken for step in stage.situation.running):
             return stage.wait("a branch is under way")
@@ -61,7 +65,7 @@ class Conditional(Pattern):
 
 def _branches(outline: Outline) -> list[str]:
     """A guarded step that only follows a branch is not one itself."""
-    guarded = [name for name in in_order(outline) if outline.steps[name].pre]
+    guarded = [name for name, step in outline.steps.items() if step.pre]
     followers = set[str]().union(
         *(downstream(outline, [name]) - upstream(outline, [name]) for name in guarded)
     )

@@ -92,7 +92,9 @@ class Debate(Pattern):
             return stage.wait("a round ends when everyone has answered")
         past, rounds = min(len(stage.returns.get(n, ())) for n in debaters), self._rounds(outline)
         last = [stage.returns[name][past - 1] for name in debaters] if past else []
-        sees = [entry for entry in stage.blackboard if entry.step not in debaters]
+        # A value of the answers' type that the run already has stands in for a round 0.
+        old = gives_of(outline, debaters) if past else frozenset()
+        sees = [e for e in stage.blackboard if e.step not in debaters and old.isdisjoint(e.keys)]
         sees += (entry for answer in last for entry in answer.results)
         if self._agree([answer.value for answer in last]):
             reason = f"The debaters agreed in round {past} of {rounds}."

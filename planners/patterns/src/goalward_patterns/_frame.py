@@ -1,7 +1,7 @@
 """The steps around a pattern: those that prepare its inputs, and those that take its outcome."""
 
 from collections.abc import Collection, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from goalward.planning import Decision, Entry, Finish, Signature
@@ -17,16 +17,19 @@ from goalward_patterns._wiring import (
 
 
 class Frame:
-    """Each runs once, in declared order. One that lacks an input or a `pre` is passed by."""
+    """Each runs once, in declared order. One is passed by if its `pre` or its feeder was."""
 
     def __init__(self, stage: Stage, members: Collection[str]) -> None:
         self._stage, self._members = stage, members
         outline = stage.outline
         others = [outline.steps[name] for name in in_order(outline) if name not in members]
         later, feeders = downstream(outline, members), upstream(outline, members)
-        later.update(goal for goal in outline.goals if goal not in feeders)
-        self._before = [s for s in others if s.name in feeders or s.name not in later]
-        self._after = [step for step in others if step.name in later]
+        # A step that both feeds the pattern and is fed by it goes where it was declared.
+        leading = set(takewhile(lambda name: name not in members, in_order(outline)))
+        later -= feeders & leading
+        later.update(n for n in outline.goals if outline.steps[n].is_goal or n not in feeders)
+        self._before = [step for step in others if step.name not in later]
+        self._after = [s for s in others if s.name in later or s.name in feeders]
 
     def prepare(self, pattern: str) -> Decision | None:
         """The next step that comes before the pattern, if any."""
@@ -41,8 +44,17 @@ class Frame:
                 return stage.start([early.name], f"it comes before {pattern}")
         return None
 
-    def close(self, reason: str, outcome: Sequence[Any] = (), result: Any = None) -> Decision:
-        """Hand an outcome to the later steps. Where none takes it, `result` is the run's."""
+    def close(
+        self,
+        reason: str,
+        outcome: Sequence[Any] = (),
+        result: Any = None,
+        rivals: Sequence[Entry] = (),
+    ) -> Decision:
+        """Hand an outcome to the later steps. Where none takes it, `result` is the run's.
+
+        Its `rivals` are given only to `All`.
+        """
         stage, goals = self._stage, self._stage.outline.goals
         running = {step.name for step in stage.situation.running}
         if not running.issubset(self._members):
@@ -51,12 +63,12 @@ class Frame:
         if any(goal in self._members for goal in reached):
             return Finish(result=result, reason=reason)
         for step in sorted(self._after, key=lambda step: step.name in goals):
-            handed = self._for(step, outcome)
-            if not (reached and step.name in goals) and self._can_start(step, handed):
-                inputs = {step.name: handed} if handed else None
-                return stage.start([step.name], reason, inputs=inputs, stop=sorted(running))
+            handed, sees = self._for(step, outcome), self._without(rivals, step)
+            if not (reached and step.name in goals) and self._can_start(step, handed, sees):
+                options = {"inputs": {step.name: handed} if handed else None, "sees": sees}
+                return stage.start([step.name], reason, stop=sorted(running), **options)
         if goals and not reached:
-            raise Halt(reason)
+            raise Halt(f"{reason} Given that, no goal can start.")
         return Finish(result=None if self._followers() else result, reason=reason)
 
     def _followers(self) -> list[str]:
@@ -64,14 +76,30 @@ class Frame:
         since = dropwhile(lambda name: name not in self._members, self._stage.returns)
         return [name for name in since if name not in self._members]
 
-    def _can_start(self, step: Signature, handed: Sequence[Any]) -> bool:
+    def _can_start(
+        self, step: Signature, handed: Sequence[Any], sees: list[Entry] | None = None
+    ) -> bool:
         stage = self._stage
         if step.name in stage.returns:
             return False
         stage.halt_if_left_out([step.name])
-        return (bool(handed) or stage.holds(*step.pre)) and not stage.situation.obstacle(
-            step.name, handed, again=True
-        )
+        seen = stage.situation if sees is None else stage.situation.seeing(sees)
+        if not (step.is_goal or step.pre) and (lacking := self._lacking(step)):
+            raise Halt(f"{step.name} needs {lacking}, which the run was not given.")
+        is_allowed = bool(handed) or sees is not None or stage.holds(*step.pre)
+        return is_allowed and not seen.obstacle(step.name, handed, again=True)
+
+    def _lacking(self, step: Signature) -> str | None:
+        """An input that only the caller could give, and is all that keeps a step from starting."""
+        stage = self._stage
+        present = frozenset[str]().union(*(entry.keys for entry in stage.blackboard))
+        missing = [p for p in step.parameters if p.is_required and present.isdisjoint(p.keys)]
+        made = gives_of(stage.outline, stage.outline.steps)
+        return missing[0].label if missing and not any(p.keys & made for p in missing) else None
+
+    def _without(self, rivals: Sequence[Entry], step: Signature) -> list[Entry] | None:
+        barred = {entry.id for entry in rivals if entry.keys.isdisjoint(gathered(step))}
+        return [e for e in self._stage.blackboard if e.id not in barred] if barred else None
 
     def _for(self, step: Signature, outcome: Sequence[Any]) -> list[Any]:
         """`All` still gets every value, and what a later step has improved on stays improved."""

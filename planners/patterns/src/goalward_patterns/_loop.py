@@ -34,6 +34,8 @@ class Loop(Pattern):
         faults.require_name("until", self.until)
         faults.require_count("rounds", self.rounds)
         faults.require_function("key", self.key)
+        if isinstance(self.best, type) and not (self.key or hasattr(self.best, "__float__")):
+            raise DefinitionError(f"Say how a {self.best.__name__} scores: Loop(best=…, key=…).")
         if self.key and self.best is None:
             raise DefinitionError(
                 "key= scores the value that best= names: Loop(best=Review, key=…)."
@@ -95,6 +97,10 @@ class Loop(Pattern):
         rounds, until = self._rounds(outline), self._until(outline)
         returned = sum(len(stage.returns.get(name, ())) for name in members)
         turn = notes.get("turn", 0) + (returned > notes.get("returned", returned))
+        if "turn" in notes and turn > notes["turn"]:
+            last = members[notes["turn"] % len(members)]
+            if stage.returns[last][-1].status == "empty":
+                _hide_old_results(stage, last, members)
         while True:
             past, position = divmod(turn, len(members))
             name = members[position]
@@ -112,6 +118,7 @@ class Loop(Pattern):
                 stage.require(name)
                 notes |= {"turn": turn, "returned": returned}
                 return stage.start([name], f"round {past + 1} of {rounds}")
+            _hide_old_results(stage, name, members)
             turn += 1
 
     def _ran_out(self, stage: Stage, rounds: int, until: list[str]) -> str:
@@ -152,6 +159,14 @@ def _is_tested(stage: Stage, until: list[str], members: list[str]) -> bool:
     given = gives_of(stage.outline, (name for name in members if name in stage.returns))
     flags = (claim for claim in until if claim.split()[-1] in stage.outline.flags)
     return bool(until) and all(given & reads_of(stage.outline, flag) for flag in flags)
+
+
+def _hide_old_results(stage: Stage, name: str, members: list[str]) -> None:
+    """What a step said of an earlier attempt must not stand in for its silence on this one."""
+    if not _would_revise(stage, name, members):
+        reads, board = stage.outline.steps[name].reads, stage.blackboard
+        renewed = max((at for at, e in enumerate(board) if e.keys & reads), default=0)
+        stage.hide(entry.id for entry in board[:renewed] if entry.step == name)
 
 
 def _would_revise(stage: Stage, name: str, members: list[str]) -> bool:

@@ -7,7 +7,8 @@ from goalward.planning import Decision, Outline
 from goalward_patterns import _faults as faults
 from goalward_patterns._faults import listed
 from goalward_patterns._frame import Frame
-from goalward_patterns._stage import Halt, Pattern, Stage
+from goalward_patterns._news import halt_at_the_limit, has_news
+from goalward_patterns._stage import Pattern, Stage
 from goalward_patterns._wiring import actions_of, downstream, goal_conditions
 
 
@@ -60,32 +61,14 @@ class P2p(Pattern):
             return None
         # A peer waits for those that could still change its inputs, so timing can't choose them.
         unsettled = downstream(outline, running).union(running)
-        awake = [name for name in peers if name not in unsettled and _is_awake(stage, name)]
+        awake = [name for name in peers if name not in unsettled and has_news(stage, name)]
         runs_left = {step.name: step.runs_left for step in stage.situation.steps}
         if due := [name for name in awake if runs_left[name] and name not in stage.left_out]:
             return stage.start(due, f"there is news for {listed(due)}", sees=stage.blackboard)
         if running:
             return stage.wait(f"{listed(running)} may have news for the others")
         stage.halt_if_left_out(awake)
-        if awake:
-            limits = (f"{name} (max_runs={outline.steps[name].max_runs})" for name in awake)
-            raise Halt(f"The limit of {listed(limits)} was reached while there was still news.")
+        halt_at_the_limit(stage, awake)
         unmet = f", though {listed(until)} doesn't hold" if until else ""
         stage.notes["ending"] = f"Nothing changes any more{unmet}."
         return None
-
-
-def _is_awake(stage: Stage, peer: str) -> bool:
-    """Entries compare by content, so a peer that only repeats itself wakes nobody."""
-    inputs = stage.situation.inputs_for(peer)
-    if inputs is None or not stage.holds(*stage.outline.steps[peer].pre):
-        return False
-    if peer not in stage.returns:
-        return True
-    last = stage.returns[peer][-1]
-    known = [(entry.type, entry.name, entry.data) for entry in (*last.inputs, *last.results)]
-    if any((e.type, e.name, e.data) not in known for e in inputs if e.step != peer):
-        return True
-    # Another's revision made its result stale, though without changing anything that it reads.
-    present = {key for entry in stage.blackboard for key in entry.keys}
-    return any(present.isdisjoint(entry.keys) for entry in last.results)

@@ -17,16 +17,19 @@ class Parallel(Pattern):
     """Starts every step as soon as it has its inputs, and the goal once all have returned.
 
     The step named by `each` runs for every item of the list `over`, which is a type or a name.
+    An item fills the parameter of its type, or the one named by `into`.
     Whatever gathers its results gets them in the list's order. At most `limit` steps run at once.
     """
 
     each: str | None = None
     over: Any = None
+    into: str | None = None
     limit: int | None = None
     needs_goals: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require_name("each", self.each)
+        require_name("into", self.into)
         require_count("limit", self.limit)
         if (self.each is None) != (self.over is None):
             raise DefinitionError('Give both or neither: Parallel(each="step", over=list[Item]).')
@@ -40,8 +43,15 @@ class Parallel(Pattern):
         yield from misnamed(outline, "each", [self.each])
         if (step := outline.steps.get(self.each or "")) is None:
             return
-        if not step.parameters:
-            yield f"{step.name} takes nothing, so it can't be given the items of a list."
+        if len(fitting := self._item_parameters(outline)) != 1:
+            names = listed((p.name for p in fitting or step.parameters), "or") or "none"
+            yield (
+                f"The items of the list must fill one parameter of {step.name}, but "
+                f"{'several fit' if fitting else 'none fits'}. "
+                f"Name it with Parallel(into=…): {names}."
+            )
+        if step.name in outline.goals and not step.is_goal:
+            yield f"{step.name} has a result for each item. Ask for the goal that gathers them."
         if step.max_runs == 1:
             yield (
                 f"{step.name} has max_runs=1, too few to run for each item. Set it to the length "
@@ -55,10 +65,9 @@ class Parallel(Pattern):
 
     def supplies(self, outline: Outline) -> dict[tuple[str, str], Any]:
         """The mapped step's item comes from the list."""
-        step = outline.steps.get(self.each or "")
-        if not (step and step.parameters):
+        if self.each is None or self.each not in outline.steps:
             return {}
-        return {(step.name, self._item_parameter(outline).name): self.over}
+        return {(self.each, p.name): self.over for p in self._item_parameters(outline)[:1]}
 
     async def decide(self, situation: Situation) -> Decision:
         """While items are under way there is nothing to work out, however long the list."""
@@ -116,7 +125,7 @@ class Parallel(Pattern):
         done: defaultdict[tuple[str, ...], deque[list[Entry]]] = defaultdict(deque)
         for outcome in stage.returns.get(each, ()):
             done[tuple(entry.id for entry in outcome.inputs)].append(list(outcome.results))
-        parameter, results, left = self._item_parameter(stage.outline), [], list[object]()
+        parameter, results, left = self._item_parameters(stage.outline)[0], [], list[object]()
         for item in (_as_input(item, parameter) for item in found):
             inputs = stage.situation.inputs_for(each, [item]) if done else None
             if returned := done.get(tuple(entry.id for entry in inputs or ())):
@@ -128,14 +137,17 @@ class Parallel(Pattern):
     def _start_items(
         self, stage: Stage, each: str, items: list[object], others: list[str]
     ) -> Decision:
-        stage.halt_if_left_out([each])
         step = stage.outline.steps[each]
+        if each in stage.left_out:
+            shown = (f"{_item_of(item)!r:.60}" for item in items)
+            raise Halt(f"It doesn't go on without the result of {each} for {listed(shown)}.")
         if len(items) > next(s.runs_left for s in stage.situation.steps if s.name == each):
             raise Halt(
                 f"{counted(len(items), 'item')} are too many for {each} (max_runs={step.max_runs})."
             )
         for item in items if step.pre else items[:1]:
-            stage.require(each, [item])
+            if obstacle := stage.situation.obstacle(each, [item], again=True):
+                raise Halt(f"{each} can't start on {_item_of(item)!r:.60}: {obstacle}.")
         running = [step.name for step in stage.situation.running]
         beside = self._ready(stage, [n for n in others if n not in running], [*running, each], [])
         names = [*beside, *[each] * len(items)]
@@ -158,12 +170,20 @@ class Parallel(Pattern):
                 return stage.start([name], reason, inputs={name: handed})
         raise Halt(reason)
 
-    def _item_parameter(self, outline: Outline) -> Parameter:
-        """The one of the items' type, or else the first."""
-        parameters = outline.steps[self.each or ""].parameters
-        kinds = [cls.__name__ for cls in getattr(_item_type(self.over), "__mro__", ())]
-        kinds.append(getattr(_item_type(self.over), "__name__", ""))
-        return next((p for p in parameters if p.label in kinds), parameters[0])
+    def _item_parameters(self, outline: Outline) -> list[Parameter]:
+        """Those that the items could be meant for. A list that goes by name has no known type."""
+        parameters = [p for p in outline.steps[self.each or ""].parameters if not p.gathers]
+        if self.into:
+            return [p for p in parameters if p.name == self.into]
+        if (form := _item_type(self.over)) is None:
+            return parameters
+        kinds = {getattr(cls, "__name__", "") for cls in (form, *getattr(form, "__mro__", ()))}
+        kinds |= {UserInput.__name__} if form is str else outline.keys(form)
+        return [p for p in parameters if p.type in kinds or p.keys & kinds]
+
+
+def _item_of(given: object) -> object:
+    return next(iter(given.values())) if isinstance(given, dict) else given
 
 
 def _item_type(form: Any) -> Any:

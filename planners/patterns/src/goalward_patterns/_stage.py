@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from goalward.planning import Decision, Entry, GiveUp, Outcome, Situation, Start, Wait
+from goalward_patterns._wiring import downstream
 
 
 class Halt(Exception):
@@ -12,7 +13,10 @@ class Halt(Exception):
 
 
 class Stage:
-    """Whatever rests on a value that `resume` has replaced counts as never done."""
+    """Whatever rests on a value that `resume` has replaced counts as never done.
+
+    `situation` and `blackboard` leave out the values that are hidden, and no step is given those.
+    """
 
     def __init__(self, situation: Situation) -> None:
         self.situation, self.outline = situation, situation.outline
@@ -20,16 +24,23 @@ class Stage:
         self.left_out = {step.name for step in situation.left_out}
         memo, history = situation.memo or {}, situation.history
         self.notes: dict[str, Any] = memo.get("notes", {})
+        self.upset: list[str] = []
+        """The running steps that such a replacement has overtaken."""
         self._given = [entry.id for entry in self.blackboard if entry.step is None]
-        self._outdated = set[int](memo.get("outdated", ()))
-        if (new := set(self._given).difference(memo.get("given", self._given))) and (
-            outdated := self._outdated_by(new) - self._outdated
-        ):
-            self.notes, self._outdated = {}, self._outdated | outdated
+        self._outdated, self._hidden = set[int](memo.get("outdated", ())), set[str]()
+        self._notice_replacements(memo.get("given", self._given))
+        self.hide(memo.get("hidden", ()))
         self.returns: dict[str, list[Outcome]] = {}
         for position, outcome in enumerate(history):
             if outcome.status in ("done", "empty") and position not in self._outdated:
                 self.returns.setdefault(outcome.step, []).append(outcome)
+
+    def hide(self, ids: Iterable[str]) -> None:
+        """Keep some values from all later conditions and steps."""
+        if new := {entry.id for entry in self.blackboard}.intersection(ids):
+            self._hidden |= new
+            self.blackboard = [entry for entry in self.blackboard if entry.id not in new]
+            self.situation = self.situation.seeing(self.blackboard)
 
     def holds(self, *claims: str) -> bool:
         """Whether they all hold. A condition that raises is never taken for a false one."""
@@ -52,11 +63,14 @@ class Stage:
         """Halt unless a step can start."""
         self.halt_if_left_out([step])
         self.holds(*self.outline.steps[step].pre * (not inputs))
-        if obstacle := self.situation.obstacle(step, inputs, again=True, sees=sees):
+        seen = self.situation if sees is None else self.situation.seeing(sees)
+        if obstacle := seen.obstacle(step, inputs, again=True):
             raise Halt(f"{step} is next, but {obstacle}.")
 
     def start(self, steps: Sequence[str], reason: str, **options: Any) -> Start:
         """Start steps, and keep the notes. The pattern itself decides when a step repeats."""
+        if options.get("sees") is None and self._hidden:
+            options["sees"] = self.blackboard
         return Start(steps, again=True, reason=reason, memo=self._memo(), **options)
 
     def wait(self, reason: str) -> Wait:
@@ -64,20 +78,24 @@ class Stage:
         return Wait(self._memo(), reason=reason)
 
     def _memo(self) -> dict[str, Any]:
-        return {"given": self._given, "outdated": sorted(self._outdated), "notes": self.notes}
+        past = {"outdated": sorted(self._outdated), "hidden": sorted(self._hidden)}
+        return {"given": self._given, "notes": self.notes, **past}
 
-    def _outdated_by(self, new_inputs: set[str]) -> set[int]:
-        fresh = {entry.id for entry in self.blackboard}
-        renewed = {key for e in self.blackboard if e.id in new_inputs for key in e.keys}
-        outdated, tainted = set[int](), set[str]()
-        for position, outcome in enumerate(self.situation.history):
-            if any(
-                entry.id in tainted or (entry.id not in fresh and entry.keys & renewed)
-                for entry in outcome.inputs
-            ):
-                outdated.add(position)
-                tainted.update(entry.id for entry in outcome.results)
-        return outdated
+    def _notice_replacements(self, given_before: list[str]) -> None:
+        new = [e for e in self.blackboard if e.step is None and e.id not in given_before]
+        if not new:
+            return
+        history, fresh = self.situation.history, {entry.id for entry in self.blackboard}
+        keys = frozenset[str]().union(*(entry.keys for entry in new))
+        known = (entry for outcome in history for entry in (*outcome.inputs, *outcome.results))
+        if fresh.issuperset(given_before) and all(e.id in fresh for e in known if e.keys & keys):
+            return  # They only fill gaps.
+        readers = {name for name, step in self.outline.steps.items() if step.reads & keys}
+        overtaken = downstream(self.outline, readers) | readers
+        outdated = [at for at, outcome in enumerate(history) if outcome.step in overtaken]
+        self.notes, self._outdated = {}, self._outdated.union(outdated)
+        self.upset = sorted({step.name for step in self.situation.running} & overtaken)
+        self.hide(entry.id for position in outdated for entry in history[position].results)
 
 
 class Pattern(ABC):
@@ -88,7 +106,9 @@ class Pattern(ABC):
     async def decide(self, situation: Situation) -> Decision:
         """Say what happens next."""
         try:
-            return self._next(Stage(situation))
+            if (stage := Stage(situation)).upset:
+                return stage.start([], "an input has been replaced", stop=stage.upset)
+            return self._next(stage)
         except Halt as halt:
             return GiveUp(str(halt))
 

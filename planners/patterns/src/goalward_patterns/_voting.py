@@ -86,8 +86,10 @@ class Voting(Pattern):
             stage.notes["counted"] = list(votes)
         votes = {name: votes[name] for name in stage.notes["counted"]}
         absent = [f"{n} {_excuse(stage, n)}" for n in voters if n not in votes]
-        outcome, result, reason = (self._decided if self.decider else self._won)(voters, votes)
-        return frame.close(f"{reason}{f'; {listed(absent)}' if absent else ''}.", outcome, result)
+        outcome, result, reason = (self._decided if self.decider else self._won)(stage, votes)
+        reason += f"; {listed(absent)}." if absent else "."
+        rivals = [entry for entry in stage.blackboard if entry.step in voters]
+        return frame.close(reason, outcome, result, rivals)
 
     def _poll(self, stage: Stage, voters: list[str], votes: dict[str, Outcome]) -> Decision | None:
         """Start the voters, or wait for them, until the outcome can't change."""
@@ -95,7 +97,7 @@ class Voting(Pattern):
         running = [step.name for step in situation.running if step.name in voters]
         sees = [entry for entry in stage.blackboard if entry.step not in voters]
         idle = (name for name in voters if name not in (*stage.returns, *stage.left_out, *running))
-        due = [name for name in idle if not situation.obstacle(name, again=True, sees=sees)]
+        due = [name for name in idle if not situation.seeing(sees).obstacle(name, again=True)]
         if len(votes) + len(running + due) < quorum:
             able = counted(len(votes) + len(running + due), "voter")
             raise Halt(f"The quorum is {quorum}, and only {able} of {len(voters)} can answer.")
@@ -112,12 +114,12 @@ class Voting(Pattern):
         answers = {n: self.key(v.value) if self.key else v.value for n, v in votes.items()}
         return Tally({name: (self.weights or {}).get(name, 1) for name in voters}, answers)
 
-    def _won(self, voters: list[str], votes: dict[str, Outcome]) -> tuple[list[Any], Any, str]:
-        tally = self._tally(voters, votes)
+    def _won(self, stage: Stage, votes: dict[str, Outcome]) -> tuple[list[Any], Any, str]:
+        tally = self._tally(self._voters(stage.outline), votes)
         winner = list(votes[tally.leader.voters[0]].results)
         return winner, winner[-1], str(tally)
 
-    def _decided(self, voters: list[str], votes: dict[str, Outcome]) -> tuple[list[Any], Any, str]:
+    def _decided(self, stage: Stage, votes: dict[str, Outcome]) -> tuple[list[Any], Any, str]:
         assert self.decider
         values = {name: vote.value for name, vote in votes.items()}
         if (decided := self.decider(values)) is None:
@@ -126,8 +128,16 @@ class Voting(Pattern):
         for vote in (vote for vote in votes.values() if vote.value == decided):
             return list(vote.results), vote.results[-1], reason
         first = next(iter(votes.values())).results[-1]
-        is_plain = first.name or type(decided).__module__ == "builtins"
-        return [{first.name or first.type: decided} if is_plain else decided], decided, reason
+        kinds = {kind for name in votes for kind in stage.outline.steps[name].returns}
+        is_record = any(cls.__name__ in kinds for cls in type(decided).__mro__)
+        alike = tuple(int | float if isinstance(v, float) else type(v) for v in values.values())
+        if not (is_record or isinstance(decided, alike)):
+            raise DefinitionError(
+                f"decider= returned {decided!r:.60}. It must return a {listed(sorted(kinds), 'or')}"
+                ", as the voters do, or None."
+            )
+        is_bare = is_record and not first.name
+        return [decided if is_bare else {first.name or first.type: decided}], decided, reason
 
 
 def _largest_panels(outline: Outline) -> list[list[str]]:
@@ -142,5 +152,7 @@ def _largest_panels(outline: Outline) -> list[list[str]]:
 def _excuse(stage: Stage, voter: str) -> str:
     if voter in stage.left_out:
         return "could not vote"
+    if stage.situation.inputs_for(voter) is None:
+        return "lacked an input"
     returns = stage.returns.get(voter)
     return "abstained" if returns and returns[-1].status == "empty" else "was not counted"
