@@ -46,24 +46,28 @@ def answer(
         session = Session(platform, hints, output, by)
 
         async def begin() -> None:
-            id = await stored.find_run(platform, question)
-            run = await session.take_up(root_of(id))
-            meant = _questions_meant(id, run)
-            still_open = [each for each in run.questions if each.id in meant]
-            if value is not None and len(meant) == 1:
-                given = _read(value, meant[0], run)
-                await platform.answer(meant[0], given, by=session.by, wait=False)
-            elif not still_open:
-                raise GoalwardError(f"{id} has no open question. The run is {run.status}.")
-            elif value is None and output.is_interactive:
-                session.first_question = meant[0]
-            else:
-                lack = "Give the answer too." if value is None else "Say which question you mean."
-                raise GoalwardError(
-                    "\n".join([lack, *(str(hints.to_answer(q)) for q in still_open)])
-                )
+            await give_answer(session, await stored.find_run(platform, question), value)
 
         raise typer.Exit(session.drive(begin))
+
+
+async def give_answer(session: Session, id: str, value: str | None) -> None:
+    """Answer a question, or a run's only one. With no value, have the session ask for it."""
+    run = await session.take_up(root_of(id))
+    meant = _questions_meant(id, run)
+    still_open = [each for each in run.questions if each.id in meant]
+    if value is not None and len(meant) == 1:
+        given = _read(value, meant[0], run)
+        await session.platform.answer(meant[0], given, by=session.by, wait=False)
+    elif not still_open:
+        raise GoalwardError(f"{id} has no open question. The run is {run.status}.")
+    elif value is None and session.output.is_interactive:
+        session.first_question = meant[0]
+    else:
+        lack = "Give the answer too." if value is None else "Say which question you mean."
+        raise GoalwardError(
+            "\n".join([lack, *(str(session.hints.to_answer(q)) for q in still_open)])
+        )
 
 
 def _questions_meant(id: str, run: Run[Any]) -> list[str]:

@@ -21,6 +21,7 @@ from goalward._cli import (
     resume,
     run,
     runs,
+    shell,
     show,
 )
 from goalward._cli.output import MISTAKE, Output, say
@@ -79,6 +80,7 @@ app = typer.Typer(
 for driving in (run.run, answer.answer, resume.resume):
     app.command(epilog=run.EPILOG)(driving)
 for command in (
+    shell.shell,
     plan.plan,
     check.check,
     runs.runs,

@@ -32,35 +32,54 @@ class Session:
         self.by = by or _login_name()
         self.id = ""
         self.first_question: str | None = None
+        self.platform_stays_open = False
         self._seen = 0
         self._is_kept = platform._host.settings.core.store != MEMORY
 
     def drive(self, begin: Callable[[], Awaitable[object]]) -> int:
         """Call `begin`, which sets `id`, and see the run through. Gives the exit code."""
         try:
-            # Prompts come between turns of the loop, where Ctrl-C interrupts a read at once.
             with asyncio.Runner() as runner:
                 try:
-                    run = runner.run(self._follow(begin))
-                    while self.output.is_interactive and (question := self._next_question(run)):
-                        try:
-                            value = ask(question, run)
-                        except (EOFError, KeyboardInterrupt):
-                            say("")
-                            break
-                        run = runner.run(self._give(question, value))
+                    run = self.see_through(runner, begin)
                 finally:
                     runner.run(self.platform.close())
         except KeyboardInterrupt:
             if not self.id:
                 raise
-            self._report_interrupt()
+            self.report_interrupt()
             return INTERRUPTED
+        return self.conclude(run)
+
+    def see_through(
+        self, runner: asyncio.Runner, begin: Callable[[], Awaitable[object]]
+    ) -> Run[Any]:
+        """The run that `begin` sets going, once it can go no further."""
+        run = runner.run(self._follow(begin))
+        # Prompts come between turns of the loop, where Ctrl-C interrupts a read at once.
+        while self.output.is_interactive and (question := self._next_question(run)):
+            try:
+                value = ask(question, run)
+            except (EOFError, KeyboardInterrupt):
+                say("")
+                break
+            run = runner.run(self._give(question, value))
+        return run
+
+    def conclude(self, run: Run[Any]) -> int:
+        """Report on a run that has stopped. Gives the exit code."""
         if run.status in FINAL:
             return report(run, self.output)
-        if not self._is_kept:
+        if not (self._is_kept or self.platform_stays_open):
             return report(run, self.output, _IN_MEMORY)
         return report(run, self.output, *self.hints.after_stop(run, self.blueprint(run)))
+
+    def report_interrupt(self) -> None:
+        """Say how to go on with the run, now that its platform is closed."""
+        hint = self.hints.after_interrupt(self.id)
+        say(f"Interrupted. {hint if self._is_kept else _IN_MEMORY}")
+        commands = [hint.command] if self._is_kept else []
+        self.output.result(None, {"error": "Interrupted.", "id": self.id, "next": commands})
 
     async def take_up(self, id: str) -> Run[Any]:
         """A stored run, once it is sure that its code is at hand."""
@@ -95,12 +114,6 @@ class Session:
     def _next_question(self, run: Run[Any]) -> Question | None:
         chosen = [question for question in run.questions if question.id == self.first_question]
         return next(iter(chosen or run.questions), None)
-
-    def _report_interrupt(self) -> None:
-        hint = self.hints.after_interrupt(self.id)
-        say(f"Interrupted. {hint if self._is_kept else _IN_MEMORY}")
-        commands = [hint.command] if self._is_kept else []
-        self.output.result(None, {"error": "Interrupted.", "id": self.id, "next": commands})
 
     def _require_code(self, run: Run[Any]) -> None:
         try:

@@ -27,12 +27,19 @@ def resume(
         session = Session(platform, Hints(targets, models, store), output)
 
         async def begin() -> None:
-            run = await session.take_up(await stored.find_run(platform, run_id))
-            has_inputs = text is not None or inputs
-            given = read_inputs(session.blueprint(run), text, inputs) if has_inputs else []
-            budget = read_budget(limits, run._tree.budget)
-            await platform.resume(run.id, *given, budget=budget, wait=False)
-            if run.status in FINAL:
-                say(f"The run {run.id} had already ended.")
+            await go_on(session, await stored.find_run(platform, run_id), text, inputs, limits)
 
         raise typer.Exit(session.drive(begin))
+
+
+async def go_on(
+    session: Session, id: str, text: str | None, inputs: list[str] | None, limits: list[str] | None
+) -> None:
+    """Set a stored run going again, with the values of the options."""
+    run = await session.take_up(id)
+    has_inputs = text is not None or inputs
+    given = read_inputs(session.blueprint(run), text, inputs) if has_inputs else []
+    budget = read_budget(limits, run._tree.budget)
+    await session.platform.resume(run.id, *given, budget=budget, wait=False)
+    if run.status in FINAL:
+        say(f"The run {run.id} had already ended.")

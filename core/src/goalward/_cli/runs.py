@@ -33,7 +33,7 @@ def runs(
         found = asyncio.run(read())
         shown, has_more = found[:limit], len(found) > limit
         described = [run._asdict() | {"updated_at": run.updated_at.isoformat()} for run in shown]
-        output.result(_table(shown) if shown else None, {"runs": described, "more": has_more})
+        output.result(runs_table(shown) if shown else None, {"runs": described, "more": has_more})
         if as_json:
             return
         if not shown:
@@ -45,7 +45,8 @@ def runs(
             say("There are more. Raise --limit, or choose a --status.")
 
 
-def _table(found: list[Summary]) -> str:
+def runs_table(found: list[Summary]) -> str:
+    """A row for each run."""
     rows = [("RUN", "AGENT", "STATUS", "UPDATED")]
     rows += [
         (run.id, run.agent, run.status + " (cut off)" * run.is_cut_off, local_time(run.updated_at))

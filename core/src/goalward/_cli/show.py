@@ -13,6 +13,7 @@ from goalward._declarations.vocabulary import Status
 from goalward._engine.snapshot import Run
 from goalward._kernel.events import Data, Event, event_to_json, root_of
 from goalward._kernel.wording import listed
+from goalward._platform.platform import Platform
 
 _LONGEST_VALUE = 400
 
@@ -26,8 +27,7 @@ def show(run_id: stored.RunId, store: stored.Store = None, as_json: options.Json
             run = await platform.get(root_of(id))
             if id != run.id and id not in run._tree.questions:
                 run = await platform.get(id)
-            going = await platform.summaries(Status.RUNNING, prefix=root_of(id))
-            return run, any(each.is_cut_off and each.id == root_of(id) for each in going)
+            return run, await was_cut_off(platform, id)
 
     with command(as_json) as output:
         run, is_cut_off = asyncio.run(read())
@@ -35,14 +35,21 @@ def show(run_id: stored.RunId, store: stored.Store = None, as_json: options.Json
             events = [json.loads(event_to_json(event)) for event in run.events]
             output.result(None, _tree(run) | {"is_cut_off": is_cut_off, "events": events})
         else:
-            output.result("\n".join(_report(run, is_cut_off)), None)
+            output.result("\n".join(report_on(run, is_cut_off)), None)
+
+
+async def was_cut_off(platform: Platform, id: str) -> bool:
+    """Whether a run's tree is running, with no process to drive it."""
+    going = await platform.summaries(Status.RUNNING, prefix=root_of(id))
+    return any(each.is_cut_off and each.id == root_of(id) for each in going)
 
 
 def _tree(run: Run[Any]) -> Data:
     return describe_run(run) | {"children": list(map(_tree, run.children))}
 
 
-def _report(run: Run[Any], is_cut_off: bool) -> Iterator[str]:
+def report_on(run: Run[Any], is_cut_off: bool) -> Iterator[str]:
+    """A run's story, in lines."""
     events, usage = run.events, run.usage
     calls = [event.data for event in events if event.kind == "model_called"]
     unpriced = listed(call["model"] for call in calls if call["usd"] is None and call["tokens"])
@@ -50,7 +57,7 @@ def _report(run: Run[Any], is_cut_off: bool) -> Iterator[str]:
     yield f"Started {local_time(events[0].at)}, updated {local_time(events[-1].at)}"
     yield (
         f"Actions: {usage.actions}, model calls: {len(calls)}, tokens: {usage.tokens}, "
-        f"cost: {_dollars(usage.usd)}" + f" (no price is known for {unpriced})" * bool(unpriced)
+        f"cost: {dollars(usage.usd)}" + f" (no price is known for {unpriced})" * bool(unpriced)
     )
     yield ""
     yield from _Outline(events).lines(run.id, 0)
@@ -105,7 +112,7 @@ def _told(event: Event) -> list[str]:
     data, when = event.data, local_time(event.at)
     match event.kind:
         case "run_started" | "run_resumed":
-            given = [f"given {_value(record)}" for record in data["inputs"]]
+            given = [f"given {spell_value(record)}" for record in data["inputs"]]
             return [f"resumed at {when}", *given] if event.kind == "run_resumed" else given
         case "run_stopped" if data["status"] == Status.WAITING:
             return []  # The question says so, beneath its step.
@@ -118,24 +125,24 @@ def _told(event: Event) -> list[str]:
         case "step_dropped":
             return [f"{data['step']} was dropped: {data['reason']}"]
         case "step_finished":
-            return [f"→ {_value(record)}" for record in data["values"] if record] or ["→ None"]
+            return [f"→ {spell_value(record)}" for record in data["values"] if record] or ["→ None"]
         case "step_failed":
             return [setback(data)]
         case "model_called" if "error" not in data:
-            cost = "no price" if data["usd"] is None else _dollars(data["usd"])
+            cost = "no price" if data["usd"] is None else dollars(data["usd"])
             return [
                 f"model {data['model']}: {data['tokens']} tokens, {cost}, {data['seconds']:.1f} s"
             ]
         case "tool_called":
             outcome = (
-                f"failed: {data['error']}" if "error" in data else f"→ {_short(data['result'])}"
+                f"failed: {data['error']}" if "error" in data else f"→ {shortened(data['result'])}"
             )
-            return [f"tool {data['tool']} {_short(data['arguments'])} {outcome}"]
+            return [f"tool {data['tool']} {shortened(data['arguments'])} {outcome}"]
         case "question_asked":
             values = [f"  {name}: {_as_json(value)}" for name, value in data["values"].items()]
             return [f"{narrate(event)} (asked at {when})", *values]
         case "question_answered":
-            filled = [f"  {_value(data['value'])}"] if "value" in data else []
+            filled = [f"  {spell_value(data['value'])}"] if "value" in data else []
             return [f"{narrate(event)} at {when}", *filled]
     return [line] if (line := narrate(event)) else []
 
@@ -150,12 +157,14 @@ def _decision(event: Event) -> str:
     return "; ".join(filter(None, [f"decided to {choice}", *reasons])).replace("; ", ": ", 1)
 
 
-def _value(record: Data) -> str:
+def spell_value(record: Data) -> str:
+    """A stored value, with its name and type."""
     name = f"{record['name']}: " if record.get("name") else ""
-    return f"{name}{record['type']} {_short(record['data'])}"
+    return f"{name}{record['type']} {shortened(record['data'])}"
 
 
-def _short(data: Any) -> str:
+def shortened(data: Any) -> str:
+    """JSON, cut short if it is long."""
     text = _as_json(data)
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (--json has it all)"
 
@@ -164,5 +173,6 @@ def _as_json(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False)
 
 
-def _dollars(usd: float) -> str:
+def dollars(usd: float) -> str:
+    """A cost, with no needless zeros."""
     return f"${usd:.6f}".rstrip("0").rstrip(".")

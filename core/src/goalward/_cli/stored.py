@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from goalward._cli.roles import read_roles
-from goalward._cli.targets import load
+from goalward._cli.targets import Loaded, load
 from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._kernel.events import ID_SEPARATOR
 from goalward._platform.platform import Platform
@@ -96,6 +96,13 @@ def load_targets(
 ) -> tuple[list[object], list[ToolGroup]]:
     """The agents and tool groups of `--target`, or else of the `targets` setting."""
     loaded = [load(target) for target in targets or Settings().core.targets]
+    return agents_and_groups(loaded, to_serve=to_serve)
+
+
+def agents_and_groups(
+    loaded: list[Loaded], *, to_serve: bool = False
+) -> tuple[list[object], list[ToolGroup]]:
+    """The agents and tool groups of some targets, each once."""
     chosen = (each.to_serve() if to_serve else each.agents.values() for each in loaded)
     agents = {id(agent): agent for each in chosen for agent in each}
     groups = {id(group): group for each in loaded for group in each.tool_groups}
