@@ -3,10 +3,12 @@
 from goalward._cli.options import Json, Models
 from goalward._cli.output import Output, command, say
 from goalward._cli.stored import Store, Targets, open_targets, settings_of
+from goalward._platform.charts import Chart
 from goalward._platform.lock import check_lock
 from goalward._platform.reach import Reach, reach
 
 __all__ = [
+    "Chart",
     "Json",
     "Models",
     "Output",

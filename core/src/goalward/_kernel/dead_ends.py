@@ -6,7 +6,7 @@ from typing import NamedTuple
 from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.targets import is_supplied, reachable_keys
-from goalward._declarations.type_names import flag_key, is_name_key, label, name_key
+from goalward._declarations.type_names import flag_key, is_flag_key, is_name_key, label, name_key
 from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data
 from goalward._kernel.fold_steps import NO_PAST
@@ -17,6 +17,7 @@ from goalward._kernel.wording import SETBACKS, brief, listed
 _MOST_LINES = 40
 _DEEPEST_INDENT = 10
 _CURES_TRIED = 8
+_LEFT_OUT = " is left out: "
 
 
 class _Cure(NamedTuple):
@@ -32,11 +33,36 @@ class _Reason(NamedTuple):
     text: str
     because_of: tuple[Action, ...] = ()
     cure: _Cure | None = None
+    keys: tuple[str, ...] = ()
+
+
+class Cause(NamedTuple):
+    """A line of the account. It is about the `keys` that its step lacks, or else about the step.
+
+    One that `is_root` has no further cause. `cure` is the key of an input that is advised for it.
+    """
+
+    step: str
+    keys: tuple[str, ...]
+    text: str
+    is_root: bool = True
+    cure: str | None = None
 
 
 def explain_dead_end(run: RunState, setup: Setup, reason: str = "") -> str:
     """Why a run can't reach its goals, from the goals down to the causes."""
     return _Inquiry(run, setup).account(reason)
+
+
+def causes_of_dead_end(run: RunState, setup: Setup) -> list[Cause]:
+    """What `explain_dead_end` says, as data."""
+    return _Inquiry(run, setup).causes()
+
+
+def left_out_in(explanation: str) -> dict[str, str]:
+    """The steps that an account names as left out, with why. The journal has no other list."""
+    lines = (line.strip().partition(_LEFT_OUT) for line in explanation.splitlines()[1:])
+    return {step: reason for step, _, reason in lines if reason}
 
 
 def describe_setback(ended: Ended) -> list[str]:
@@ -59,7 +85,7 @@ class _Inquiry:
     def account(self, reason: str) -> str:
         goals, name = self._goals, self._blueprint.name
         aim = f"reach {listed((goal.name for goal in goals), 'or')}" if goals else "go on"
-        lines = self._lines(goals or list(self._blueprint.steps.values()))
+        lines = ["  " * min(depth, _DEEPEST_INDENT) + r.text for depth, _, r in self._trail()]
         if len(lines) > _MOST_LINES:
             half = _MOST_LINES // 2
             lines[half:-half] = [f"  … {len(lines) - 2 * half} more lines …"]
@@ -68,19 +94,37 @@ class _Inquiry:
             return "\n".join([headline, *lines, *self._conflicts()])
         return "\n".join([headline, *lines, *self._unread_inputs(), *self._advice()])
 
-    def _lines(self, goals: list[Action]) -> list[str]:
-        lines = []
-        pending: list[tuple[int, Action | _Reason]] = [(1, goal) for goal in reversed(goals)]
+    def causes(self) -> list[Cause]:
+        trail = self._trail()
+        advised = [] if self._suffices() else self._advised()[0]
+        causes = [
+            Cause(
+                step.name,
+                reason.keys,
+                reason.text,
+                not reason.because_of or any(map(is_flag_key, reason.keys)),
+                reason.cure.key if reason.cure and reason.cure in advised else None,
+            )
+            for _, step, reason in trail
+        ]
+        if causes and not any(cause.is_root for cause in causes):  # The needs form a circle.
+            causes[-1] = causes[-1]._replace(is_root=True)
+        return causes
+
+    def _trail(self) -> list[tuple[int, Action, _Reason]]:
+        """Each reason with its depth and its step, from the goals down."""
+        trail, goals = [], self._goals or list(self._blueprint.steps.values())
+        pending: list[tuple[int, Action, _Reason | None]] = [(1, g, None) for g in reversed(goals)]
         while pending:
-            depth, item = pending.pop()
-            if isinstance(item, _Reason):
-                lines.append("  " * min(depth, _DEEPEST_INDENT) + item.text)
-                self._cures |= {item.cure: depth} if item.cure else {}
-                pending += [(depth + 1, step) for step in reversed(item.because_of)]
-            elif item.name not in self._examined:
-                self._examined[item.name] = item
-                pending += [(depth, reason) for reason in reversed(self._reasons(item))]
-        return lines
+            depth, step, reason = pending.pop()
+            if reason:
+                trail.append((depth, step, reason))
+                self._cures |= {reason.cure: depth} if reason.cure else {}
+                pending += [(depth + 1, other, None) for other in reversed(reason.because_of)]
+            elif step.name not in self._examined:
+                self._examined[step.name] = step
+                pending += [(depth, step, each) for each in reversed(self._reasons(step))]
+        return trail
 
     def _reasons(self, step: Action) -> list[_Reason]:
         if closed := self._why_closed(step):
@@ -99,7 +143,7 @@ class _Inquiry:
 
     def _why_closed(self, step: Action) -> list[str]:
         if step.name in self._setup.unavailable:
-            return [f"{step.name} is left out: {self._setup.unavailable[step.name]}"]
+            return [f"{step.name}{_LEFT_OUT}{self._setup.unavailable[step.name]}"]
         if closed := self._run.past.get(step.name, NO_PAST).closed:
             return describe_setback(closed)
         if not runs_left(self._run, step):
@@ -124,16 +168,17 @@ class _Inquiry:
         makers = self._makers(need.keys)
         text = f"{step.name} needs {need}" + ", which no step makes" * (not makers)
         cure = f"a value for {need}" if is_name_key(need.keys[0]) else _a(str(need))
-        return _Reason(text, makers, _Cure(cure, need.keys[0]))
+        return _Reason(text, makers, _Cure(cure, need.keys[0]), need.keys)
 
     def _unmet(self, step: Action, claim: Claim) -> Iterator[_Reason]:
         found, posters = self._verdict(claim), self._makers((flag_key(claim.name),))
         if found is None or found.get("holds") is claim.holds:
             return
-        start = f"{step.name} needs {claim}"
+        start, about = f"{step.name} needs {claim}", (flag_key(claim.name),)
         if error := found.get("error"):
             place = f" ({error['where']})" if error.get("where") else ""
-            yield _Reason(f"{start}, which couldn't be evaluated: {error['message']}{place}")
+            text = f"{start}, which couldn't be evaluated: {error['message']}{place}"
+            yield _Reason(text, keys=about)
             return
         values = [self._run.board.values[id].record for id in ids_in(found["inputs"])]
         keys = [name_key(r["name"]) if "name" in r else r["type"] for r in values]
@@ -149,7 +194,7 @@ class _Inquiry:
             revisers += self._makers(tuple(key for record in values for key in record["keys"]))
         if flag_key(claim.name) in self._reachable and not values:
             return
-        yield _Reason(f"{start}, which is false{subject}", (*posters, *revisers), cure)
+        yield _Reason(f"{start}, which is false{subject}", (*posters, *revisers), cure, about)
 
     def _makers(self, keys: tuple[str, ...]) -> tuple[Action, ...]:
         return tuple(step for key in keys for step in self._blueprint.producers.get(key, ()))
@@ -210,16 +255,20 @@ class _Inquiry:
         return [f"No step takes the {listed(unread)} that the run was given."] if unread else []
 
     def _advice(self) -> list[str]:
+        cures, conjunction = self._advised()
+        return [f"Give the run {listed((c.text for c in cures), conjunction)}."] if cures else []
+
+    def _advised(self) -> tuple[list[_Cure], str]:
         """Only inputs that would be enough, those for the deepest causes first."""
         cures = sorted(self._cures, key=lambda cure: -self._cures[cure])[:_CURES_TRIED]
-        if enough := [cure.text for cure in cures if self._suffices(cure)]:
-            return [f"Give the run {listed(enough[:3], 'or')}."]
+        if enough := [cure for cure in cures if self._suffices(cure)]:
+            return enough[:3], "or"
         if not self._suffices(*cures):
-            return []
+            return [], ""
         for cure in cures[::-1]:
             rest = [other for other in cures if other != cure]
             cures = rest if self._suffices(*rest) else cures
-        return [f"Give the run {listed(cure.text for cure in cures)}."]
+        return cures, "and"
 
 
 def _a(noun: str) -> str:

@@ -18,15 +18,15 @@ def check_agent(
     host: Host, agent: object, inputs: tuple[object, ...], goal: Any, planner: object
 ) -> list[Finding]:
     """The findings on an agent and on those that it may start, the gravest first."""
-    findings = list(_check_one(host, agent, inputs, goal, planner))
+    findings = list(check_one(host, agent, inputs, goal, planner))
     for child in descendants(agent):
-        found = _check_one(host, child, is_child=True)
+        found = check_one(host, child, is_child=True)
         findings += (finding for finding in found if finding.level != "info")
     order = ("error", "warning", "info")
     return sorted(dict.fromkeys(findings), key=lambda finding: order.index(finding.level))
 
 
-def _check_one(
+def check_one(
     host: Host,
     agent: object,
     inputs: tuple[object, ...] = (),
@@ -35,6 +35,7 @@ def _check_one(
     *,
     is_child: bool = False,
 ) -> Iterator[Finding]:
+    """The findings on one agent alone."""
     declared = declaration_of(agent)
     try:
         blueprint = blueprint_of(agent)

@@ -1,7 +1,7 @@
 """The faults that an agent's signatures give away."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from goalward._declarations.blueprint import Action, Blueprint, Need, Target
@@ -11,19 +11,28 @@ from goalward._declarations.targets import is_supplied, reachable_keys, starting
 from goalward._declarations.type_names import flag_key, label
 from goalward._engine.host import Host
 from goalward._kernel.wording import listed
+from goalward._platform.graphs import key_node, step_node
 from goalward._platform.proofs import route_without
 from goalward._platform.slips import slips_in
 
 
 @dataclass(frozen=True)
 class Finding:
-    """An `"error"` keeps a goal or a subagent out of reach. A `"warning"` is likely a slip."""
+    """An `"error"` keeps a goal or a subagent out of reach. A `"warning"` is likely a slip.
+
+    `about` has the nodes of the agent's graph that it concerns, such as `"step:publish"`.
+    """
 
     level: Literal["error", "warning", "info"]
     message: str
+    about: tuple[str, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return f"{self.level}: {self.message}"
+
+
+def _about(step: Action, keys: Iterable[str] = ()) -> tuple[str, ...]:
+    return (step_node(step.name), *map(key_node, keys))
 
 
 class Inspection:
@@ -38,7 +47,9 @@ class Inspection:
         """Steps that are left out or unused, and results that lead nowhere or can't be kept."""
         blueprint = self._blueprint
         for name, reason in self._unavailable.items():
-            yield Finding("warning", f"{self._name}.{name} is left out: {reason}")
+            yield Finding(
+                "warning", f"{self._name}.{name} is left out: {reason}", (step_node(name),)
+            )
         used = {step.name for step in blueprint.routes((*blueprint.goals.steps, *target.steps))}
         read = frozenset(target.keys).union(*(blueprint.reads[name] for name in used))
         for step in blueprint.steps.values():
@@ -48,13 +59,17 @@ class Inspection:
             elif needs_goals and used and not step.value:
                 made = listed(label(product.slot) for product in step.products) or "what it posts"
                 yield Finding(
-                    "warning", f"{self._name}.{step.name} is unused: no goal needs {made}."
+                    "warning",
+                    f"{self._name}.{step.name} is unused: no goal needs {made}.",
+                    _about(step),
                 )
-        yield from (Finding("warning", slip) for slip in slips_in(blueprint))
+        yield from (Finding("warning", slip, _about(step)) for step, slip in slips_in(blueprint))
         named = {claim.name for step in blueprint.steps.values() for claim in step.options.pre}
         for name in (name for name in blueprint.conditions if needs_goals and name not in named):
             yield Finding(
-                "warning", f"The condition {self._name}.{name} is unused: no `pre` names it."
+                "warning",
+                f"The condition {self._name}.{name} is unused: no `pre` names it.",
+                (key_node(flag_key(name)),),
             )
 
     def of_goal(self, goal: Action, given: list[str] | None) -> Iterator[Finding]:
@@ -63,23 +78,26 @@ class Inspection:
         try:
             inputs = starting_inputs(blueprint, Target((goal.name,)))
         except DefinitionError as error:
-            yield Finding("error", str(error))
+            yield Finding("error", str(error), _about(goal))
             return
         keys = [key for need in inputs for key in need.keys] if given is None else given
         steps = blueprint.routes([goal.name])
         if gaps := self._gaps(goal, list(steps), keys):
-            yield Finding("error", f"{title} is unreachable: {gaps}.")
+            yield Finding("error", f"{title} is unreachable: {gaps}.", _about(goal))
         elif unions := self._unions_in_the_way(goal, steps, keys):
             yield Finding(
-                "error", f"{title} is unreachable: it needs two results of {unions} at once."
+                "error",
+                f"{title} is unreachable: it needs two results of {unions} at once.",
+                _about(goal),
             )
         elif self._gaps(goal, [step for step in steps if step.name not in self._unavailable], keys):
             out = listed(step.name for step in steps if step.name in self._unavailable)
-            yield Finding("error", f"{title} is unreachable with {out} left out.")
+            yield Finding("error", f"{title} is unreachable with {out} left out.", _about(goal))
         needed = [need for need in inputs if need.required]
         if given is None and goal.options.inputs is None and needed:
             names = listed(map(str, needed), most=20)
-            yield Finding("info", f"{title} starts from {names}, which nothing makes.")
+            about = tuple(key_node(key) for need in needed for key in need.keys)
+            yield Finding("info", f"{title} starts from {names}, which nothing makes.", about)
             yield from self._unsupplied_subagents(steps, needed)
 
     def of_subagents(self, target: Target, given: list[str] | None) -> Iterator[Finding]:
@@ -99,6 +117,7 @@ class Inspection:
                     f"The subagent {self._name}.{step.name} can never start: it needs {lacking}, "
                     f"which {self._name} can't supply. Add a step that makes it, or list it in "
                     "the goal's `inputs`.",
+                    _about(step),
                 )
         elif given is not None:
             wanted = (s for s in blueprint.routes(target.steps) if s.makes.isdisjoint(given))
@@ -107,6 +126,7 @@ class Inspection:
                     "warning",
                     f"The subagent {self._name}.{step.name} can't start with these inputs: it "
                     f"needs {lacking}.",
+                    _about(step),
                 )
 
     def _lacking(self, steps: Iterable[Action], given: list[str]) -> Iterator[tuple[Action, str]]:
@@ -140,6 +160,7 @@ class Inspection:
                     f"The subagent {self._name}.{step.name} needs {listed(map(str, alone))}, which "
                     f"no step of {self._name} makes or takes. Add one, or list it in the goal's "
                     "`inputs`.",
+                    _about(step, (key for need in alone for key in need.keys)),
                 )
 
     def _gaps(self, goal: Action, steps: list[Action], given: list[str]) -> str:
@@ -198,6 +219,7 @@ class Inspection:
                     "warning",
                     f"{self._name}.{step.name} may return {made}, which leads nowhere: no step on "
                     "the way to a goal takes it. Add one, or the run will be stuck there.",
+                    _about(step, (product.slot for product in branch.products)),
                 )
 
     def _types(self, step: Action) -> Iterator[Finding]:
@@ -205,4 +227,8 @@ class Inspection:
             try:
                 adapter(product.form)
             except BadValue as error:
-                yield Finding("error", f"{self._name}.{step.name} can't return its result. {error}")
+                yield Finding(
+                    "error",
+                    f"{self._name}.{step.name} can't return its result. {error}",
+                    _about(step, [product.slot]),
+                )

@@ -7,8 +7,8 @@ from itertools import combinations
 from goalward._declarations.blueprint import Action, Blueprint, Call
 
 
-def slips_in(blueprint: Blueprint) -> Iterator[str]:
-    """A sentence for each."""
+def slips_in(blueprint: Blueprint) -> Iterator[tuple[Action, str]]:
+    """A sentence for each, with its step."""
     steps = blueprint.steps.values()
     taken = {key for step in steps for need in step.call.needs for key in need.keys}
     claimed = {claim.name for step in steps for claim in step.options.pre}
@@ -20,7 +20,7 @@ def slips_in(blueprint: Blueprint) -> Iterator[str]:
             *_misspelt_posts(step, names),
             *_short_loops(step, blueprint),
         ]
-        yield from (f"{blueprint.name}.{step.name} {slip}" for slip in slips)
+        yield from ((step, f"{blueprint.name}.{step.name} {slip}") for slip in slips)
 
 
 def _twin_parameters(step: Action) -> Iterator[str]:
