@@ -1,0 +1,58 @@
+"""Sends a run's journal to the page as it grows, whichever process writes it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pydantic import Field
+from sse_starlette import EventSourceResponse
+
+from goalward import GoalwardError, NotFound, Platform, Status
+from goalward_ui._wire import Asked, to_json
+
+_POLL_SECONDS = 0.3
+_FINAL = (Status.COMPLETED, Status.CANCELLED, Status.DECLINED)
+
+
+class Follow(Asked):
+    id: str = Field(min_length=1)
+    after: int = Field(0, ge=0)
+
+
+class Following:
+    """Each message is an event. `rest` says that there is no more for now, and `fault` for good."""
+
+    def __init__(self, platform: Platform) -> None:
+        self._platform = platform
+
+    async def respond(self, asked: Follow) -> EventSourceResponse:
+        """A stream of server-sent events for a root run."""
+        return EventSourceResponse(self._messages(asked.id, asked.after))
+
+    async def _messages(self, id: str, after: int) -> AsyncIterator[dict[str, str]]:
+        try:
+            summary = await self._summary(id)
+            while True:
+                async for event in self._platform.events(id, after):
+                    after = event.seq
+                    yield {"data": to_json(event._asdict())}
+                # The summary was read first, so whatever happened since shows as a change in it.
+                if (latest := await self._summary(id)) == summary:
+                    rest = {"is_cut_off": summary.is_cut_off, "is_final": summary.status in _FINAL}
+                    yield {"event": "rest", "data": to_json(rest)}
+                    if rest["is_final"]:
+                        return
+                while latest == summary:
+                    await asyncio.sleep(_POLL_SECONDS)
+                    latest = await self._summary(id)
+                summary = latest
+        except GoalwardError as error:
+            yield {"event": "fault", "data": to_json(str(error))}
+
+    async def _summary(self, id: str) -> Any:
+        """Unlike a journal, it is cheap enough to read again and again."""
+        for limit in (1, None):  # Other ids may start with this one.
+            for summary in await self._platform.summaries(prefix=id, limit=limit):
+                if summary.id == id:
+                    return summary
+        raise NotFound(f"There is no run {id}. It may have been pruned, or be in another --store.")

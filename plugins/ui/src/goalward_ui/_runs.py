@@ -1,0 +1,98 @@
+"""Reads runs and their questions. Nothing here changes a run, or takes one over."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import Field
+
+from goalward import Platform, Run, Status
+from goalward_ui._agents import Agents, not_loaded
+from goalward_ui._sketch import setbacks, sketch
+from goalward_ui._wire import Asked
+
+PAGE = 50
+
+
+class Id(Asked):
+    id: str = Field(min_length=1)
+
+
+class Filter(Asked):
+    status: Status | None = None
+    agent: str | None = None
+    prefix: str = ""
+    page: int = Field(1, ge=1, le=10**9)
+
+
+class Inbox(Asked):
+    run: str | None = None
+    limit: int = Field(20, ge=1, le=1000)
+
+
+class Runs:
+    """The lists, and what a run's page can't work out from the events alone."""
+
+    def __init__(self, platform: Platform, agents: Agents) -> None:
+        self._platform, self._agents = platform, agents
+
+    async def page(self, asked: Filter) -> dict[str, Any]:
+        """One page of the root runs, newest first."""
+        found = await self._platform.summaries(
+            asked.status,
+            agent=asked.agent,
+            prefix=asked.prefix,
+            offset=(asked.page - 1) * PAGE,
+            limit=PAGE + 1,
+        )
+        return {"runs": [run._asdict() for run in found[:PAGE]], "has_more": len(found) > PAGE}
+
+    async def picture(self, asked: Id) -> dict[str, Any]:
+        """A run's graph, and the causes of its dead end if it has come to one."""
+        run = await self._platform.get(asked.id)
+        events = [event for event in run.events if event.run_id == run.id]
+        graph, is_whole = sketch(events), False
+        if run.agent in self._agents.charts:
+            whole = self._agents.described(run.agent)
+            # The code may have changed since the run.
+            used = {node["id"] for node in graph["nodes"] if node["kind"] != "value"}
+            if is_whole := bool(whole["nodes"]) and used <= {n["id"] for n in whole["nodes"]}:
+                graph = {"nodes": whole["nodes"], "edges": whole["edges"]}
+        return {
+            "graph": await self._agents.layouts.placed(graph),
+            "causes": self._agents.chart(run.agent).causes(run) if is_whole else setbacks(events),
+            "is_whole": is_whole,
+            **self._prospects(run),
+        }
+
+    async def questions(self, asked: Inbox) -> dict[str, Any]:
+        """The open questions of one run, or of all, each with where it comes from."""
+        if asked.run:
+            found = (await self._platform.get(asked.run)).questions
+        else:
+            found = await self._platform.questions(limit=asked.limit + 1)
+        roots: dict[str, Run[Any]] = {}
+        shown = []
+        for question in found[: asked.limit]:
+            root = question.run_id.partition("~")[0]
+            run = roots[root] = roots.get(root) or await self._platform.get(root)
+            event = next(e for e in run.events if e.data.get("question") == question.id)
+            shown.append(
+                asdict(question)
+                | {"root": root, "path": event.path, "at": event.at}
+                | {"step": event.data["scope"].rpartition("#")[0], **self._prospects(run)}
+            )
+        return {"questions": shown, "has_more": len(found) > asked.limit}
+
+    def _prospects(self, run: Run[Any]) -> dict[str, str | None]:
+        """What keeps a run from going on in this process, or would make it go differently."""
+        if run.agent not in self._agents.charts:
+            return {"obstacle": not_loaded(run.agent), "warning": None}
+        had = next((e.data["models"] for e in reversed(run.events) if "models" in e.data), ())
+        names = {event.path[-1] for event in run.events} & self._agents.charts.keys()
+        nodes = (node for name in sorted(names) for node in self._agents.described(name)["nodes"])
+        lost = [node["label"] for node in nodes if node.get("left_out") and node["model"] in had]
+        warning = (
+            f"The run had a model for {', '.join(lost)}. Here it would go on without, "
+            "unless you start the page with --model."
+        )
+        return {"obstacle": None, "warning": warning if lost else None}

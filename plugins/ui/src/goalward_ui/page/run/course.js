@@ -1,0 +1,81 @@
+// The course of one run: its marks on the graph, its plans, and its tree of subagents.
+import { h } from "../parts/dom.js";
+import { isStep } from "../parts/graph.js";
+import { dot, duration, spoken, toneOf } from "../parts/words.js";
+import { childrenOf, statusOf } from "./journal.js";
+
+export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
+  const attempts = Map.groupBy(run.attempts.values(), (step) => `step:${step.name}`);
+  const plan = run.end === undefined ? run.decisions.at(-1)?.plan?.actions : [];
+  const planned = new Set((plan ?? []).map((name) => `step:${name}`));
+  const fresh = [...run.board.values()].filter((held) => !held.until);
+  const held = new Set(fresh.flatMap(({ keys = [] }) => keys.map((key) => `value:${key}`)));
+  const went = [...attempts].filter(([, all]) => !all.at(-1).error).map(([id]) => id);
+  const drawn = new Set(graph.data.nodes.map((node) => node.id));
+  const route = graph.route(new Set([...went, ...planned].filter((id) => drawn.has(id))), held);
+  const roots = new Set(causes.filter((cause) => cause.is_root).flatMap((cause) => cause.about));
+  const trail = new Set(causes.flatMap((cause) => [cause.step, ...cause.about]));
+  graph.mark((node) => {
+    const { id } = node;
+    const all = attempts.get(id) ?? [];
+    const status = all.length > 0 && statusOf(all.at(-1), isCutOff);
+    const holds = id.startsWith("condition:")
+      ? run.verdicts.get(node.label)?.holds ?? fresh.find((v) => v.type === "flag" && v.name === node.label)?.data
+      : undefined;
+    const idle = planned.has(id) ? "planned" : trail.has(id) ? "blocked" : "not run";
+    const note = status ? spoken(status).toLowerCase() + (all.length > 1 ? ` ×${all.length}` : "") : idle;
+    const pin = holds === undefined ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
+    return {
+      classes: [
+        route.has(id) && "lit",
+        held.has(id) && "held",
+        status && `is-${toneOf(status)}`,
+        trail.has(id) && "blocked",
+        roots.has(id) && "cause",
+        all.includes(selected) && "selected",
+      ],
+      note: isStep(node) ? note : undefined,
+      says: roots.has(id) ? "a cause" : holds?.toString(),
+      pin: roots.has(id) ? { text: "!", tone: "bad" } : pin,
+    };
+  });
+}
+
+export function plans(run) {
+  const entry = ({ plan, steps, reason, decision, expected, after, clock }, at) => {
+    const names = plan?.actions ?? steps ?? [];
+    const wasPlanned = at > 0 && Boolean(run.decisions[at - 1].plan);
+    const isNew = (name) => wasPlanned && !expected.includes(name);
+    const dropped = plan || decision === "give_up" ? expected.filter((name) => !names.includes(name)) : [];
+    const changed = dropped.length || names.some(isNew) ? "Changed the plan" : "Kept the plan";
+    const title = decision === "give_up" ? "Gave up" : !plan ? "Chose" : wasPlanned ? changed : "Planned";
+    return h(
+      "li",
+      h("p", h("strong", title), after && ` after ${after}`, h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(clock)}`)),
+      h(
+        "ol.chips",
+        names.map((name) => h("li", h(isNew(name) ? "ins.chip" : "span.chip", name))),
+        dropped.map((name) => h("li.dropped", h("del.chip", name))),
+      ),
+      reason && h("p.quiet.text", reason),
+    );
+  };
+  if (!run.decisions.length) return h("p.body.quiet", "The planner has started nothing.");
+  return h("ol.plans", run.decisions.map(entry));
+}
+
+export function subagents({ journal, run: shown, isCutOff, choose }) {
+  const branch = (run) =>
+    h(
+      "li",
+      h(
+        "button.row",
+        { "data-key": run.id, "aria-pressed": `${run === shown}`, onclick: () => choose(run) },
+        dot(statusOf(run, isCutOff)),
+        h("span", run.agent),
+        h("span.quiet.last", run.planner),
+      ),
+      h("ul", childrenOf(run).map(branch)),
+    );
+  return h("ul.tree", branch(journal.root));
+}

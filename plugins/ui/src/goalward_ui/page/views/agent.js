@@ -1,0 +1,107 @@
+// An agent's graph, and the plan under what the reader supposes.
+import { get, post } from "../parts/api.js";
+import { startRun } from "../parts/dialogs.js";
+import { address, card, fill, h } from "../parts/dom.js";
+import { Graph, isStep, legend } from "../parts/graph.js";
+import { counted } from "../parts/words.js";
+import { Suppositions } from "./suppositions.js";
+import { declared, findingList, worstFinding } from "./declared.js";
+
+export async function agentView({ name }) {
+  const agent = await get("agent", { agent: name });
+  const hasGoals = Object.keys(agent.goals).length > 0;
+  const graph = new Graph(agent, (node) => select(node.id));
+  const supposed = new Suppositions(agent, replan);
+  const [verdict, details] = [h("div.verdict", { role: "status" }), h("div.body")];
+  const detailsCard = card("Selected", details);
+  let outcome = { plan: null, causes: [] };
+  let selected;
+  let latest = 0;
+
+  function select(id, { reveal } = {}) {
+    selected = id === selected && !reveal ? undefined : id;
+    if (reveal) graph.reveal(id);
+    paint();
+  }
+  const pointAt = (id) => select(id, { reveal: true });
+
+  async function replan() {
+    const request = ++latest;
+    const failed = (error) => ({ plan: null, causes: [], assumed: {}, explanation: error.message });
+    const found = await post("what-if", { agent: name, ...supposed.read() }).catch(failed);
+    if (request !== latest) return;
+    outcome = found;
+    supposed.showAssumed(found.assumed);
+    fill(verdict, found.plan ? planInWords(agent, found.plan, pointAt) : noPlan(found, hasGoals));
+    const cause = found.causes.find((each) => each.is_root);
+    if (cause) graph.reveal(cause.about[0]);
+    paint();
+  }
+
+  function paint() {
+    const order = (outcome.plan?.actions ?? []).map((step) => `step:${step}`);
+    const route = graph.route(new Set(order), supposed.known);
+    const roots = new Set(outcome.causes.filter((c) => c.is_root).flatMap((c) => c.about));
+    const trail = new Set(outcome.causes.flatMap((cause) => [cause.step, ...cause.about]));
+    graph.mark((node) => {
+      const { id } = node;
+      const [place, fails, finding] = [order.indexOf(id) + 1, supposed.failing.has(id), worstFinding(agent, id)];
+      const cost = node.cost === null ? "cost varies" : `cost ${node.cost}`;
+      return {
+        classes: [
+          route.has(id) && "lit",
+          supposed.known.has(id) && "held",
+          trail.has(id) && "blocked",
+          roots.has(id) && "cause",
+          fails && "out",
+          id === selected && "selected",
+        ],
+        note: isStep(node) ? (fails ? "fails" : place ? `#${place} · ${cost}` : cost) : undefined,
+        says: [place && "in the plan", roots.has(id) && "a cause", finding?.message].filter(Boolean).join(", "),
+        pin: finding && { text: "!", tone: finding.level === "error" ? "bad" : "wait" },
+      };
+    });
+    detailsCard.hidden = !selected;
+    fill(details, selected && declared(agent, selected));
+  }
+
+  await replan();
+  const start = () => startRun([agent], name, supposed.read().goal ?? "");
+  return h(
+    "div.page",
+    h(
+      "div.title",
+      h("div", h("h1", name), h("p.quiet", agent.description)),
+      h("a.button.last", { href: address("runs", { agent: name }) }, "Its runs"),
+      h("button.primary", { onclick: start }, "Start a run"),
+    ),
+    h(
+      "div.columns",
+      h(
+        "div.stack",
+        card(["Graph", legend()], verdict, graph.element),
+        card("Findings", findingList(agent, pointAt)),
+      ),
+      h("div.stack.side", detailsCard, hasGoals && card("What if", supposed.element)),
+    ),
+  );
+}
+
+function planInWords(agent, plan, pointAt) {
+  const chip = (step) => h("li", h("button.chip", { onclick: () => pointAt(`step:${step}`) }, step));
+  const varies = agent.nodes.some((node) => node.cost === null || node.value === null);
+  return [
+    h(
+      "p",
+      h("strong", plan.optimal ? "Cheapest plan" : "Best plan found"),
+      ` · ${counted(plan.actions.length, "step")} · cost ${plan.cost}`,
+      varies && h("span.quiet", " · Costs and values that are functions count as 0."),
+      agent.planner !== "goap" && h("span.quiet", ` · The planner ${agent.planner} may choose otherwise.`),
+    ),
+    h("ol.chips", plan.actions.map(chip)),
+  ];
+}
+
+function noPlan({ explanation }, hasGoals) {
+  return hasGoals ? h("pre.notice.bad", explanation) : h("p.quiet", explanation);
+}

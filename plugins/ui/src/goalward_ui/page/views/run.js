@@ -1,0 +1,211 @@
+// One tree of runs, kept up to date from its journal.
+import { every, follow, get } from "../parts/api.js";
+import { cancelRun, resumeRun } from "../parts/dialogs.js";
+import { address, card, empty, fill, h, refill } from "../parts/dom.js";
+import { Graph, legend } from "../parts/graph.js";
+import { Inbox } from "../parts/inbox.js";
+import { badge } from "../parts/words.js";
+import { markGraph, plans, subagents } from "../run/course.js";
+import { childrenOf, Journal, statusOf, stepsOf } from "../run/journal.js";
+import { outcome, totals } from "../run/outcome.js";
+import { blackboard, stepDetails } from "../run/step.js";
+import { timeline, timelineLegend } from "../run/timeline.js";
+
+const FINAL = ["COMPLETED", "CANCELLED", "DECLINED"];
+const RESUMABLE = ["STUCK", "FAILED", "OVER_BUDGET", "CUT_OFF"];
+
+export const runView = ({ id = "" }, signal) =>
+  new Promise((resolve, reject) => {
+    const page = new RunPage();
+    const onEvent = (event) => {
+      page.journal.add(event);
+      page.isCutOff = false;
+      page.paintSoon();
+      resolve(page.element);
+    };
+    const onRest = (rest) => page.paintSoon((page.isCutOff = rest.is_cut_off));
+    const onFault = (message) => {
+      fill(page.element, empty("This run can't be followed", message));
+      reject(new Error(message));
+    };
+    if (!id) return onFault("The address names no run.");
+    follow(id.split("~")[0], { onEvent, onRest, onFault }, signal);
+    every(250, () => page.isLive && page.paintSoon(), signal);
+  });
+
+class RunPage {
+  journal = new Journal();
+  isCutOff = false;
+  #chosen = {};
+  #pictures = new Map();
+  #asked = new Map();
+  #inbox = new Inbox({ keepsClosed: false });
+  #pause = 0;
+  #timer;
+  #graph;
+  #parts = {
+    title: h("div.title"),
+    totals: h("dl.totals"),
+    outcome: h("div", { role: "status" }),
+    graph: h("div", h("p.loading", "Laying out…")),
+    graphName: h("span.quiet"),
+    timeline: h("div.timeline"),
+    plans: h("div.scroll"),
+    tree: h("div.scroll"),
+    step: h("div.body.details"),
+    board: h("div.body.details"),
+    boardTime: h("span.quiet"),
+  };
+
+  constructor() {
+    const parts = this.#parts;
+    this.treeCard = card("Subagents", parts.tree);
+    this.element = h(
+      "div.page",
+      [parts.title, parts.totals, parts.outcome, this.#inbox.element],
+      h(
+        "div.columns",
+        h(
+          "div.stack",
+          card(["Graph", parts.graphName, legend()], parts.graph),
+          card(["Timeline", timelineLegend()], parts.timeline),
+          card("Plan", parts.plans),
+        ),
+        h("div.stack.side", this.treeCard, card("Step", parts.step), card(["Blackboard", parts.boardTime], parts.board)),
+      ),
+    );
+  }
+
+  get isLive() {
+    return this.journal.root?.status === "RUNNING" && !this.isCutOff;
+  }
+
+  /** The longer painting takes, the less often it happens. A click in progress is left to land. */
+  paintSoon() {
+    this.#timer ??= setTimeout(() => {
+      this.#timer = null;
+      if (this.element.querySelector("button:active, summary:active")) return this.paintSoon();
+      const began = performance.now();
+      this.#paint();
+      this.#pause = 40 + 4 * (performance.now() - began);
+    }, this.#pause);
+  }
+
+  #choose = (run, step) => {
+    this.#chosen = { run, step };
+    this.#paint();
+  };
+
+  #paint() {
+    const { journal, isCutOff } = this;
+    const parts = this.#parts;
+    const run = this.#chosen.run ?? journal.root;
+    const step = this.#chosen.step ?? streamingIn(run) ?? stepOfNote(run);
+    const now = journal.clock + (this.isLive ? Math.max(0, Date.now() / 1000 - journal.at) : 0);
+    const view = { journal, run, step, now, isCutOff, choose: this.#choose };
+    const [picture, status] = [this.#picture(run), statusOf(journal.root, isCutOff)];
+    const rootPicture = this.#picture(journal.root);
+    const at = [step?.run.id, run.id, step?.id, isCutOff];
+
+    refill(parts.title, [status, rootPicture?.version], () => title(journal, status, rootPicture));
+    refill(parts.totals, [now, journal.seq], () => totals(view));
+    refill(parts.outcome, [run.id, run.status, isCutOff, picture?.version], () =>
+      outcome(view, picture, (id) => this.#pointAt(id)),
+    );
+    refill(parts.timeline, [...at, now, journal.seq], () => timeline(view));
+    refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
+    refill(parts.tree, [...at, [...journal.runs.values()].map((r) => r.status)], () => subagents(view));
+    const { scrollTop, clientHeight, scrollHeight } = parts.step;
+    const own = { ...view, run: step?.run ?? run };
+    refill(parts.step, [...at, step?.changed, step?.children.length, own.run.status], () => stepDetails(own));
+    if (step && isStreaming(step) && scrollTop + clientHeight > scrollHeight - 40) {
+      parts.step.scrollTop = parts.step.scrollHeight;
+    }
+    refill(parts.board, [...at, step?.endSeq ?? own.run.board.size], () => blackboard(own));
+    fill(parts.boardTime, step?.endSeq ? `after ${step.name}` : "now");
+    fill(parts.graphName, `of ${run.agent}`);
+    this.treeCard.hidden = journal.runs.size < 2;
+    if (picture) this.#draw(picture, view);
+    this.#askOnce("questions", [...journal.runs.values()].map(openQuestions), async () => {
+      this.#inbox.show((await get("questions", { run: journal.root.id, limit: 1000 })).questions);
+    });
+  }
+
+  /** The latest picture of a run. One that is sketched from the journal grows with it. */
+  #picture(run) {
+    const known = this.#pictures.get(run);
+    const growth = [run.attempts.size, run.board.size, run.verdicts.size, run.decisions.length];
+    const version = [run.stop && run.stopSeq, known?.is_whole || growth];
+    this.#askOnce(run, version, async () => {
+      const picture = await get("run", { id: run.id }).catch((error) => ({ error, causes: [] }));
+      this.#pictures.set(run, { ...picture, version });
+    });
+    return known && (run.stop ? known : { ...known, causes: [] });
+  }
+
+  /** Does some work for each new version of a subject, and never two at once. */
+  async #askOnce(subject, version, work) {
+    const [last, text] = [this.#asked.get(subject), JSON.stringify(version)];
+    if (last?.isBusy || last?.text === text) return;
+    this.#asked.set(subject, { isBusy: true });
+    await work().finally(() => this.#asked.set(subject, { text }));
+    this.paintSoon();
+  }
+
+  #draw({ graph, causes, error, is_whole, obstacle }, view) {
+    const { run } = view;
+    if (error) return refill(this.#parts.graph, error.message, () => h("p.notice.bad", error.message));
+    refill(this.#parts.graph, [run.id, graph.size, graph.nodes.length, graph.edges.length], () => {
+      this.#graph = new Graph(graph, ({ id }) => {
+        const steps = [...run.attempts.values()];
+        const made = (step) => step.made.some((v) => run.board.get(v).keys?.includes(id.slice("value:".length)));
+        const step = steps.findLast((each) => `step:${each.name}` === id || made(each));
+        if (step) this.#choose(run, step);
+      });
+      const why = obstacle ?? `The code of ${run.agent} has changed since.`;
+      return [!is_whole && h("p.verdict.quiet", `This is only what the journal shows. ${why}`), this.#graph.element];
+    });
+    markGraph(this.#graph, causes, view);
+    const focus = causes.find((cause) => cause.is_root)?.about[0] ?? `step:${view.step?.name}`;
+    if (focus !== this.#graph.focus) this.#graph.reveal((this.#graph.focus = focus));
+  }
+
+  #pointAt(id) {
+    this.#graph.reveal(id);
+    this.#graph.element.querySelector(`[data-node="${CSS.escape(id)}"]`)?.focus();
+  }
+}
+
+const isStreaming = (step) => step.calls.some(({ kind }) => kind === "streaming");
+const streamingIn = (run) => stepsOf(run).find(isStreaming) ?? childrenOf(run).map(streamingIn).find(Boolean);
+
+/** Until the reader chooses a step: one that is under way, one that failed, or the last. */
+function stepOfNote(run) {
+  const steps = [...run.attempts.values()];
+  return (
+    steps.findLast((step) => !step.endSeq) ??
+    steps.findLast((step) => step.error && run.stop?.error) ??
+    steps.at(-1)
+  );
+}
+
+const openQuestions = (run) =>
+  stepsOf(run).flatMap((step) =>
+    step.waits.filter((wait) => wait.end === undefined).map((wait) => wait.question),
+  );
+
+function title(journal, status, picture) {
+  const { root } = journal;
+  const isLoaded = picture?.graph && !picture.obstacle;
+  const resume = { "data-key": "resume", disabled: !isLoaded, title: picture?.obstacle };
+  document.title = `${root.agent} · Goalward`;
+  return [
+    h("h1", isLoaded ? h("a", { href: address("agent", { name: root.agent }) }, root.agent) : root.agent),
+    badge(status),
+    h("span.mono.quiet", root.id),
+    h("span.last"),
+    !FINAL.includes(status) && h("button", { "data-key": "cancel", onclick: () => cancelRun(root) }, "Cancel…"),
+    RESUMABLE.includes(status) &&
+      h("button.primary", { ...resume, onclick: () => resumeRun(root, picture, journal.budget) }, "Resume…"),
+  ];
+}

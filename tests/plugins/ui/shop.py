@@ -1,0 +1,111 @@
+"""The agents that the page is tested on."""
+
+import asyncio
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from goalward import Ai, RunSubagent, UserInput, WaitFor, action, agent, condition, goal, tool
+
+
+class Order(BaseModel):
+    item: str
+    cents: int = Field(gt=0)
+
+
+class Quote(BaseModel):
+    carrier: str
+
+
+class Receipt(BaseModel):
+    text: str
+
+
+class Leaflet(BaseModel):
+    text: str
+
+
+class Parcel(BaseModel):
+    kilos: float
+
+
+class Address(BaseModel):
+    street: str
+    speed: Literal["slow", "fast"]
+    is_insured: bool = False
+    worth: Decimal = Field(gt=0)
+    parcels: list[Parcel]
+    note: str | None = None
+    neighbour: "Address | None" = None
+
+
+@agent(description="Quote for an order, and charge for it")
+class Shop:
+    @action(cost=1)
+    def by_post(self, order: Order) -> Quote:
+        if order.item in ("piano", "house"):
+            raise ValueError(f"too heavy: {order.item}")
+        return Quote(carrier="post")
+
+    @action(cost=5)
+    def by_van(self, order: Order) -> Quote:
+        if order.item == "house":
+            raise ValueError("no van is that large")
+        return Quote(carrier="van")
+
+    @action
+    def advertise(self, order: Order) -> Leaflet:
+        return Leaflet(text=order.item)
+
+    @condition
+    def in_stock(self, order: Order) -> bool:
+        return order.item != "unicorn"
+
+    @goal(pre="in_stock", confirm="Charge for {order.item}?")
+    def charge(self, order: Order, quote: Quote) -> Receipt:
+        return Receipt(text=f"{order.item} by {quote.carrier}")
+
+
+@agent
+class Courier:
+    @goal
+    def address(self, text: UserInput) -> WaitFor[Address]:
+        return WaitFor.form(Address, "Where to?")
+
+
+@agent
+class Waiter:
+    @goal
+    async def wait_for_file(self, path: UserInput) -> str:
+        while not Path(path.content).exists():  # noqa: ASYNC110, ASYNC240
+            await asyncio.sleep(0.02)
+        return "there"
+
+
+@tool
+def look_up(word: str) -> str:
+    """What a word means."""
+    return f"<i>{word}</i> is a word"
+
+
+@agent
+class Writer:
+    @goal
+    async def write(self, topic: UserInput, ai: Ai) -> str:
+        return "".join([piece async for piece in ai.stream(topic.content)])
+
+
+@agent
+class Scholar:
+    @goal
+    async def define(self, topic: UserInput, ai: Ai) -> str:
+        return await ai.text(topic.content, tools=[look_up])
+
+
+@agent
+class Publisher:
+    @goal
+    async def publish(self, topic: UserInput) -> Leaflet:
+        return Leaflet(text=await RunSubagent(Writer, "write", topic))

@@ -1,0 +1,213 @@
+"""The page in Chromium."""
+
+import asyncio
+import re
+from decimal import Decimal
+
+import pytest
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk
+from playwright.async_api import expect
+
+from goalward import Budget, Platform
+from goalward.testing import ScriptedModel
+from tests.plugins.ui.served import serving
+from tests.plugins.ui.shop import Address, Courier, Order, Parcel, Publisher, Scholar, Shop
+
+pytestmark = pytest.mark.browser
+
+MARKUP = "<img src=x onerror=\"document.title='taken'\"><b>bold</b>"
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def node(page, id):
+    return page.locator(f'[data-node="{id}"]')
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def status(page):
+    return page.locator(".title .badge")
+
+
+async def test_ticks_replan_and_findings_are_on_the_graph(page, url):
+    await page.goto(f"{url}#agents")
+    await page.get_by_role("link", name="Shop").click()
+    plan, fails = page.locator(".verdict .chip"), page.get_by_role("group", name="Fails")
+
+    await expect(plan).to_have_text(["by_post", "charge"])
+    await expect(node(page, "step:advertise")).to_have_accessible_name(re.compile("is unused"))
+    await fails.get_by_label("by_post").check()
+    await expect(plan).to_have_text(["by_van", "charge"])
+    await expect(page.locator(".node.action.lit .name")).to_have_text(["by_van"])
+    await page.get_by_label("Quote", exact=True).check()
+    await expect(plan).to_have_text(["charge"])
+    await page.get_by_label("in_stock", exact=True).uncheck()
+    await expect(page.locator(".node.cause .name")).to_have_text(["in_stock"])
+
+
+async def test_a_subagents_text_is_watched_as_another_process_streams_it(page, url, folder, id):
+    gate = asyncio.Event()
+
+    class Halting(ScriptedModel):
+        async def _astream(self, *_, **__):
+            yield ChatGenerationChunk(message=AIMessageChunk(content=f"Once {MARKUP}"))
+            await gate.wait()
+            yield ChatGenerationChunk(message=AIMessageChunk(content=" upon a time"))
+
+    models = {"default": Halting()}
+    async with Platform(agents=[Publisher], models=models, store=folder / "runs.db") as platform:
+        await platform.start(Publisher, "Tell a tale", id=id)
+        await page.goto(f"{url}#run?id={id}")
+
+        await expect(page.locator(".streaming .text")).to_have_text(f"Once {MARKUP}")
+        await expect(status(page)).to_have_text("Running")
+        gate.set()
+        await expect(status(page)).to_have_text("Completed")
+
+    await region(page, "Subagents").get_by_role("button", name="Writer").click()
+    said = region(page, "Step").locator(".said .text")
+    await expect(said).to_have_text(["Tell a tale", f"Once {MARKUP} upon a time"])
+    await expect(region(page, "Timeline").locator(".label")).to_have_text(["publish", "write"])
+    await expect(region(page, "Timeline").locator("i.model")).to_have_count(1)
+
+
+async def test_tool_calls_and_tokens_are_shown_as_text(page, url, folder):
+    call = {"name": "look_up", "args": {"word": MARKUP}, "id": "1"}
+    used = {"input_tokens": 1200, "output_tokens": 34, "total_tokens": 1234}
+    model = ScriptedModel(AIMessage("", tool_calls=[call], usage_metadata=used), MARKUP)
+    async with Platform(models={"default": model}, store=folder / "runs.db") as platform:
+        run = await platform.run(Scholar, "Define it")
+
+    await page.goto(f"{url}#run?id={run.id}")
+
+    await expect(region(page, "Step")).to_contain_text(f"Result<i>{MARKUP}</i> is a word")
+    await expect(page.locator(".totals")).to_contain_text("Tokens1,234")
+    await expect(page.locator("main :is(img, b)")).to_have_count(0)
+
+
+async def test_an_approval_shows_exact_values_as_text(page, url, platform):
+    order = Order(item=f"{MARKUP}\u202e", cents=2**53 + 1)
+    run = await platform.run(Shop, order, id=f"{MARKUP}/?#&")
+    await page.goto(f"{url}#questions")
+    card = page.get_by_role("article", name=run.questions[0].id)
+
+    await expect(card.locator(".exact .text")).to_have_text(
+        [f"{MARKUP}\\u202e", "9007199254740993", "post"]
+    )
+    await button(card, "Approve").press("Enter")
+    await expect(card.get_by_role("status")).to_have_text("Approved.")
+    await card.get_by_role("link").click()
+
+    await expect(status(page)).to_have_text("Completed")
+    await expect(page.locator(".result")).to_contain_text(MARKUP)
+    await expect(page.locator("main :is(img, b)")).to_have_count(0)
+    await expect(page).to_have_title("Shop · Goalward")
+
+
+async def test_a_form_is_made_from_its_schema(page, url, platform):
+    run = await platform.run(Courier, "Send it")
+    await page.goto(f"{url}#run?id={run.id}")
+
+    await page.get_by_label("street").fill("1 High St")
+    await page.get_by_label("speed").select_option("fast")
+    await page.get_by_label("worth").fill("-1")
+    await button(page, "Add to parcels").click()
+    await page.keyboard.type("2.5")
+    await button(page, "Send").click()
+    await expect(page.locator(".question [role=alert]")).to_contain_text("greater than 0")
+    await page.get_by_label("worth").fill("0.10000000000000000001")
+    await page.keyboard.press("Enter")
+
+    await expect(status(page)).to_have_text("Completed")
+    assert (await platform.get(run.id)).result == Address(
+        street="1 High St",
+        speed="fast",
+        worth=Decimal("0.10000000000000000001"),
+        parcels=[Parcel(kilos=2.5)],
+    )
+
+
+async def test_a_run_is_started_gets_stuck_is_resumed_and_is_cancelled(page, url):
+    await page.goto(f"{url}#agent?name=Shop")
+    dialog = page.get_by_role("dialog")
+
+    async def submit(item, verb):
+        await dialog.get_by_label("item").fill(item)
+        await dialog.get_by_label("cents").fill("5")
+        await button(dialog, verb).click()
+
+    await button(page, "Start a run").click()
+    await submit("unicorn", "Start")
+    await expect(status(page)).to_have_text("Stuck")
+    await expect(page.locator(".node.cause .name")).to_have_text(["in_stock"])
+
+    await button(page, "Resume…").click()
+    await submit("piano", "Resume")
+    await expect(page.locator(".message")).to_have_text("Charge for piano?")
+    await expect(page.locator(".node.cause")).to_have_count(0)
+    await expect(region(page, "Plan")).to_contain_text("Changed the plan after by_post failed")
+    await expect(region(page, "Plan").locator("ins").last).to_have_text("by_van")
+    await node(page, "step:by_post").click()
+    await expect(region(page, "Step")).to_contain_text("too heavy: piano")
+    await expect(region(page, "Blackboard")).not_to_contain_text("Quote")
+
+    await button(page, "Cancel…").click()
+    await button(dialog, "Cancel the run").click()
+    await expect(status(page)).to_have_text("Cancelled")
+    await expect(page.locator(".question")).to_have_count(0)
+
+
+async def test_a_budget_is_raised_and_another_process_answers(page, url, platform):
+    run = await platform.run(Shop, Order(item="pen", cents=5), budget=Budget(actions=1, usd=3))
+    await page.goto(f"{url}#run?id={run.id}")
+
+    await button(page, "Resume…").click()
+    await expect(page.get_by_label("usd")).to_have_value("3")
+    await page.get_by_label("actions").fill("5")
+    await page.keyboard.press("Enter")
+    await expect(status(page)).to_have_text("Waiting")
+    await platform.answer((await platform.get(run.id)).questions[0].id, False, by="Finance")
+
+    await expect(status(page)).to_have_text("Declined")
+    await expect(page.locator(".causes")).to_contain_text("Finance said no")
+
+
+async def test_a_failed_run_is_found_by_keyboard_with_no_target(page, bare_url, platform, id):
+    await platform.run(Shop, Order(item="house", cents=5), id=id)
+    await platform.run(Shop, Order(item="pen", cents=5))
+    await page.goto(bare_url)
+    await expect(page.get_by_role("table")).to_be_visible()
+
+    await page.keyboard.press("/")
+    await page.keyboard.type(id)
+    await expect(page.locator("tbody a")).to_have_text([id])
+    await page.locator("tbody a").press("Enter")
+
+    await expect(page.locator(".node.cause .name")).to_have_text(["by_post", "by_van"])
+    await expect(region(page, "Graph")).to_contain_text("goalward ui TARGET")
+    await node(page, "value:Order").press("ArrowDown")
+    await expect(page.locator(".node.action:focus")).to_have_count(1)
+    name = await page.locator(".node:focus .name").text_content()
+    await page.keyboard.press("Enter")
+    await expect(region(page, "Step").locator("h3")).to_have_text(f"{name} Failed")
+
+
+async def test_empty_views_say_what_to_do(page, tmp_path):
+    advice = {
+        "agents": "goalward ui research.py",
+        "runs": "goalward run TARGET",
+        "questions": "Nothing is waiting",
+        "run?id=absent": "There is no run absent",
+    }
+    with serving(tmp_path) as url:
+        for view, text in advice.items():
+            await page.goto(f"{url}#{view}")
+            await expect(page.locator(".empty")).to_contain_text(text)
+
+    await expect(page.get_by_role("alert")).to_contain_text("The server doesn't answer")

@@ -1,0 +1,172 @@
+"""What the server tells the page, and does for it."""
+
+import asyncio
+import json
+from itertools import combinations
+
+import pytest
+
+from goalward import Budget, Platform
+from tests.plugins.ui.shop import Order, Shop, Waiter
+
+PEN = Order(item="pen", cents=5)
+
+
+async def got(api, route, **query):
+    response = await api.get(route, params=query)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+async def messages(api, id, after=0):
+    """The kind of each message of a run's stream, with its data."""
+    async with api.stream("GET", "events", params={"id": id, "after": after}) as response:
+        name = None
+        async for line in response.aiter_lines():
+            field, _, text = line.partition(": ")
+            if field == "event":
+                name = text
+            elif field == "data":
+                data = json.loads(text)
+                yield name or data["kind"], data
+                name = None
+
+
+async def until_rest(stream):
+    seen = []
+    while not seen or seen[-1][0] != "rest":
+        seen.append(await anext(stream))
+    return seen
+
+
+async def test_nodes_do_not_overlap_and_edges_end_at_their_nodes(api):
+    agent = await got(api, "agent", agent="Shop")
+    boxes = {node["id"]: node["box"] for node in agent["nodes"]}
+
+    for (x, y, width, height), (u, v, wide, high) in combinations(boxes.values(), 2):
+        assert abs(x - u) >= (width + wide) / 2 or abs(y - v) >= (height + high) / 2
+    for edge in agent["edges"]:
+        for end, (u, v) in (("from", edge["points"][0]), ("to", edge["points"][-1])):
+            x, y, width, height = boxes[edge[end]]
+            assert max(abs(x - u) - width / 2, abs(y - v) - height / 2) == pytest.approx(0, abs=3)
+
+
+async def test_runs_are_paged_and_filtered(api, platform, id):
+    unicorn = Order(item="unicorn", cents=5)
+    await asyncio.gather(*(platform.run(Shop, unicorn, id=f"{id}-{n}") for n in range(51)))
+    await platform.run(Shop, PEN, id=f"{id}-pen")
+
+    first, second = [await got(api, "runs", prefix=id, page=page) for page in (1, 2)]
+    waiting = await got(api, "runs", prefix=id, status="WAITING", agent="Shop")
+
+    assert [(len(p["runs"]), p["has_more"]) for p in (first, second)] == [(50, True), (2, False)]
+    assert len({run["id"] for run in first["runs"] + second["runs"]}) == 52
+    assert [run["id"] for run in waiting["runs"]] == [f"{id}-pen"]
+    assert (await got(api, "runs", prefix=id, agent="Courier"))["runs"] == []
+
+
+async def test_a_stream_goes_on_when_another_process_answers(api, platform, id):
+    run = await platform.run(Shop, PEN, id=id)
+    await platform.run(Shop, PEN, id=f"{id} and more")
+    stream = messages(api, id)
+
+    before = await until_rest(stream)
+    done = await platform.answer(run.questions[0].id, True)
+    after = [message async for message in stream]
+
+    assert before[-2][1]["data"]["status"] == "WAITING"
+    assert [data["seq"] for kind, data in before + after if kind != "rest"] == [
+        event.seq for event in done.events
+    ]
+    assert after[-1] == ("rest", {"is_cut_off": False, "is_final": True})
+
+
+async def test_a_stream_of_no_run_says_so(api):
+    [(kind, text)] = [message async for message in messages(api, "absent")]
+
+    assert (kind, text.partition(".")[0]) == ("fault", "There is no run absent")
+
+
+async def test_looking_at_a_cut_off_run_leaves_it_until_it_is_resumed(api, platform, folder, id):
+    async with Platform(store=folder / "runs.db") as doomed:
+        await doomed.start(Waiter, str(folder / id), id=id)
+    (folder / id).touch()
+    stream = messages(api, id)
+
+    seen = await until_rest(stream)
+    await got(api, "run", id=id)
+    await got(api, "questions")
+
+    assert seen[-1][1]["is_cut_off"]
+    assert "run_resumed" not in [event.kind for event in (await platform.get(id)).events]
+    await api.post("resume", json={"id": id})
+    assert [data async for _, data in stream][-2]["data"]["status"] == "COMPLETED"
+
+
+async def test_a_run_is_started_answered_and_not_answered_otherwise(api, platform):
+    start = {"agent": "Shop", "goal": "charge", "arguments": {"order": PEN.model_dump()}}
+    id = (await api.post("start", json=start)).json()["id"]
+    await platform.wait(id)
+    [question] = (await got(api, "questions", run=id))["questions"]
+
+    approved = await api.post("answer", json={"id": question["id"], "value": True})
+    declined = await api.post("answer", json={"id": question["id"], "value": False})
+
+    assert (question["step"], question["values"]["order"]) == ("charge", PEN.model_dump())
+    assert (approved.status_code, declined.status_code) == (200, 409)
+    assert (await platform.wait(id)).result.text == "pen by post"
+
+
+async def test_inputs_that_do_not_fit_start_nothing(api):
+    before = await got(api, "runs")
+    start = {"agent": "Shop", "arguments": {"order": {"item": "pen", "cents": 0}}}
+
+    response = await api.post("start", json=start)
+
+    assert "order.cents" in response.json()["error"]
+    assert (await got(api, "runs"))["runs"][:1] == before["runs"][:1]
+
+
+async def test_a_number_that_javascript_would_round_is_sent_as_its_digits(api, platform):
+    run = await platform.run(Shop, Order(item="pen", cents=2**53 + 1))
+
+    [question] = (await got(api, "questions", run=run.id))["questions"]
+
+    assert question["values"]["order"]["cents"] == "9007199254740993"
+
+
+async def test_a_run_is_resumed_with_a_larger_budget(api, platform):
+    run = await platform.run(Shop, PEN, budget=Budget(actions=1))
+
+    await api.post("resume", json={"id": run.id, "budget": {"actions": 2}})
+
+    assert (run.status, (await platform.wait(run.id)).status) == ("OVER_BUDGET", "WAITING")
+
+
+@pytest.mark.parametrize(
+    ("item", "roots"),
+    [("unicorn", ["condition:in_stock"]), ("house", ["step:by_post", "step:by_van"])],
+)
+async def test_causes_are_found_with_or_without_the_code(api, bare_api, platform, item, roots):
+    run = await platform.run(Shop, Order(item=item, cents=5))
+
+    for client, is_whole in ((api, True), (bare_api, False)):
+        picture = await got(client, "run", id=run.id)
+
+        assert picture["is_whole"] is is_whole
+        assert [cause["about"][0] for cause in picture["causes"] if cause["is_root"]] == roots
+        assert set(roots) <= {node["id"] for node in picture["graph"]["nodes"]}
+
+
+async def test_with_no_target_a_run_can_be_cancelled_but_not_continued(bare_api, platform):
+    run = await platform.run(Shop, PEN)
+    attempts = {
+        "answer": {"id": run.questions[0].id, "value": True},
+        "resume": {"id": run.id},
+        "start": {"agent": "Shop", "arguments": {}},
+    }
+
+    for route, body in attempts.items():
+        assert "goalward ui TARGET" in (await bare_api.post(route, json=body)).json()["error"]
+    assert (await platform.get(run.id)).status == "WAITING"
+    assert (await bare_api.post("cancel", json={"id": run.id})).json()["status"] == "CANCELLED"
