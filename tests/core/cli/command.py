@@ -1,7 +1,6 @@
 """Runs the command line in this process, which saves a second on each call."""
 
 import json
-import logging
 import shlex
 import sys
 from unittest.mock import patch
@@ -13,13 +12,8 @@ from goalward._cli import app
 
 def goalward(line, typed=None):
     """The outcome of a command. An exception, which would be a traceback, fails the test."""
-    log = logging.getLogger("goalward")
-    with patch.object(sys, "path", sys.path[:]), patch.object(log, "handlers", []):
-        level = log.level
-        try:
-            return CliRunner().invoke(app, shlex.split(line), typed, catch_exceptions=False)
-        finally:
-            log.setLevel(level)
+    with patch.object(sys, "path", sys.path[:]):
+        return CliRunner().invoke(app, shlex.split(line), typed, catch_exceptions=False)
 
 
 def as_json(line):

@@ -191,7 +191,8 @@ def test_a_carrier_cannot_harm_a_run(captured, manager, logged, caplog, monkeypa
 
     assert data_of(finished, "step_failed")[0]["error"]["type"] == "TimedOut"
     assert "carried" not in finished.events[0].data
-    assert logged in caplog.text if logged else not caplog.text
+    said = "".join(r.getMessage() for r in caplog.records if r.name != "goalward.runs")
+    assert logged in said if logged else not said
 
 
 def test_what_is_no_carrier_keeps_its_plugin_out():

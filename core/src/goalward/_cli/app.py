@@ -24,6 +24,7 @@ from goalward._cli import (
     shell,
     show,
 )
+from goalward._cli.log_lines import Format, Level, add_log_options, start_logging
 from goalward._cli.output import MISTAKE, Output, say
 from goalward._declarations.errors import GoalwardError
 from goalward._registry.registry import Registry
@@ -38,7 +39,7 @@ class _Commands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if own := super().get_command(ctx, cmd_name):
-            return own
+            return add_log_options(own)
         if command := self._offered.get(cmd_name):
             command.name = cmd_name
         return command
@@ -67,7 +68,7 @@ class _Commands(TyperGroup):
 def _as_command(offered: object) -> Any:
     if not isinstance(offered, typer.Typer):
         raise TypeError(f"{offered!r} is not a typer.Typer app.")
-    return typer.main.get_command(offered)
+    return add_log_options(typer.main.get_command(offered))
 
 
 app = typer.Typer(
@@ -104,11 +105,15 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _goalward(
+    ctx: typer.Context,
     _version: Annotated[
         bool,
         typer.Option(
             "--version", callback=_print_version, is_eager=True, help="Print the version."
         ),
     ] = False,
+    log_level: Level = None,
+    log_format: Format = None,
 ) -> None:
     """Run, plan and check typed agents."""
+    start_logging(ctx)

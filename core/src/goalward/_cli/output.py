@@ -15,6 +15,7 @@ import typer
 from goalward._declarations.errors import GoalwardError, NoPlan
 from goalward._declarations.vocabulary import Status
 from goalward._engine.failures import users_frame
+from goalward._engine.logs import RUNS
 
 MISTAKE = 2
 EXIT_CODES = {
@@ -99,11 +100,7 @@ class Output:
 @contextmanager
 def command(as_json: bool = False) -> Iterator[Output]:
     """Run a command, so that a user's mistake is a short message and an exit code."""
-    log = logging.getLogger("goalward")
-    if not log.handlers:
-        log.addHandler(_LogLines())
-        log.setLevel(logging.INFO)
-    with _reserved_stdout() as stdout, redirect_stdout(sys.stderr):
+    with _plain_log(), _reserved_stdout() as stdout, redirect_stdout(sys.stderr):
         output = Output(stdout, as_json)
         try:
             yield output
@@ -141,9 +138,43 @@ def _reserved_stdout() -> Iterator[TextIO]:
             os.dup2(own.fileno(), shared.fileno())
 
 
-class _LogLines(logging.Handler):
+class LogHandler(logging.Handler):
+    """Writes log lines to stderr."""
+
+    def __init__(self, *, is_json: bool = False) -> None:
+        super().__init__()
+        self.is_json = is_json
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(self.format(record))
+        """Write one. A fault in it is reported as `logging` does, and never raised."""
+        try:
+            say(self.format(record))
+        except Exception:
+            self.handleError(record)
+
+
+def logs_json() -> bool:
+    """Whether a program is expected to read log lines from stderr."""
+    return any(isinstance(h, LogHandler) and h.is_json for h in logging.getLogger().handlers)
+
+
+@contextmanager
+def _plain_log() -> Iterator[None]:
+    """Unless logging is turned on, show `ctx.log` and warnings. Progress tells of the runs."""
+    log, runs, handler = logging.getLogger("goalward"), logging.getLogger(RUNS), LogHandler()
+    if any(isinstance(h, LogHandler) for h in (*logging.getLogger().handlers, *log.handlers)):
+        yield
+        return
+    level, was_disabled = log.level, runs.disabled
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    runs.disabled = True
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        runs.disabled = was_disabled
 
 
 def _write(text: str, stream: TextIO) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from goalward._cli.narration import narrate, results, setback
-from goalward._cli.output import harmless, say
+from goalward._cli.output import harmless, logs_json, say
 from goalward._cli.streams import Passage, StreamedLines
 from goalward._kernel.events import Event
 from goalward._kernel.state import BUDGET
@@ -31,7 +31,10 @@ async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
     """
     try:
         can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
-        await (_show_tree(events) if can_redraw else _show_lines(events, seen))
+        if can_redraw:
+            await _show_tree(events)
+        elif not logs_json():
+            await _show_lines(events, seen)
     except Exception as error:
         say(f"The run's progress can't be shown: {type(error).__name__}: {error}")
 

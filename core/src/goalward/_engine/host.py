@@ -16,10 +16,12 @@ from goalward._declarations.codec import copy_json
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound, suggest
 from goalward._declarations.family import descendants
-from goalward._engine.logs import logger
+from goalward._engine.logs import is_heard, logger
+from goalward._engine.run_log import RunLog
 from goalward._kernel.events import Data, Event
 from goalward._kernel.state import Setup
 from goalward._registry.hooks import Carrier
+from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
 from goalward._tools.groups import OpenGroups, ToolGroup
@@ -198,8 +200,9 @@ class Host:
 
     @cached_property
     def listeners(self) -> list[Any]:
-        """The plugins that implement `goalward_event`, or offer a carrier."""
-        return self.registry.listeners()
+        """The plugins that implement `goalward_event`, or offer a carrier; and the log, if on."""
+        log = [(Plugin("log"), RunLog())] if is_heard() else []
+        return [*self.registry.listeners(), *log]
 
     @cached_property
     def carriers(self) -> dict[str, Carrier]:

@@ -1,27 +1,56 @@
 """Loggers that follow the application's choices. A library configures no logging."""
 
 import logging
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
+RUNS = "goalward.runs"
+"""The logger of the starts and ends of runs and steps."""
 
-def logger(**context: Any) -> "FilteringBoundLogger":
+# Without any handler, `logging` would print warnings and errors itself.
+logging.getLogger("goalward").addHandler(logging.NullHandler())
+
+
+def is_heard(level: int = logging.ERROR) -> bool:
+    """Whether the application may want lines about runs. Asking doesn't import structlog."""
+    if "structlog" in sys.modules:
+        import structlog
+
+        if structlog.is_configured():
+            return True
+    log: logging.Logger | None = logging.getLogger(RUNS)
+    log = log if log and log.isEnabledFor(level) else None
+    while log:
+        if any(not isinstance(handler, logging.NullHandler) for handler in log.handlers):
+            return True
+        log = log.parent if log.propagate else None
+    return False
+
+
+def label_lines(**labels: str) -> Callable[[], None]:
+    """Label the lines of every structlog logger in this context. Gives the way to stop."""
+    from structlog.contextvars import bind_contextvars, reset_contextvars
+
+    return partial(reset_contextvars, **bind_contextvars(**labels))
+
+
+def logger(name: str = "goalward", /, **context: Any) -> "FilteringBoundLogger":
     """Structlog's logger. Left unconfigured it would print to stdout, so then it uses `logging`."""
     import structlog
 
     if structlog.is_configured():
-        log = structlog.get_logger("goalward")
+        log = structlog.get_logger(name)
     else:
         steps: list[Any] = [
             structlog.processors.format_exc_info,
             structlog.processors.KeyValueRenderer(key_order=["event"]),
         ]
-        log = structlog.wrap_logger(
-            logging.getLogger("goalward"), steps, structlog.stdlib.BoundLogger
-        )
+        log = structlog.wrap_logger(logging.getLogger(name), steps, structlog.stdlib.BoundLogger)
     bound: FilteringBoundLogger = log.bind(**context)
     return bound
 
@@ -30,14 +59,20 @@ def redacting(log: "FilteringBoundLogger", redact: Callable[[str], str]) -> "Fil
     """A logger that clears secrets from each line, and from its traceback, before `log` gets it."""
     import structlog
 
-    def cleared(value: Any) -> Any:
-        text = value if isinstance(value, str) else repr(value)
-        return value if (clean := redact(text)) == text else clean
-
     steps: list[Any] = [
         structlog.processors.format_exc_info,
-        lambda _log, _level, line: {key: cleared(value) for key, value in line.items()},
+        lambda _log, _level, line: cleared(line, redact),
     ]
     outer = structlog.wrap_logger(log, steps, structlog.make_filtering_bound_logger(0))
     bound: FilteringBoundLogger = outer.bind()
     return bound
+
+
+def cleared(line: dict[str, Any], redact: Callable[[str], str]) -> dict[str, Any]:
+    """A log line, in which any part that holds a secret has become text without it."""
+
+    def clear(value: Any) -> Any:
+        text = value if isinstance(value, str) else repr(value)
+        return value if (clean := redact(text)) == text else clean
+
+    return {key: clear(value) for key, value in line.items()}

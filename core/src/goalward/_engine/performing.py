@@ -1,6 +1,7 @@
 """Runs one attempt of a step, from its approval to its checked result."""
 
 import asyncio
+from sys import modules
 from types import CoroutineType, MethodType
 from typing import Any
 
@@ -15,6 +16,7 @@ from goalward._engine.arguments import arguments_for
 from goalward._engine.children import await_child, run_child
 from goalward._engine.context import supplied
 from goalward._engine.failures import TimedOut, describe_error, setback_for
+from goalward._engine.logs import label_lines
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
@@ -34,6 +36,8 @@ async def perform(scope: Scope) -> tuple[Kind, Data] | None:
         return _failure(scope, None, attempt.step, Unavailable("the agent no longer has this step"))
     performance, options, result = _Performance(scope, step), step.options, None
     token = current_action.set(performance)
+    # Until something has imported structlog, there is no logger to label.
+    unlabel = "structlog" in modules and label_lines(run=run.id, agent=run.path[-1], step=step.name)
     try:
         is_guarded = options.retry or options.timeout
         value = await (performance.guarded() if is_guarded else performance.once(run))
@@ -47,6 +51,8 @@ async def perform(scope: Scope) -> tuple[Kind, Data] | None:
         return _failure(scope, step, attempt.step, error) if scope.is_live else None
     finally:
         current_action.reset(token)
+        if unlabel:
+            unlabel()
     if not scope.is_live:
         return None
     return "step_finished", reports.finished(scope.run, blueprint, attempt, result)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -23,6 +23,10 @@ _PREFIX = "GOALWARD_"
 _Names = Annotated[
     list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
 ]
+_IN_ANY_CASE = BeforeValidator(lambda v: v.lower() if isinstance(v, str) else v)
+
+LogLevel: TypeAlias = Literal["debug", "info", "warning", "error"]
+LogFormat: TypeAlias = Literal["console", "json"]
 
 
 class PluginChoice(BaseModel):
@@ -44,6 +48,8 @@ class CoreSettings(BaseModel):
     concurrency: int = Field(default=8, ge=1)
     backoff: float = Field(default=0.5, ge=0)
     runs_in_memory: int = Field(default=1000, ge=1)
+    log_level: Annotated[LogLevel | None, _IN_ANY_CASE] = None
+    log_format: Annotated[LogFormat | None, _IN_ANY_CASE] = None
     budget: Budget = Budget()
     models: dict[str, Any] = {}
     providers: dict[str, dict[str, Any]] = {}

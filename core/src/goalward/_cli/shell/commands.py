@@ -222,4 +222,4 @@ def _print(desk: Desk, lines: Iterable[str]) -> None:
     desk.output.result("\n".join(lines), None)
 
 
-COMMANDS: dict[str, Any] = typer.main.get_group(_app).commands
+COMMANDS: dict[str, Any] = dict(typer.main.get_group(_app).commands)
