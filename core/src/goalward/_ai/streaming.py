@@ -37,9 +37,13 @@ class StreamedConversation(Conversation):
         self._reading = None
         asking = asyncio.create_task(self.ask(tools=tools))
         leave = partial(self._leave, asking)
-        self._recorder.open_streams.add(leave)
-        asking.add_done_callback(lambda _: self._pieces.put_nowait(None))
-        asking.add_done_callback(lambda _: self._recorder.open_streams.discard(leave))
+        self._recorder.open_streams |= {leave}
+
+        def on_end(_: object) -> None:
+            self._recorder.open_streams -= {leave}
+            self._pieces.put_nowait(None)
+
+        asking.add_done_callback(on_end)
         try:
             while (piece := await self._pieces.get()) is not None:
                 yield piece

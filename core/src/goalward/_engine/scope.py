@@ -28,13 +28,14 @@ class Scope:
     together.
     """
 
+    open_streams: frozenset[Callable[[], Awaitable[None]]] = frozenset()
+
     def __init__(self, ledger: Ledger, run_id: str, id: str) -> None:
         self.ledger, self.run_id, self.id = ledger, run_id, id
         self.agent = ledger.cast.get(run_id) or ledger.cast.of(ledger.tree.runs[run_id])
         self.is_live = True
         self.task: asyncio.Task[Any] | None = None
         self._busy = 0
-        self.open_streams: set[Callable[[], Awaitable[None]]] = set()
         self.occurrences: dict[str, int] = {}
         self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
 

@@ -24,9 +24,8 @@ class Transcript(Protocol):
 class Recorder(Protocol):
     """The part of the journal that belongs to one attempt."""
 
-    @property
-    def open_streams(self) -> set[Callable[[], Awaitable[None]]]:
-        """For each reply that is being read, what to call if the action ends first."""
+    open_streams: frozenset[Callable[[], Awaitable[None]]]
+    """For each reply that is being read, what to call if the action ends first."""
 
     def transcript(self, key: str) -> Transcript:
         """A transcript for one request of a model call."""
