@@ -136,3 +136,16 @@ def test_a_terminal_gets_a_live_tree_in_which_values_stay_text():
     assert "✓ read → Order(item='[red]\\x1b]0;title\\x07'" in screen
     assert "reading [/x]" in screen
     assert "✓ bill" in screen
+
+
+def test_exit_handlers_run_even_while_an_action_that_timed_out_does(tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import atexit, pathlib, threading\n"
+        "from goalward import Agent, goal\n"
+        "atexit.register(pathlib.Path('flushed').touch)\n"
+        "@goal(timeout=0.1)\n"
+        "def hang() -> bool: return threading.Event().wait()\n"
+        "slow = Agent('Slow', [hang])\n"
+    )
+    subprocess.run([*RUN, "slow.py"], cwd=tmp_path, capture_output=True, timeout=60, check=False)
+    assert (tmp_path / "flushed").exists()

@@ -1,5 +1,6 @@
 """The `goalward` command."""
 
+import atexit
 import os
 import sys
 from contextlib import suppress
@@ -15,6 +16,7 @@ def main() -> None:
     except SystemExit as end:
         # Python would wait for an action that timed out or was interrupted, perhaps forever.
         if any_still_running() and isinstance(end.code, int):
+            atexit._run_exitfuncs()  # Plugins have things to flush, such as spans.
             with suppress(OSError):
                 sys.stdout.flush()
                 sys.stderr.flush()
