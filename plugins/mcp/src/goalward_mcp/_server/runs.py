@@ -23,7 +23,7 @@ from goalward_mcp._server.callers import (
 
 # Only such ids are looked up, so children, and runs begun in other ways, are out of reach.
 _RUN_ID = re.compile(r"mcp-[0-9a-f]{32}")
-_log = logging.getLogger("goalward_mcp")
+_log = logging.getLogger("goalward.mcp")
 
 
 class Owned(NamedTuple):
