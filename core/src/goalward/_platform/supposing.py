@@ -19,6 +19,8 @@ from goalward._platform.graphs import value_keys
 from goalward._platform.rehearsal import rehearsal
 from goalward.planning import Plan
 
+_SUPPOSED = "it is taken to fail"
+
 
 class Supposed(NamedTuple):
     """A plan or why there is none, and the verdicts that were `assumed` on the way."""
@@ -40,7 +42,8 @@ async def suppose(
     """The cheapest plan from values of some keys. `verdicts` stand in for conditions on them."""
     steps = {name: _without_code(step) for name, step in blueprint.steps.items()}
     blueprint, keys = replace(blueprint, steps=steps, _routes={}), value_keys(blueprint)
-    setup = Setup(blueprint, dict.fromkeys(failing, "it is taken to fail"), 1)
+    reasons = {n: host.why_unavailable(blueprint, steps[n]) or _SUPPOSED for n in failing}
+    setup = Setup(blueprint, reasons, 1)
     planner: Any
     planner, name = host.planner(PlannerType.GOAP)
     agent = BoundAgent(setup, None, planner, name, {})
