@@ -1,12 +1,11 @@
 import os
 from uuid import uuid4
 
-import httpx2
 import pytest
 
 from goalward import Platform
 from tests.plugins.ui import shop
-from tests.plugins.ui.served import SHOP, serving
+from tests.plugins.ui.served import SHOP, client_for, serving
 
 
 @pytest.fixture(scope="session")
@@ -50,13 +49,6 @@ async def api(url):
 async def bare_api(bare_url):
     async with client_for(bare_url) as client:
         yield client
-
-
-def client_for(url):
-    origin = url.rsplit("/", 2)[0]
-    return httpx2.AsyncClient(
-        base_url=f"{url}api/", headers={"origin": origin}, trust_env=False, timeout=30
-    )
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
+
 SHOP = str(Path(__file__).with_name("shop.py"))
 
 
@@ -31,4 +33,11 @@ def serving(folder, *targets):
         finally:
             process.terminate()
             complaints = process.communicate(timeout=30)[1]
-        assert (process.returncode, complaints.splitlines()[1:]) == (0, [])
+        assert (process.returncode, complaints.splitlines()[1:]) == (0, []), complaints
+
+
+def client_for(url):
+    origin = url.rsplit("/", 2)[0]
+    return httpx2.AsyncClient(
+        base_url=f"{url}api/", headers={"origin": origin}, trust_env=False, timeout=30
+    )

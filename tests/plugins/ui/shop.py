@@ -39,6 +39,9 @@ class Address(BaseModel):
     parcels: list[Parcel]
     note: str | None = None
     neighbour: "Address | None" = None
+    door: int | Literal["back"] | None = None
+    tips: dict[str, int] | None = None
+    returned: Parcel | None = None
 
 
 @agent(description="Quote for an order, and charge for it")

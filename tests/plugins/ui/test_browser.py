@@ -11,6 +11,7 @@ from playwright.async_api import expect
 
 from goalward import Budget, Platform
 from goalward.testing import ScriptedModel
+from tests.plugins.ui.measure import large_agent
 from tests.plugins.ui.served import serving
 from tests.plugins.ui.shop import Address, Courier, Order, Parcel, Publisher, Scholar, Shop
 
@@ -51,20 +52,46 @@ async def test_ticks_replan_and_findings_are_on_the_graph(page, url):
     await expect(page.locator(".node.cause .name")).to_have_text(["in_stock"])
 
 
-async def test_a_subagents_text_is_watched_as_another_process_streams_it(page, url, folder, id):
+async def test_an_agent_that_lacks_its_model_still_shows_its_plan(page, url):
+    await page.goto(f"{url}#agent?name=Writer")
+
+    await expect(page.locator(".verdict .chip")).to_have_text(["write"])
+    await expect(page.locator(".verdict")).to_contain_text("would leave out write: no model")
+    await expect(page.get_by_role("checkbox", name="write")).not_to_be_checked()
+
+
+async def test_a_long_list_of_ticks_can_be_searched(page, tmp_path):
+    (tmp_path / "large.py").write_text(large_agent(), "utf-8")
+    with serving(tmp_path, "large.py") as url:
+        await page.goto(f"{url}#agent?name=Large")
+        await page.get_by_role("searchbox").fill("a57")
+
+        await expect(page.locator(".ticks label:visible")).to_have_text(["a57"])
+        await page.get_by_role("checkbox").check()
+        await expect(page.locator(".verdict")).to_contain_text("101 steps · cost 101")
+
+
+async def test_a_subagents_text_is_watched_as_other_processes_stream_it(page, url, folder, id):
     gate = asyncio.Event()
 
-    class Halting(ScriptedModel):
-        async def _astream(self, *_, **__):
-            yield ChatGenerationChunk(message=AIMessageChunk(content=f"Once {MARKUP}"))
-            await gate.wait()
-            yield ChatGenerationChunk(message=AIMessageChunk(content=" upon a time"))
+    def publisher(opening):
+        class Halting(ScriptedModel):
+            async def _astream(self, *_, **__):
+                yield ChatGenerationChunk(message=AIMessageChunk(content=opening))
+                await gate.wait()
+                yield ChatGenerationChunk(message=AIMessageChunk(content=" upon a time"))
 
-    models = {"default": Halting()}
-    async with Platform(agents=[Publisher], models=models, store=folder / "runs.db") as platform:
+        return Platform(agents=[Publisher], models={"default": Halting()}, store=folder / "runs.db")
+
+    async with publisher("Long ago") as platform:
         await platform.start(Publisher, "Tell a tale", id=id)
         await page.goto(f"{url}#run?id={id}")
+        await expect(page.locator(".streaming .text")).to_have_text("Long ago")
+    await expect(status(page)).to_have_text("Cut off")
+    await expect(region(page, "Step")).to_contain_text("broken off")
 
+    async with publisher(f"Once {MARKUP}") as platform:
+        await platform.resume(id, wait=False)
         await expect(page.locator(".streaming .text")).to_have_text(f"Once {MARKUP}")
         await expect(status(page)).to_have_text("Running")
         gate.set()
@@ -119,6 +146,11 @@ async def test_a_form_is_made_from_its_schema(page, url, platform):
     await page.get_by_label("worth").fill("-1")
     await button(page, "Add to parcels").click()
     await page.keyboard.type("2.5")
+    await page.get_by_label("Kind of door").select_option("integer")
+    await page.get_by_role("spinbutton", name="door").fill("7")
+    await page.get_by_label("tips").fill('{"driver": 2}')
+    await page.get_by_label("returned").check()
+    await page.get_by_label("kilos").last.fill("1")
     await button(page, "Send").click()
     await expect(page.locator(".question [role=alert]")).to_contain_text("greater than 0")
     await page.get_by_label("worth").fill("0.10000000000000000001")
@@ -130,6 +162,9 @@ async def test_a_form_is_made_from_its_schema(page, url, platform):
         speed="fast",
         worth=Decimal("0.10000000000000000001"),
         parcels=[Parcel(kilos=2.5)],
+        door=7,
+        tips={"driver": 2},
+        returned=Parcel(kilos=1),
     )
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 import pytest
 
 from goalward import Budget, Platform
+from tests.plugins.ui.served import client_for, serving
 from tests.plugins.ui.shop import Order, Shop, Waiter
 
 PEN = Order(item="pen", cents=5)
@@ -170,3 +171,16 @@ async def test_with_no_target_a_run_can_be_cancelled_but_not_continued(bare_api,
         assert "goalward ui TARGET" in (await bare_api.post(route, json=body)).json()["error"]
     assert (await platform.get(run.id)).status == "WAITING"
     assert (await bare_api.post("cancel", json={"id": run.id})).json()["status"] == "CANCELLED"
+
+
+async def test_the_server_stops_cleanly_while_a_run_is_watched(platform, folder):
+    run = await platform.run(Shop, PEN)
+
+    with serving(folder) as url:
+        client = client_for(url)
+        stream = messages(client, run.id)
+        seen = await until_rest(stream)
+    await stream.aclose()
+    await client.aclose()
+
+    assert seen[-1][1] == {"is_cut_off": False, "is_final": False}

@@ -15,8 +15,8 @@ _PROGRAM = (
 )
 _MOST_SECONDS = 30
 _LAYOUTS_KEPT = 64
-_MANY_EDGES = 150
-_LESS_EFFORT = "nslimit=1 nslimit1=4 mclimit=0.2 splines=line"
+_MANY_EDGES = 300
+_LESS_EFFORT = "nslimit=4 mclimit=0.5"
 _POINTS_AN_INCH = 72
 _LONGEST_LABEL = 32
 _CHARACTER_WIDTH = 7.9

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from goalward import Platform, Run, Status
+from goalward import Event, Platform, Status
 from goalward_ui._agents import Agents, not_loaded
 from goalward_ui._sketch import setbacks, sketch
 from goalward_ui._wire import Asked
@@ -49,7 +49,8 @@ class Runs:
     async def picture(self, asked: Id) -> dict[str, Any]:
         """A run's graph, and the causes of its dead end if it has come to one."""
         run = await self._platform.get(asked.id)
-        events = [event for event in run.events if event.run_id == run.id]
+        journal = run.events
+        events = [event for event in journal if event.run_id == run.id]
         graph, is_whole = sketch(events), False
         if run.agent in self._agents.charts:
             whole = self._agents.described(run.agent)
@@ -61,7 +62,7 @@ class Runs:
             "graph": await self._agents.layouts.placed(graph),
             "causes": self._agents.chart(run.agent).causes(run) if is_whole else setbacks(events),
             "is_whole": is_whole,
-            **self._prospects(run),
+            **self._prospects(journal),
         }
 
     async def questions(self, asked: Inbox) -> dict[str, Any]:
@@ -70,25 +71,25 @@ class Runs:
             found = (await self._platform.get(asked.run)).questions
         else:
             found = await self._platform.questions(limit=asked.limit + 1)
-        roots: dict[str, Run[Any]] = {}
+        journals: dict[str, list[Event]] = {}
         shown = []
         for question in found[: asked.limit]:
             root = question.run_id.partition("~")[0]
-            run = roots[root] = roots.get(root) or await self._platform.get(root)
-            event = next(e for e in run.events if e.data.get("question") == question.id)
+            journal = journals[root] = journals.get(root) or (await self._platform.get(root)).events
+            event = next(e for e in journal if e.data.get("question") == question.id)
             shown.append(
                 asdict(question)
                 | {"root": root, "path": event.path, "at": event.at}
-                | {"step": event.data["scope"].rpartition("#")[0], **self._prospects(run)}
+                | {"step": event.data["scope"].rpartition("#")[0], **self._prospects(journal)}
             )
         return {"questions": shown, "has_more": len(found) > asked.limit}
 
-    def _prospects(self, run: Run[Any]) -> dict[str, str | None]:
+    def _prospects(self, journal: list[Event]) -> dict[str, str | None]:
         """What keeps a run from going on in this process, or would make it go differently."""
-        if run.agent not in self._agents.charts:
-            return {"obstacle": not_loaded(run.agent), "warning": None}
-        had = next((e.data["models"] for e in reversed(run.events) if "models" in e.data), ())
-        names = {event.path[-1] for event in run.events} & self._agents.charts.keys()
+        if (agent := journal[0].data["agent"]) not in self._agents.charts:
+            return {"obstacle": not_loaded(agent), "warning": None}
+        had = next((e.data["models"] for e in reversed(journal) if "models" in e.data), ())
+        names = {event.path[-1] for event in journal} & self._agents.charts.keys()
         nodes = (node for name in sorted(names) for node in self._agents.described(name)["nodes"])
         lost = [node["label"] for node in nodes if node.get("left_out") and node["model"] in had]
         warning = (

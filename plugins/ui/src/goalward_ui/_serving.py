@@ -27,6 +27,7 @@ async def serve(platform: Platform, port: int, output: Output, *, opens_browser:
             build_app(platform, token),
             lifespan="off",
             ws="none",
+            log_config=None,  # Its own would undo how the command has set up logging.
             log_level="warning",
             access_log=False,  # Every path has the token.
             proxy_headers=False,

@@ -52,7 +52,11 @@ theme.onchange();
 document.querySelector("#skip").onclick = () => main.focus();
 addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.matches("input:not([type=checkbox]), textarea")) {
+  if (
+    event.key === "/" &&
+    search &&
+    !event.target.matches("input:not([type=checkbox]), textarea")
+  ) {
     event.preventDefault();
     search.focus();
   }

@@ -54,7 +54,9 @@ function chooser(label, choices, initial, subjectOf) {
     form = schema instanceof Error ? schema : schema && formFor(schema);
     fill(body, form?.element, form instanceof Error && h("p.notice.bad", form.message));
   }
-  const options = choices.map(([value, text]) => h("option", { value, selected: value === initial }, text));
+  const options = choices.map(([value, text]) =>
+    h("option", { value, selected: value === initial }, text),
+  );
   const picker = h("select", { onchange: load }, options);
   load();
   function read() {
@@ -71,7 +73,10 @@ export function startRun(agents, name = agents[0].name, goal = "") {
   });
   const choices = aims.map(([agent, own], at) => [`${at}`, `${agent}: ${own || "any goal"}`]);
   const at = aims.findIndex(([agent, own]) => agent === name && (!goal || own === goal));
-  const form = chooser("Goal", choices, `${at}`, (n) => ({ agent: aims[n][0], subject: aims[n][1] }));
+  const form = chooser("Goal", choices, `${at}`, (n) => ({
+    agent: aims[n][0],
+    subject: aims[n][1],
+  }));
   open("Start a run", form.element, "Start", async () => {
     const [chosen, filled] = form.read();
     const [agent, aim] = aims[chosen];
@@ -82,10 +87,10 @@ export function startRun(agents, name = agents[0].name, goal = "") {
 
 export function resumeRun(root, picture, budget) {
   const values = picture.is_whole ? picture.graph.nodes.filter((n) => n.kind === "value") : [];
-  const cures = new Set(picture.causes.map((cause) => cause.cure).filter(Boolean));
+  const cure = root.status === "STUCK" && picture.causes.findLast((cause) => cause.cure)?.cure;
   const choices = [["", "Nothing new"], ...values.map((node) => [node.id, node.label])];
   const subjectOf = (subject) => subject && { agent: root.agent, subject };
-  const input = chooser("Give it", choices, [...cures].at(-1) ?? "", subjectOf);
+  const input = chooser("Give it", choices, cure || "", subjectOf);
   const limits = root.status === "OVER_BUDGET" && formFor(BUDGET, budget ?? {});
   const body = [
     h("p.quiet", "Steps that failed are tried again. Finished steps keep their results."),

@@ -1,7 +1,8 @@
 // The only place where the page makes elements. Whatever is not an element becomes a text node.
 
 // Characters that would hide or reorder text, as in an amount that awaits approval.
-const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
+const UNSEEN =
+  /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
 const spelt = (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
 const asNodes = (children) =>

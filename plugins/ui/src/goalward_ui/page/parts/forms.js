@@ -25,7 +25,11 @@ export function formFor(root, values = {}) {
     const blank = isNullable && (required || spec.initial !== undefined) ? null : undefined;
     return { element: made.element, read: () => made.read() ?? blank };
   }
-  return field(root, "Answer", { required: true, initial: root.properties && values, isWhole: true });
+  return field(root, "Answer", {
+    required: true,
+    initial: root.properties && values,
+    isWhole: true,
+  });
 }
 
 function builderFor(schema, kinds, depth) {
@@ -40,7 +44,8 @@ function builderFor(schema, kinds, depth) {
   return json;
 }
 
-const caption = ({ name, required }) => h("span.caption", name, !required && h("small", " optional"));
+const caption = ({ name, required }) =>
+  h("span.caption", name, !required && h("small", " optional"));
 
 function labelled(spec, control, read) {
   control.required = Boolean(spec.required);
@@ -61,8 +66,16 @@ function text(schema, spec) {
 
 function number({ type, minimum: min, maximum: max }, spec) {
   const isWhole = type === "integer";
-  const control = h("input", { type: "number", min, max, step: isWhole ? 1 : "any", value: spec.initial });
-  return labelled(spec, control, (typed) => (isWhole && !Number.isSafeInteger(+typed) ? typed : +typed));
+  const control = h("input", {
+    type: "number",
+    min,
+    max,
+    step: isWhole ? 1 : "any",
+    value: spec.initial,
+  });
+  return labelled(spec, control, (typed) =>
+    isWhole && !Number.isSafeInteger(+typed) ? typed : +typed,
+  );
 }
 
 function choice(schema, spec) {
@@ -80,7 +93,11 @@ function choice(schema, spec) {
 }
 
 function json(_, spec) {
-  const control = h("textarea.code", { rows: 2, placeholder: "JSON" }, JSON.stringify(spec.initial));
+  const control = h(
+    "textarea.code",
+    { rows: 2, placeholder: "JSON" },
+    JSON.stringify(spec.initial),
+  );
   return labelled(spec, control, (typed) => {
     try {
       return JSON.parse(typed);
@@ -105,7 +122,10 @@ function object(schema, spec) {
       return [name, spec.child(property, name, { required, initial: spec.initial?.[name] })];
     };
     fields = isWanted ? Object.entries(schema.properties).map(build) : null;
-    fill(body, fields?.map(([, field]) => field.element));
+    fill(
+      body,
+      fields?.map(([, field]) => field.element),
+    );
   }
   const checked = spec.required || spec.initial !== undefined;
   const toggle = h("input", { type: "checkbox", checked, onchange: () => include(toggle.checked) });

@@ -3,6 +3,7 @@ import { h, svg } from "./dom.js";
 
 const MARGIN = 18;
 const SMALLEST_FIT = 0.62;
+const READABLE = 0.9;
 const EDGE_LABELS = { unless: "not", clears: "clears", gathers: "all", is: "is a" };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -24,7 +25,11 @@ export class Graph {
       data.nodes.map((node, at) => this.#drawNode(node, at, onSelect)),
     );
     this.canvas.ariaLabel = "Graph. Arrow keys move between its nodes, and Enter selects one.";
-    this.window = h("div.window", { tabindex: -1, onpointermove: (e) => this.#drag(e) }, this.canvas);
+    this.window = h(
+      "div.window",
+      { tabindex: -1, onpointermove: (e) => this.#drag(e) },
+      this.canvas,
+    );
     const button = (text, label, onclick) => h("button", { "aria-label": label, onclick }, text);
     this.element = h(
       "div.graph",
@@ -39,7 +44,7 @@ export class Graph {
     const observer = new ResizeObserver(() => {
       if (!this.window.clientWidth) return;
       observer.disconnect();
-      this.#zoom(Math.max(this.#fitting(), SMALLEST_FIT));
+      this.#zoom(this.#fitting() < SMALLEST_FIT ? READABLE : this.#fitting());
       this.reveal(this.#wanted ?? data.nodes.toSorted((a, b) => a.box[1] - b.box[1])[0]?.id);
     });
     observer.observe(this.window);
@@ -53,7 +58,9 @@ export class Graph {
       const classes = mark.classes.filter(Boolean);
       if (classes.includes("lit")) lit.add(id);
       element.setAttribute("class", ["node", node.kind, ...classes].join(" "));
-      element.ariaLabel = [`${node.kind} ${node.label}`, mark.note, mark.says].filter(Boolean).join(", ");
+      element.ariaLabel = [`${node.kind} ${node.label}`, mark.note, mark.says]
+        .filter(Boolean)
+        .join(", ");
       if (note) note.textContent = mark.note ?? "";
       pin.lastChild.textContent = mark.pin?.text ?? "";
       pin.setAttribute("class", `pin ${mark.pin?.tone ?? "none"}`);
@@ -97,7 +104,12 @@ export class Graph {
       ? svg("path.shape", { d: `M${-w} 0l10 ${-t}H${w - 10}L${w} 0l-10 ${t}H${10 - w}z` })
       : svg("rect.shape", { x: -w, y: -t, width, height, rx: isStep(node) ? 7 : t });
     const note = isStep(node) && svg("text.note", { y: 9.5 });
-    const pin = svg("g", { transform: `translate(${w - 3} ${1 - t})` }, svg("circle", { r: 8.5 }), svg("text"));
+    const pin = svg(
+      "g",
+      { transform: `translate(${w - 3} ${1 - t})` },
+      svg("circle", { r: 8.5 }),
+      svg("text"),
+    );
     const element = svg(
       "g",
       {
@@ -177,4 +189,7 @@ export class Graph {
 }
 
 export const legend = () =>
-  h("ul.legend", ["value", "action", "condition", "goal"].map((kind) => h(`li.${kind}`, kind)));
+  h(
+    "ul.legend",
+    ["value", "action", "condition", "goal"].map((kind) => h(`li.${kind}`, kind)),
+  );

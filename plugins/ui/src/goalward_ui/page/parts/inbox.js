@@ -49,8 +49,15 @@ function questionCard(question) {
   const outcome = h("span.outcome", { role: "status", tabindex: -1 });
   async function answer(submitter) {
     const isYes = submitter?.value !== "no";
-    await post("answer", { id: question.id, value: isYes && (form ? form.read() ?? null : true) });
-    close(card, isYes ? (question.kind === "confirm" ? "Approved." : "Answered.") : "Declined.", true);
+    await post("answer", {
+      id: question.id,
+      value: isYes && (form ? (form.read() ?? null) : true),
+    });
+    close(
+      card,
+      isYes ? (question.kind === "confirm" ? "Approved." : "Answered.") : "Declined.",
+      true,
+    );
     outcome.focus();
   }
   const buttons = h(
@@ -69,13 +76,22 @@ function questionCard(question) {
     h(
       "header",
       h("span.badge.wait", title),
-      h("a", { href: address("run", { id: question.root }) }, [...question.path, question.step].filter(Boolean).join(" › ")),
+      h(
+        "a",
+        { href: address("run", { id: question.root }) },
+        [...question.path, question.step].filter(Boolean).join(" › "),
+      ),
       h("span.quiet.last", moment(question.at)),
     ),
     h(
       "div.body",
       h("p.message", question.message),
-      hasValues && h("div.exact", h("h3", "The answer applies to exactly these values"), value(question.values)),
+      hasValues &&
+        h(
+          "div.exact",
+          h("h3", "The answer applies to exactly these values"),
+          value(question.values),
+        ),
       caveat && h("p.notice.wait", caveat),
       h("fieldset.bare", actingForm(answer, form?.element, buttons)),
     ),

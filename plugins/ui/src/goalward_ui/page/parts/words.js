@@ -40,9 +40,16 @@ export function value(data) {
     return h(isText ? "span.text" : "span.literal", isText ? data : JSON.stringify(data));
   }
   if (!Object.keys(data).length) return h("span.literal", JSON.stringify(data));
-  if (Array.isArray(data)) return h("ol.items", data.map((item) => h("li", value(item))));
+  if (Array.isArray(data))
+    return h(
+      "ol.items",
+      data.map((item) => h("li", value(item))),
+    );
   return facts(Object.entries(data).map(([name, field]) => [name, value(field)]));
 }
 
 export const facts = (rows) =>
-  h("dl.facts", rows.filter(Boolean).map(([name, content]) => [h("dt", name), h("dd", content)]));
+  h(
+    "dl.facts",
+    rows.filter(Boolean).map(([name, content]) => [h("dt", name), h("dd", content)]),
+  );

@@ -20,11 +20,15 @@ export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
     const all = attempts.get(id) ?? [];
     const status = all.length > 0 && statusOf(all.at(-1), isCutOff);
     const holds = id.startsWith("condition:")
-      ? run.verdicts.get(node.label)?.holds ?? fresh.find((v) => v.type === "flag" && v.name === node.label)?.data
+      ? (run.verdicts.get(node.label)?.holds ??
+        fresh.find((v) => v.type === "flag" && v.name === node.label)?.data)
       : undefined;
     const idle = planned.has(id) ? "planned" : trail.has(id) ? "blocked" : "not run";
-    const note = status ? spoken(status).toLowerCase() + (all.length > 1 ? ` ×${all.length}` : "") : idle;
-    const pin = holds === undefined ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
+    const note = status
+      ? spoken(status).toLowerCase() + (all.length > 1 ? ` ×${all.length}` : "")
+      : idle;
+    const pin =
+      holds === undefined ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
     return {
       classes: [
         route.has(id) && "lit",
@@ -46,12 +50,19 @@ export function plans(run) {
     const names = plan?.actions ?? steps ?? [];
     const wasPlanned = at > 0 && Boolean(run.decisions[at - 1].plan);
     const isNew = (name) => wasPlanned && !expected.includes(name);
-    const dropped = plan || decision === "give_up" ? expected.filter((name) => !names.includes(name)) : [];
+    const dropped =
+      plan || decision === "give_up" ? expected.filter((name) => !names.includes(name)) : [];
     const changed = dropped.length || names.some(isNew) ? "Changed the plan" : "Kept the plan";
-    const title = decision === "give_up" ? "Gave up" : !plan ? "Chose" : wasPlanned ? changed : "Planned";
+    const title =
+      decision === "give_up" ? "Gave up" : !plan ? "Chose" : wasPlanned ? changed : "Planned";
     return h(
       "li",
-      h("p", h("strong", title), after && ` after ${after}`, h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(clock)}`)),
+      h(
+        "p",
+        h("strong", title),
+        after && ` after ${after}`,
+        h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(clock)}`),
+      ),
       h(
         "ol.chips",
         names.map((name) => h("li", h(isNew(name) ? "ins.chip" : "span.chip", name))),

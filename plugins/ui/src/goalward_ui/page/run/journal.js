@@ -37,13 +37,18 @@ export class Journal {
 
   retire(run, { replaces = [], stale = [] }) {
     for (const id of [...stale, ...replaces].filter((each) => run.board.has(each))) {
-      Object.assign(run.board.get(id), { until: this.seq, fate: replaces.includes(id) ? "replaced" : "stale" });
+      Object.assign(run.board.get(id), {
+        until: this.seq,
+        fate: replaces.includes(id) ? "replaced" : "stale",
+      });
     }
   }
 
   /** Sets a flag or a bound value, which replaces the last of its name. */
   set(run, type, name, data, by) {
-    const earlier = [...run.board.values()].filter((v) => v.type === type && v.name === name && !v.until);
+    const earlier = [...run.board.values()].filter(
+      (v) => v.type === type && v.name === name && !v.until,
+    );
     this.retire(run, { replaces: earlier.map(({ id }) => id) });
     const id = `${this.seq}.${name}`;
     run.board.set(id, { id, type, name, data, by, since: this.seq });
@@ -64,7 +69,8 @@ export class Journal {
   }
 }
 
-const unfinishedCall = (step, key) => step.calls.find((c) => c.call === key && c.kind === "streaming");
+const unfinishedCall = (step, key) =>
+  step.calls.find((c) => c.call === key && c.kind === "streaming");
 
 function note(kind) {
   return (data, _, step) => step?.calls.push({ ...data, kind });
@@ -104,7 +110,8 @@ const APPLY = {
     const isChoice = data.steps?.length > 0 && !data.as_planned;
     if (!data.plan && !isChoice && data.decision !== "give_up") return;
     const expected = [...(run.decisions.at(-1)?.plan?.actions ?? [])];
-    for (const name of run.done) if (expected.includes(name)) expected.splice(expected.indexOf(name), 1);
+    for (const name of run.done)
+      if (expected.includes(name)) expected.splice(expected.indexOf(name), 1);
     run.decisions.push({ ...data, expected, after: run.news, clock: this.clock });
     Object.assign(run, { done: [], news: null });
   },
@@ -135,7 +142,8 @@ const APPLY = {
     run.news = `${step.name} ${data.status === "failed" ? "failed" : `was ${data.status}`}`;
   },
   text_streamed({ call, text, restart }, _, step) {
-    if (!unfinishedCall(step, call)) step.calls.push({ kind: "streaming", call, text: "", start: this.clock });
+    if (!unfinishedCall(step, call))
+      step.calls.push({ kind: "streaming", call, text: "", start: this.clock });
     const streaming = unfinishedCall(step, call);
     streaming.text = (restart ? "" : streaming.text) + text;
   },

@@ -7,7 +7,11 @@ import { usage } from "./timeline.js";
 export function totals({ journal, now }) {
   const runs = [...journal.runs.values()];
   const used = usage(runs.flatMap(stepsOf), now);
-  const cost = used.isUnpriced ? (used.usd ? `${dollars(used.usd)} + unpriced` : "No price") : dollars(used.usd);
+  const cost = used.isUnpriced
+    ? used.usd
+      ? `${dollars(used.usd)} + unpriced`
+      : "No price"
+    : dollars(used.usd);
   return Object.entries({
     Started: moment(journal.root.at),
     "Working time": duration(now),
@@ -21,18 +25,32 @@ export function totals({ journal, now }) {
 
 export function outcome({ run, isCutOff }, picture, pointAt) {
   if (isCutOff) {
-    return h("div.notice.wait", h("h2", "The process that drove this run has gone"), "Resume it to go on from its last event.");
+    return h(
+      "div.notice.wait",
+      h("h2", "The process that drove this run has gone"),
+      "Resume it to go on from its last event.",
+    );
   }
   if (!run.stop || run.status === "WAITING") return null;
   if (run.status === "COMPLETED") {
-    const results = (run.stop.result?.values ?? []).map((id) => run.board.get(id) ?? run.handed[id]).filter(Boolean);
+    const results = (run.stop.result?.values ?? [])
+      .map((id) => run.board.get(id) ?? run.handed[id])
+      .filter(Boolean);
     const shown = results.length ? results.map(({ data }) => value(data)) : "It has no result.";
-    return h("div.notice.good", fold(`${run.id} result`, h("h2", `Result of ${run.agent}`), h("div.result", shown), true));
+    return h(
+      "div.notice.good",
+      fold(`${run.id} result`, h("h2", `Result of ${run.agent}`), h("div.result", shown), true),
+    );
   }
   const [headline, ...rest] = run.stop.explanation.split("\n");
   const roots = picture?.causes.filter((cause) => cause.is_root) ?? [];
   const cause = ({ text, about }) =>
-    h("li", h("span.text", text), " ", h("button.chip", { onclick: () => pointAt(about[0]) }, "Show"));
+    h(
+      "li",
+      h("span.text", text),
+      " ",
+      h("button.chip", { onclick: () => pointAt(about[0]) }, "Show"),
+    );
   const advice = rest.filter((line) => !line.startsWith(" "));
   const { traceback } = run.stop.error ?? {};
   return h(

@@ -17,10 +17,18 @@ function said(role, content) {
 }
 
 const CALLS = {
-  streaming: (call) => [["Model", "streaming"], h("div.said.streaming", h("h4", "Reply so far"), h("span.text", call.text))],
+  streaming: (call) => [
+    ["Model", "streaming"],
+    h("div.said.streaming", h("h4", "Reply so far"), h("span.text", call.text)),
+  ],
   unfinished: (call) => [["Model", "broken off"], said("Reply so far", call.text)],
   model: (call) => [
-    [call.model, duration(call.seconds), counted(call.tokens, "token"), call.usd === null ? "no price" : dollars(call.usd)],
+    [
+      call.model,
+      duration(call.seconds),
+      counted(call.tokens, "token"),
+      call.usd === null ? "no price" : dollars(call.usd),
+    ],
     call.messages.map((message) => said(ROLES[message.role] ?? message.role, message.content)),
     call.reply?.content?.length > 0 && said("Reply", call.reply.content),
     call.reply?.tool_calls?.map((wish) => said(`Calls ${wish.name}`, [wish.args])),
@@ -36,7 +44,12 @@ const CALLS = {
     call.error ? failure(call.error) : said("Result", [call.result]),
   ],
   question: ({ message, values, answer }) => [
-    ["Question", answer ? `${answer.accepted ? "accepted" : "declined"} by ${answer.by ?? "a person"}` : "not answered"],
+    [
+      "Question",
+      answer
+        ? `${answer.accepted ? "accepted" : "declined"} by ${answer.by ?? "a person"}`
+        : "not answered",
+    ],
     said("Asked", message),
     Object.keys(values).length > 0 && said("Values", [values]),
     answer?.value && said("Answer", [answer.value.data]),
@@ -45,9 +58,10 @@ const CALLS = {
   retry: (call, key) => [["Retried"], failure(call.error, `${key} traceback`)],
 };
 
-function callView(call, key) {
+function callView(call, key, isCutOff) {
   if (call.kind === "progress") return h("p.progress.text", call.text);
-  const [[title, ...notes], ...body] = CALLS[call.kind](call, key);
+  const kind = call.kind === "streaming" && isCutOff ? "unfinished" : call.kind;
+  const [[title, ...notes], ...body] = CALLS[kind](call, key);
   const summary = [h("strong", title), notes.map((text) => h("span.quiet", ` · ${text}`))];
   return fold(key, summary, h("div.call", body), true);
 }
@@ -57,17 +71,25 @@ export function stepDetails({ run, step, now, isCutOff, choose }) {
   const used = usage([step], now);
   const key = `${run.id} ${step.id}`;
   const child = (each) => h("button.chip", { onclick: () => choose(each) }, each.agent);
-  const handed = Object.values(step.inputs).flat().filter((id) => id in run.handed);
+  const handed = Object.values(step.inputs)
+    .flat()
+    .filter((id) => id in run.handed);
   return [
     h("h3.mono", step.name, " ", step !== run.planning && badge(statusOf(step, isCutOff))),
     facts([
-      step.end !== undefined && ["Time", `${duration(used.code)} in code, ${duration(used.model)} in models`],
-      used.tokens > 0 && ["Used", `${counted(used.tokens, "token")}, ${used.isUnpriced ? "no price" : dollars(used.usd)}`],
+      step.end !== undefined && [
+        "Time",
+        `${duration(used.code)} in code, ${duration(used.model)} in models`,
+      ],
+      used.tokens > 0 && [
+        "Used",
+        `${counted(used.tokens, "token")}, ${used.isUnpriced ? "no price" : dollars(used.usd)}`,
+      ],
       step.children.length > 0 && ["Subagents", step.children.map(child)],
       ...handed.map((id) => ["Was handed", value(run.handed[id].data)]),
     ]),
     step.error && failure(step.error, `${key} error`),
-    step.calls.map((call, at) => callView(call, `${key} ${at}`)),
+    step.calls.map((call, at) => callView(call, `${key} ${at}`, isCutOff)),
   ];
 }
 
@@ -85,7 +107,12 @@ export function blackboard({ run, step }) {
       fate && h("span.badge.plain", fate),
     ];
     const isOpen = Boolean(!step || isNew || read.has(held.id));
-    return fold(`${run.id} ${step?.id} ${held.id}`, summary, h("div.call", value(held.data)), isOpen);
+    return fold(
+      `${run.id} ${step?.id} ${held.id}`,
+      summary,
+      h("div.call", value(held.data)),
+      isOpen,
+    );
   };
   const values = [...run.board.values()].filter(({ since }) => since <= until);
   return values.length ? values.reverse().map(entry) : h("p.quiet", "The blackboard is empty.");

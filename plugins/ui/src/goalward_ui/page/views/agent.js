@@ -1,7 +1,7 @@
 // An agent's graph, and the plan under what the reader supposes.
 import { get, post } from "../parts/api.js";
 import { startRun } from "../parts/dialogs.js";
-import { address, card, fill, h } from "../parts/dom.js";
+import { address, card, empty, fill, h } from "../parts/dom.js";
 import { Graph, isStep, legend } from "../parts/graph.js";
 import { counted } from "../parts/words.js";
 import { Suppositions } from "./suppositions.js";
@@ -9,6 +9,7 @@ import { declared, findingList, worstFinding } from "./declared.js";
 
 export async function agentView({ name }) {
   const agent = await get("agent", { agent: name });
+  if (!agent.nodes.length) return empty(`${name} is wrongly declared`, agent.findings[0]?.message);
   const hasGoals = Object.keys(agent.goals).length > 0;
   const graph = new Graph(agent, (node) => select(node.id));
   const supposed = new Suppositions(agent, replan);
@@ -45,7 +46,11 @@ export async function agentView({ name }) {
     const trail = new Set(outcome.causes.flatMap((cause) => [cause.step, ...cause.about]));
     graph.mark((node) => {
       const { id } = node;
-      const [place, fails, finding] = [order.indexOf(id) + 1, supposed.failing.has(id), worstFinding(agent, id)];
+      const [place, fails, finding] = [
+        order.indexOf(id) + 1,
+        supposed.failing.has(id),
+        worstFinding(agent, id),
+      ];
       const cost = node.cost === null ? "cost varies" : `cost ${node.cost}`;
       return {
         classes: [
@@ -56,8 +61,18 @@ export async function agentView({ name }) {
           fails && "out",
           id === selected && "selected",
         ],
-        note: isStep(node) ? (fails ? "fails" : place ? `#${place} · ${cost}` : cost) : undefined,
-        says: [place && "in the plan", roots.has(id) && "a cause", finding?.message].filter(Boolean).join(", "),
+        note: isStep(node)
+          ? fails
+            ? node.left_out
+              ? "left out"
+              : "fails"
+            : place
+              ? `#${place} · ${cost}`
+              : cost
+          : undefined,
+        says: [place && "in the plan", roots.has(id) && "a cause", finding?.message]
+          .filter(Boolean)
+          .join(", "),
         pin: finding && { text: "!", tone: finding.level === "error" ? "bad" : "wait" },
       };
     });
@@ -66,6 +81,8 @@ export async function agentView({ name }) {
   }
 
   await replan();
+  // Where a missing model closes every route, the plan with that model is the more useful picture.
+  if (!outcome.plan && supposed.failing.size) await replan(supposed.clearFailing());
   const start = () => startRun([agent], name, supposed.read().goal ?? "");
   return h(
     "div.page",
@@ -88,17 +105,22 @@ export async function agentView({ name }) {
 }
 
 function planInWords(agent, plan, pointAt) {
-  const chip = (step) => h("li", h("button.chip", { onclick: () => pointAt(`step:${step}`) }, step));
+  const chip = (step) =>
+    h("li", h("button.chip", { onclick: () => pointAt(`step:${step}`) }, step));
   const varies = agent.nodes.some((node) => node.cost === null || node.value === null);
+  const lacking = agent.nodes.filter((node) => node.left_out && plan.actions.includes(node.label));
   return [
     h(
       "p",
       h("strong", plan.optimal ? "Cheapest plan" : "Best plan found"),
       ` · ${counted(plan.actions.length, "step")} · cost ${plan.cost}`,
       varies && h("span.quiet", " · Costs and values that are functions count as 0."),
-      agent.planner !== "goap" && h("span.quiet", ` · The planner ${agent.planner} may choose otherwise.`),
+      agent.planner !== "goap" &&
+        h("span.quiet", ` · The planner ${agent.planner} may choose otherwise.`),
     ),
     h("ol.chips", plan.actions.map(chip)),
+    lacking.length > 0 &&
+      h("p.notice.wait", `A run here would leave out ${lacking[0].label}: ${lacking[0].left_out}`),
   ];
 }
 

@@ -25,6 +25,11 @@ function tile(agent) {
     { href: address("agent", { name: agent.name }) },
     h("h2", agent.name),
     h("p.quiet", agent.description),
-    h("footer", h("span.quiet", [...sizes, agent.planner].join(" · ")), findings("error", "bad"), findings("warning", "wait")),
+    h(
+      "footer",
+      h("span.quiet", [...sizes, agent.planner].join(" · ")),
+      findings("error", "bad"),
+      findings("warning", "wait"),
+    ),
   );
 }

@@ -28,7 +28,8 @@ export function declared(agent, id) {
   const node = agent.nodes.find((each) => each.id === id);
   const linked = (name, near, far) => {
     const edges = agent.edges.filter((edge) => edge[near] === id);
-    const word = (edge) => (["unless", "clears"].includes(edge.kind) ? "not " : "") + labels.get(edge[far]);
+    const word = (edge) =>
+      (["unless", "clears"].includes(edge.kind) ? "not " : "") + labels.get(edge[far]);
     return edges.length > 0 && [name, edges.map(word).join(", ")];
   };
   const amount = (number) => number ?? "a function";
@@ -43,7 +44,10 @@ export function declared(agent, id) {
       node.max_runs > 1 && ["Runs", `up to ${node.max_runs} times`],
       node.model && ["Model", node.model],
       node.asks && ["Asks", "a person"],
-      node.subagent && ["Subagent", h("a", { href: address("agent", { name: node.subagent }) }, node.subagent)],
+      node.subagent && [
+        "Subagent",
+        h("a", { href: address("agent", { name: node.subagent }) }, node.subagent),
+      ],
     ]),
     findingsOn(agent, id).map((finding) => h(`p.notice.${TONES[finding.level]}`, finding.message)),
   ];

@@ -40,7 +40,7 @@ class RunPage {
   #pictures = new Map();
   #asked = new Map();
   #inbox = new Inbox({ keepsClosed: false });
-  #pause = 0;
+  #pause = 40;
   #timer;
   #graph;
   #parts = {
@@ -71,7 +71,12 @@ class RunPage {
           card(["Timeline", timelineLegend()], parts.timeline),
           card("Plan", parts.plans),
         ),
-        h("div.stack.side", this.treeCard, card("Step", parts.step), card(["Blackboard", parts.boardTime], parts.board)),
+        h(
+          "div.stack.side",
+          this.treeCard,
+          card("Step", parts.step),
+          card(["Blackboard", parts.boardTime], parts.board),
+        ),
       ),
     );
   }
@@ -114,10 +119,14 @@ class RunPage {
     );
     refill(parts.timeline, [...at, now, journal.seq], () => timeline(view));
     refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
-    refill(parts.tree, [...at, [...journal.runs.values()].map((r) => r.status)], () => subagents(view));
+    refill(parts.tree, [...at, [...journal.runs.values()].map((r) => r.status)], () =>
+      subagents(view),
+    );
     const { scrollTop, clientHeight, scrollHeight } = parts.step;
     const own = { ...view, run: step?.run ?? run };
-    refill(parts.step, [...at, step?.changed, step?.children.length, own.run.status], () => stepDetails(own));
+    refill(parts.step, [...at, step?.changed, step?.children.length, own.run.status], () =>
+      stepDetails(own),
+    );
     if (step && isStreaming(step) && scrollTop + clientHeight > scrollHeight - 40) {
       parts.step.scrollTop = parts.step.scrollHeight;
     }
@@ -135,7 +144,7 @@ class RunPage {
   #picture(run) {
     const known = this.#pictures.get(run);
     const growth = [run.attempts.size, run.board.size, run.verdicts.size, run.decisions.length];
-    const version = [run.stop && run.stopSeq, known?.is_whole || growth];
+    const version = [run.stop && run.stopSeq, known?.is_whole === false && growth];
     this.#askOnce(run, version, async () => {
       const picture = await get("run", { id: run.id }).catch((error) => ({ error, causes: [] }));
       this.#pictures.set(run, { ...picture, version });
@@ -154,16 +163,21 @@ class RunPage {
 
   #draw({ graph, causes, error, is_whole, obstacle }, view) {
     const { run } = view;
-    if (error) return refill(this.#parts.graph, error.message, () => h("p.notice.bad", error.message));
+    if (error)
+      return refill(this.#parts.graph, error.message, () => h("p.notice.bad", error.message));
     refill(this.#parts.graph, [run.id, graph.size, graph.nodes.length, graph.edges.length], () => {
       this.#graph = new Graph(graph, ({ id }) => {
         const steps = [...run.attempts.values()];
-        const made = (step) => step.made.some((v) => run.board.get(v).keys?.includes(id.slice("value:".length)));
+        const made = (step) =>
+          step.made.some((v) => run.board.get(v).keys?.includes(id.slice("value:".length)));
         const step = steps.findLast((each) => `step:${each.name}` === id || made(each));
         if (step) this.#choose(run, step);
       });
       const why = obstacle ?? `The code of ${run.agent} has changed since.`;
-      return [!is_whole && h("p.verdict.quiet", `This is only what the journal shows. ${why}`), this.#graph.element];
+      return [
+        !is_whole && h("p.verdict.quiet", `This is only what the journal shows. ${why}`),
+        this.#graph.element,
+      ];
     });
     markGraph(this.#graph, causes, view);
     const focus = causes.find((cause) => cause.is_root)?.about[0] ?? `step:${view.step?.name}`;
@@ -177,7 +191,8 @@ class RunPage {
 }
 
 const isStreaming = (step) => step.calls.some(({ kind }) => kind === "streaming");
-const streamingIn = (run) => stepsOf(run).find(isStreaming) ?? childrenOf(run).map(streamingIn).find(Boolean);
+const streamingIn = (run) =>
+  stepsOf(run).find(isStreaming) ?? childrenOf(run).map(streamingIn).find(Boolean);
 
 /** Until the reader chooses a step: one that is under way, one that failed, or the last. */
 function stepOfNote(run) {
@@ -200,12 +215,20 @@ function title(journal, status, picture) {
   const resume = { "data-key": "resume", disabled: !isLoaded, title: picture?.obstacle };
   document.title = `${root.agent} · Goalward`;
   return [
-    h("h1", isLoaded ? h("a", { href: address("agent", { name: root.agent }) }, root.agent) : root.agent),
+    h(
+      "h1",
+      isLoaded ? h("a", { href: address("agent", { name: root.agent }) }, root.agent) : root.agent,
+    ),
     badge(status),
     h("span.mono.quiet", root.id),
     h("span.last"),
-    !FINAL.includes(status) && h("button", { "data-key": "cancel", onclick: () => cancelRun(root) }, "Cancel…"),
+    !FINAL.includes(status) &&
+      h("button", { "data-key": "cancel", onclick: () => cancelRun(root) }, "Cancel…"),
     RESUMABLE.includes(status) &&
-      h("button.primary", { ...resume, onclick: () => resumeRun(root, picture, journal.budget) }, "Resume…"),
+      h(
+        "button.primary",
+        { ...resume, onclick: () => resumeRun(root, picture, journal.budget) },
+        "Resume…",
+      ),
   ];
 }

@@ -18,15 +18,28 @@ export async function runsView(query, signal) {
     history.replaceState(null, "", address("runs", { ...chosen(), page: page > 1 && page }));
     return load();
   };
-  const option = (status) => h("option", { value: status, selected: status === query.status }, spoken(status));
+  const option = (status) =>
+    h("option", { value: status, selected: status === query.status }, spoken(status));
   const field = (name, label, more) =>
-    h("input", { type: "search", name, value: query[name], placeholder: label, "aria-label": label, ...more });
+    h("input", {
+      type: "search",
+      name,
+      value: query[name],
+      placeholder: label,
+      "aria-label": label,
+      ...more,
+    });
   const filters = h(
     "form.filters",
     { role: "search", oninput: () => turnTo(1), onsubmit: (event) => event.preventDefault() },
     field("prefix", "Start of an id"),
     field("agent", "Agent", { list: suggestions.id }),
-    h("select", { name: "status", "aria-label": "Status" }, h("option", { value: "" }, "Any status"), STATUSES.map(option)),
+    h(
+      "select",
+      { name: "status", "aria-label": "Status" },
+      h("option", { value: "" }, "Any status"),
+      STATUSES.map(option),
+    ),
     suggestions,
   );
   const chosen = () => Object.fromEntries(new FormData(filters));
@@ -45,7 +58,9 @@ export async function runsView(query, signal) {
   }
   await load();
   every(2000, load, signal);
-  const start = agents.length > 0 && h("button.primary.last", { onclick: () => startRun(agents) }, "Start a run");
+  const start =
+    agents.length > 0 &&
+    h("button.primary.last", { onclick: () => startRun(agents) }, "Start a run");
   return h("div.page", h("div.title", h("h1", "Runs"), start), filters, results);
 }
 
@@ -64,7 +79,15 @@ function table(runs) {
 
 function pager(page, hasMore, turnTo) {
   const button = (text, next, isOpen) =>
-    h("button", { "data-key": text, disabled: !isOpen, onclick: () => turnTo(next).then(() => scrollTo(0, 0)) }, text);
+    h(
+      "button",
+      {
+        "data-key": text,
+        disabled: !isOpen,
+        onclick: () => turnTo(next).then(() => scrollTo(0, 0)),
+      },
+      text,
+    );
   return h(
     "nav.pager",
     { "aria-label": "Pages" },

@@ -19,14 +19,18 @@ export class Suppositions {
     const startFor = (goal) => {
       this.known.clear();
       for (const id of goal ? agent.goals[goal] : inputs) this.known.add(id);
-      for (const box of knownList.querySelectorAll("input")) box.checked = this.known.has(box.value);
+      for (const box of knownList.querySelectorAll("input"))
+        box.checked = this.known.has(box.value);
     };
     const tickOf = (set) => (node) => {
       const toggle = (checked) => onChange(checked ? set.add(node.id) : set.delete(node.id));
       return tick(node.id, node.label, set.has(node.id), toggle, node.left_out && "left out here");
     };
     for (const step of steps.filter((node) => node.left_out)) this.failing.add(step.id);
-    const knownList = ticks("Known at the start", values.toSorted((a, b) => isInput(b) - isInput(a)).map(tickOf(this.known)));
+    const knownList = ticks(
+      "Known at the start",
+      values.toSorted((a, b) => isInput(b) - isInput(a)).map(tickOf(this.known)),
+    );
     this.onChange = onChange;
     this.goal = h(
       "select",
@@ -39,7 +43,11 @@ export class Suppositions {
         label.hidden = !label.textContent.toLowerCase().includes(target.value.toLowerCase());
       }
     };
-    const find = { type: "search", placeholder: "Find a type or step", "aria-label": "Find a type or step" };
+    const find = {
+      type: "search",
+      placeholder: "Find a type or step",
+      "aria-label": "Find a type or step",
+    };
     this.element = h(
       "div.body.fields",
       h("p.quiet", "Each tick plans again, and runs nothing. Select a node for its details."),
@@ -52,6 +60,12 @@ export class Suppositions {
     startFor(this.goal.value);
   }
 
+  clearFailing() {
+    for (const box of this.element.querySelectorAll("input")) {
+      if (this.failing.delete(box.value)) box.checked = false;
+    }
+  }
+
   read() {
     const [known, failing] = [[...this.known], [...this.failing]];
     return { known, failing, goal: this.goal.value || null, verdicts: this.#verdicts };
@@ -60,7 +74,9 @@ export class Suppositions {
   /** A condition on known inputs would need their values, so the reader says how it comes out. */
   showAssumed(assumed) {
     const row = ([name, holds]) =>
-      tick(`condition:${name}`, name, holds, (checked) => this.onChange((this.#verdicts[name] = checked)));
+      tick(`condition:${name}`, name, holds, (checked) =>
+        this.onChange((this.#verdicts[name] = checked)),
+      );
     const rows = Object.entries(assumed);
     refill(this.#assumed, rows, () => rows.length > 0 && ticks("True at the start", rows.map(row)));
   }
