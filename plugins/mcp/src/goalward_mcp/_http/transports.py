@@ -47,6 +47,7 @@ async def serve_http(app: McpApp, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
         lifespan="on",
+        log_config=None,  # Its default would switch on loggers that the command has switched off.
         ws="none",
         log_level="warning",
         backlog=_BACKLOG,
