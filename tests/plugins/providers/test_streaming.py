@@ -106,3 +106,63 @@ async def test_an_ollama_that_is_down_is_explained(server):
     run, _ = await stream(server)
 
     assert "ollama serve" in run.error
+
+
+def rewrite_frames(server, old, new):
+    frames = server.frames
+    server.frames = lambda whole, body: [frame.replace(old, new) for frame in frames(whole, body)]
+
+
+@pytest.mark.parametrize("server", ["openai", "anthropic"], indirect=True)
+async def test_a_tool_is_not_run_on_unfinished_arguments(server):
+    rewrite_frames(server, '"R\\"}"', '""')
+    server.will_reply(Call("balance", {"currency": "EUR"}), Text(STORY))
+
+    run, pieces = await stream(server, tools=[Customer(id=7)])
+
+    assert data_of(run, "tool_called") == []
+    assert server.tool_results(server.requests[1].body) == [
+        "The arguments of balance are not a valid JSON object."
+    ]
+    assert "".join(pieces) == STORY
+
+
+@pytest.mark.parametrize("server", ["openai"], indirect=True)
+async def test_a_refusal_is_not_an_empty_reply(server):
+    rewrite_frames(server, '{"content":', '{"refusal":')
+    server.will_reply(Text("I can't."))
+
+    run, pieces = await stream(server)
+
+    assert (run.status, pieces, run.usage.tokens) == (Status.FAILED, [], TOKENS)
+    assert "refused to answer" in run.error
+
+
+@pytest.mark.parametrize("server", ["openai"], indirect=True)
+@pytest.mark.parametrize("call", [lambda ai: ai.text("Hi"), lambda ai: ai.create(str, "Hi")])
+async def test_a_refusal_that_is_not_streamed_is_quoted(server, call):
+    success = server.success
+
+    def refusing(reply, request):
+        whole = success(reply, request)
+        whole["choices"][0]["message"] |= {"content": None, "refusal": reply.text}
+        return whole
+
+    server.success = refusing
+    server.will_reply(Text("I can't."))
+
+    run, _ = await ask({"default": server.role()}, call)
+
+    assert (run.status, len(server.requests)) == (Status.FAILED, 1)
+    assert "It said: I can't." in run.error
+
+
+@pytest.mark.parametrize("server", ["anthropic"], indirect=True)
+async def test_a_prompt_that_is_counted_only_at_the_start_is_paid_for(server):
+    closing = f'"output_tokens": {OUTPUT_TOKENS}'
+    rewrite_frames(server, f'"input_tokens": {INPUT_TOKENS}, {closing}', closing)
+    server.will_reply(Text(STORY))
+
+    run, _ = await stream(server)
+
+    assert run.usage.tokens == TOKENS

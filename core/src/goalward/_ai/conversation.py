@@ -26,6 +26,8 @@ from goalward._tools.tool import Tool
 
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded", "max_output_tokens")
 _WITHHELD = ("content_filter", "refusal")
+# OpenAI ends a refusal with an ordinary "stop", so only LangChain's own reason tells of it.
+_REASONS = ("finish_reason", "stop_reason", "done_reason", "normalized_finish_reason")
 _KEPT_OF_A_REPLY = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
 
 
@@ -82,8 +84,10 @@ class Conversation:
                 f"limit on output, or ask for less. It began: {record['reply']['content']!s:.300}"
             )
         if record.get("withheld"):
+            said = record["reply"].get("additional_kwargs", {}).get("refusal")
             raise ModelFailed(
                 f"{self.model} refused to answer, or its content filter did. Change the prompt."
+                + (f" It said: {said!s:.300}" if said else "")
             )
         return AIMessage(**record["reply"])
 
@@ -139,7 +143,7 @@ class Conversation:
             reply.model_dump(include=_KEPT_OF_A_REPLY), serialize_unknown=True
         )
         details = reply.response_metadata
-        reasons = [details.get(name) for name in ("finish_reason", "stop_reason", "done_reason")]
+        reasons = [details.get(name) for name in _REASONS]
         reasons.append((details.get("incomplete_details") or {}).get("reason"))
         endings = {"cut_off": _CUT_OFF, "withheld": _WITHHELD}
         marks = {

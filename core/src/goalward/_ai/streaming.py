@@ -1,6 +1,7 @@
 """A conversation whose replies are passed on as they arrive."""
 
 import asyncio
+import json
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.messages.tool import invalid_tool_call, tool_call
 from langchain_core.messages.utils import count_tokens_approximately, message_chunk_to_message
 
 from goalward._ai.conversation import Conversation
@@ -155,6 +157,8 @@ class _Reading:
     def message(self) -> Any:
         first, *others = self.chunks
         whole: BaseMessage = add_ai_message_chunks(first, *others) if others else first
+        if isinstance(whole, AIMessageChunk):
+            _reject_unfinished_calls(whole)
         return message_chunk_to_message(whole)
 
     def _say(self, piece: str) -> None:
@@ -162,6 +166,21 @@ class _Reading:
             self.said.append(piece)
             self._transcript.add(piece)
             self._pieces.put_nowait(piece)
+
+
+def _reject_unfinished_calls(whole: AIMessageChunk) -> None:
+    """LangChain completes broken JSON, so a tool would run on a part of its arguments."""
+    if not whole.tool_call_chunks:
+        return
+    whole.tool_calls, whole.invalid_tool_calls = [], []
+    for call in whole.tool_call_chunks:
+        name, id, text, arguments = call["name"] or "", call["id"], call["args"], None
+        with suppress(ValueError):
+            arguments = json.loads(text or "{}", strict=False)
+        if isinstance(arguments, dict):
+            whole.tool_calls.append(tool_call(name=name, args=arguments, id=id))
+        else:
+            whole.invalid_tool_calls.append(invalid_tool_call(name=name, args=text, id=id))
 
 
 def _renew_cancellation() -> None:

@@ -6,13 +6,13 @@ from langchain_core.language_models import LanguageModelInput
 from langchain_core.output_parsers import JsonOutputKeyToolsParser
 from langchain_core.runnables import Runnable, RunnableMap, RunnablePassthrough
 
-from goalward_anthropic._hanging_up import HangingUp
+from goalward_anthropic._counting import Counting
 
 # These refuse a forced tool although their LangChain profiles don't say so.
 _NEVER_FORCED = ("claude-fable-5-1", "claude-opus-5-5")
 
 
-class Claude(HangingUp):
+class Claude(Counting):
     """Forces a tool if it can; else uses native JSON output if the schema fits; else offers a tool.
 
     LangChain's default always uses a tool, and raises when a model that can't be forced doesn't
