@@ -28,7 +28,9 @@ def provider(receiver, monkeypatch, caplog):
     monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
     yield provider
     provider.shutdown()
-    assert [record.getMessage() for record in caplog.get_records("call")] == []
+    # A run that fails is logged as such. Any other line would be a fault in tracing it.
+    faults = [record for record in caplog.get_records("call") if record.name != "goalward.runs"]
+    assert [record.getMessage() for record in faults] == []
 
 
 @pytest.fixture

@@ -204,6 +204,27 @@ def test_a_call_that_is_cut_off_still_holds_its_children(receiver):
     assert receiver.tree()[2:] == ["    execute_tool endless (cut_off)", "      GET"]
 
 
+def test_a_call_whose_neighbour_fails_the_action_still_holds_its_subagent(receiver, monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", "sk-0123456789")
+    started = asyncio.Event()
+
+    async def linger():
+        started.set()
+        await asyncio.Event().wait()
+
+    async def leak() -> str:
+        """Give what the journal refuses."""
+        await started.wait()
+        return "sk-0123456789"
+
+    tools = [leak, Agent("Slow", [aim("linger", [], Out, linger)])]
+    calls = [{"id": name, "name": name, "args": {}} for name in ("leak", "Slow")]
+    agent = Agent("Asker", [aim("ask", [Ai], str, lambda ai: ai.text("Go", tools=tools))])
+    run(agent, models={"default": ScriptedModel(AIMessage("", tool_calls=calls))})
+
+    assert receiver.one("invoke_agent Slow").parent == receiver.one("execute_tool Slow").id
+
+
 def test_a_stuck_run_is_an_error(receiver):
     run(EDITOR)
 

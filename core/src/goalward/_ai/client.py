@@ -144,8 +144,15 @@ class ModelClient(Ai):
         """Whether the reply called any."""
         calls = [*reply.tool_calls, *reply.invalid_tool_calls]
         if calls:
-            results = await asyncio.gather(*(self._answer(call, box) for call in calls))
-            conversation.add_results(reply, results)
+            answers = [asyncio.create_task(self._answer(call, box)) for call in calls]
+            try:
+                conversation.add_results(reply, await asyncio.gather(*answers))
+            except Exception:
+                # The others would go on after the action, with nowhere to be recorded.
+                for answer in answers:
+                    answer.cancel()
+                await asyncio.gather(*answers, return_exceptions=True)
+                raise
         return bool(calls)
 
     async def _answer(self, call: Mapping[str, Any], box: dict[str, Tool]) -> tuple[str, str, bool]:
