@@ -174,3 +174,12 @@ def test_a_receiver_that_does_not_answer_is_given_up(tmp_path, is_listening):
 
     assert ran.stdout == "hello\n"
     assert "Some spans were not sent within 0.2 s" in ran.stderr
+
+
+def test_a_header_that_cant_be_read_is_not_quoted(receiver, tmp_path):
+    variables = {"OTEL_EXPORTER_OTLP_HEADERS": "Authorization: Bearer private,x-team=blue"}
+    ran = python(tmp_path, receiver.variables | variables, "-c", RUN)
+
+    assert "Write each as name=value" in ran.stderr
+    assert "private" not in ran.stderr
+    assert (receiver.tree(), receiver.headers[0]["x-team"]) == (TREE, "blue")

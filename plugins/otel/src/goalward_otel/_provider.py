@@ -53,8 +53,23 @@ def _exporter(name: str) -> SpanExporter:
             f"There is no exporter {name!r:.60}. Install its package, which would be "
             f"{package!r:.90}, or choose from: otlp, {', '.join(sorted(installed.names))}."
         )
-    exporter: SpanExporter = installed[name].load()()
+    parser = logging.getLogger("opentelemetry.util.re")
+    parser.addFilter(_without_the_header)
+    try:
+        exporter: SpanExporter = installed[name].load()()
+    finally:
+        parser.removeFilter(_without_the_header)
     return exporter
+
+
+def _without_the_header(record: logging.LogRecord) -> bool:
+    """The SDK's warning quotes a header that it can't read, which is usually a credential."""
+    record.args = ()
+    record.msg = (
+        "A header in OTEL_EXPORTER_OTLP_HEADERS or OTEL_EXPORTER_OTLP_TRACES_HEADERS is not "
+        "sent. Write each as name=value, URL-encoded, with commas between."
+    )
+    return True
 
 
 class _Discreet(BatchSpanProcessor):
