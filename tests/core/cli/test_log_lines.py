@@ -131,3 +131,41 @@ def test_serving_over_stdio_logs_to_stderr_alone():
             server.kill()
     assert (reply["result"]["content"][0]["text"], rest) == ("said", "")
     assert "step finished" in [line["event"] for line in lines_of(said)]
+
+
+AWKWARD = """
+import logging, os, warnings
+from goalward import *
+
+@goal
+def talk(ctx: Context) -> str:
+    key, loop = os.environ["ACME_API_KEY"], []
+    loop.append(loop)
+    ctx.log.info("odd", score=float("nan"), cells={(1, 2): 3}, loop=loop, kept={"a": [1]})
+    ctx.log.info("names", **{"a\\nforged": 1, key: 2})
+    logging.getLogger("b\\nforged").warning("hello")
+    warnings.warn(f"old {key} \\x1b[2J")
+    return "said"
+
+awkward = Agent("Awkward", [talk])
+"""
+
+
+@pytest.mark.filterwarnings("always:old")
+def test_whatever_is_logged_gives_a_line_of_json(site):
+    site.write("awkward.py", AWKWARD)
+    ran = goalward("run awkward.py --log-format json")
+    _, _, odd, names, _, warned, *_ = map(json.loads, ran.stderr.splitlines())
+    assert ran.stdout == "said\n"
+    values = [odd[name] for name in ("score", "cells", "loop", "kept")]
+    assert values == ["nan", "{(1, 2): 3}", "[[...]]", {"a": [1]}]
+    assert names["[redacted]"] == 2
+    assert "UserWarning: old [redacted]" in warned["event"]
+
+
+@pytest.mark.filterwarnings("always:old")
+def test_names_and_warnings_are_inert_on_the_console(site):
+    site.write("awkward.py", AWKWARD)
+    said = goalward("run awkward.py --log-level info").stderr
+    assert said.count("\\nforged") == 2
+    assert "old [redacted] \\x1b[2J" in said

@@ -1,5 +1,6 @@
 """`--log-level` and `--log-format`, which every command takes, and the logging that they set up."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -93,7 +94,8 @@ def _logging(level: int, is_json: bool, secrets: Secrets) -> Iterator[None]:
         sort_keys=False,
         exception_formatter=structlog.dev.plain_traceback,
     )
-    render: list[Any] = [structlog.processors.JSONRenderer()] if is_json else [_one_line, console]
+    as_json = structlog.processors.JSONRenderer()
+    render: list[Any] = [_fit_for_json, as_json] if is_json else [_one_line, console]
     handler = LogHandler(is_json=is_json)
     handler.setLevel(level)
     formatter = structlog.stdlib.ProcessorFormatter
@@ -109,13 +111,30 @@ def _logging(level: int, is_json: bool, secrets: Secrets) -> Iterator[None]:
     structlog.configure(
         [*steps, *render], structlog.make_filtering_bound_logger(level), dict, _Stderr
     )
+    logging.captureWarnings(True)
     try:
         yield
     finally:
+        logging.captureWarnings(False)
         root.handlers = handlers
         ours.setLevel(own_level)
         structlog.configure(**before) if before else structlog.reset_defaults()
 
 
 def _one_line(_log: object, _level: str, line: dict[str, Any]) -> dict[str, Any]:
-    return line | {"event": str(line.get("event", "")).replace("\n", "\\n")}
+    """The renderer quotes the values of fields, but prints their names and these as they are."""
+    bare = {key: str(line[key]).replace("\n", "\\n") for key in ("event", "logger") if key in line}
+    return {key.replace("\n", "\\n"): value for key, value in (line | bare).items()}
+
+
+def _fit_for_json(_log: object, _level: str, line: dict[str, Any]) -> dict[str, Any]:
+    """A value that JSON can't hold is text, so that it neither spoils a line nor fails a step."""
+
+    def fitted(value: Any) -> Any:
+        try:
+            json.dumps(value, allow_nan=False, default=repr)
+        except (TypeError, ValueError):
+            return repr(value)
+        return value
+
+    return {key: fitted(value) for key, value in line.items()}

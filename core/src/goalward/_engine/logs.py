@@ -75,4 +75,4 @@ def cleared(line: dict[str, Any], redact: Callable[[str], str]) -> dict[str, Any
         text = value if isinstance(value, str) else repr(value)
         return value if (clean := redact(text)) == text else clean
 
-    return {key: clear(value) for key, value in line.items()}
+    return {clear(key): clear(value) for key, value in line.items()}
