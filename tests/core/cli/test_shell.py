@@ -209,3 +209,8 @@ def test_an_interrupt_stops_the_run_and_keeps_the_shell(site):
         terminal.type("/exit\r")
         assert terminal.wait() == 0
     assert b"Traceback" not in terminal.drawn
+
+
+def test_models_says_only_what_the_journal_knows():
+    ran = shell("depot.py", "/use Depot", SEND, "/models")
+    assert ran.stdout == "No model call has finished in this run.\n"

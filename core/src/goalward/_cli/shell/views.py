@@ -63,7 +63,7 @@ def models(run: Run[Any]) -> list[str]:
         if event.kind == "model_called":
             calls.setdefault((event.data["model"], _step(event)), []).append(event.data)
     if not calls:
-        return ["The run called no model."]
+        return ["No model call has finished in this run."]
     rows = [(*names, *_totals(each)) for names, each in calls.items()]
     total = ("all", "", *_totals([call for each in calls.values() for call in each]))
     heading = ("MODEL", "STEP", "CALLS", "TOKENS", "COST", "SECONDS")
