@@ -34,7 +34,7 @@ def id():
 @pytest.fixture
 async def platform(folder, url):
     """To the server, this is another process."""
-    agents = [shop.Shop, shop.Courier, shop.Waiter]
+    agents = [shop.Shop, shop.Courier, shop.Labeller, shop.Waiter, shop.Writer]
     async with Platform(agents=agents, store=folder / "runs.db") as opened:
         yield opened
 

@@ -78,6 +78,26 @@ class Courier:
         return WaitFor.form(Address, "Where to?")
 
 
+class Label(BaseModel):
+    title: str
+    code: str = Field(min_length=1)
+    footer: str = "Fragile"
+    lines: list[str] = [""]
+    serial: int = Field(0, strict=True)
+    counts: dict[str, int | Decimal] = {}
+
+
+@agent
+class Labeller:
+    @goal
+    def label(self, text: UserInput) -> WaitFor[Label]:
+        return WaitFor.form(Label, "What should it say?")
+
+    @goal
+    def wrap(self, text: UserInput) -> WaitFor[bool]:
+        return WaitFor.form(bool, "Is it a gift?")
+
+
 @agent
 class Waiter:
     @goal

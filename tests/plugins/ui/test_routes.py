@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 from itertools import combinations
 
 import pytest
 
 from goalward import Budget, Platform
+from goalward.commands import Chart
 from tests.plugins.ui.served import client_for, serving
-from tests.plugins.ui.shop import Order, Shop, Waiter
+from tests.plugins.ui.shop import Order, Shop, Waiter, Writer
 
 PEN = Order(item="pen", cents=5)
 
@@ -157,6 +160,38 @@ async def test_causes_are_found_with_or_without_the_code(api, bare_api, platform
         assert picture["is_whole"] is is_whole
         assert [cause["about"][0] for cause in picture["causes"] if cause["is_root"]] == roots
         assert set(roots) <= {node["id"] for node in picture["graph"]["nodes"]}
+
+
+@pytest.mark.parametrize(
+    ("agent", "given", "root"), [(Shop, "no order", "value:Order"), (Writer, "Hi", "step:write")]
+)
+async def test_a_missing_type_or_model_is_marked_with_no_target(
+    bare_api, platform, agent, given, root
+):
+    run = await platform.run(agent, given)
+
+    picture = await got(bare_api, "run", id=run.id)
+
+    assert {cause["about"][0] for cause in picture["causes"] if cause["is_root"]} == {root}
+    assert root in {node["id"] for node in picture["graph"]["nodes"]}
+    assert picture["causes"] == Chart.of(platform)[run.agent].causes(run)
+
+
+async def test_a_journal_with_no_causes_has_its_failed_steps_marked(bare_api, platform, folder):
+    run = await platform.run(Shop, Order(item="house", cents=5))
+    with closing(sqlite3.connect(folder / "runs.db")) as database, database:
+        database.execute(
+            "UPDATE events SET event = json_remove(event, '$.data.causes') "
+            "WHERE run = (SELECT number FROM runs WHERE id = ?)",
+            [run.id],
+        )
+
+    causes = (await got(bare_api, "run", id=run.id))["causes"]
+
+    assert [cause["text"] for cause in causes] == [
+        "by_post: ValueError: too heavy: house",
+        "by_van: ValueError: no van is that large",
+    ]
 
 
 async def test_with_no_target_a_run_can_be_cancelled_but_not_continued(bare_api, platform):

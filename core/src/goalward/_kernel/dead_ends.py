@@ -17,7 +17,6 @@ from goalward._kernel.wording import SETBACKS, brief, listed
 _MOST_LINES = 40
 _DEEPEST_INDENT = 10
 _CURES_TRIED = 8
-_LEFT_OUT = " is left out: "
 
 
 class _Cure(NamedTuple):
@@ -36,33 +35,15 @@ class _Reason(NamedTuple):
     keys: tuple[str, ...] = ()
 
 
-class Cause(NamedTuple):
-    """A line of the account. It is about the `keys` that its step lacks, or else about the step.
-
-    One that `is_root` has no further cause. `cure` is the key of an input that is advised for it.
-    """
-
-    step: str
-    keys: tuple[str, ...]
-    text: str
-    is_root: bool = True
-    cure: str | None = None
+def dead_end(run: RunState, setup: Setup, reason: str = "") -> tuple[str, list[Data]]:
+    """Why a run can't reach its goals, in words and as data. `reason` is the planner's own."""
+    inquiry = _Inquiry(run, setup, reason)
+    return inquiry.account(), inquiry.causes()
 
 
-def explain_dead_end(run: RunState, setup: Setup, reason: str = "") -> str:
+def explain_dead_end(run: RunState, setup: Setup) -> str:
     """Why a run can't reach its goals, from the goals down to the causes."""
-    return _Inquiry(run, setup).account(reason)
-
-
-def causes_of_dead_end(run: RunState, setup: Setup) -> list[Cause]:
-    """What `explain_dead_end` says, as data."""
-    return _Inquiry(run, setup).causes()
-
-
-def left_out_in(explanation: str) -> dict[str, str]:
-    """The steps that an account names as left out, with why. The journal has no other list."""
-    lines = (line.strip().partition(_LEFT_OUT) for line in explanation.splitlines()[1:])
-    return {step: reason for step, _, reason in lines if reason}
+    return _Inquiry(run, setup, "").account()
 
 
 def describe_setback(ended: Ended) -> list[str]:
@@ -74,46 +55,53 @@ def describe_setback(ended: Ended) -> list[str]:
 
 
 class _Inquiry:
-    def __init__(self, run: RunState, setup: Setup) -> None:
+    def __init__(self, run: RunState, setup: Setup, reason: str) -> None:
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
         steps = self._blueprint.steps
         self._goals = [steps[goal] for goal in run.target.steps if goal in steps]
         self._reachable = reachable_keys(self._blueprint, self._usable(), run.board.fresh)
         self._cures: dict[_Cure, int] = {}
         self._examined: dict[str, Action] = {}
+        self._reason = reason
+        self._trail = self._trace()
 
-    def account(self, reason: str) -> str:
+    def account(self) -> str:
         goals, name = self._goals, self._blueprint.name
         aim = f"reach {listed((goal.name for goal in goals), 'or')}" if goals else "go on"
-        lines = ["  " * min(depth, _DEEPEST_INDENT) + r.text for depth, _, r in self._trail()]
+        lines = [
+            "  " * min(depth, _DEEPEST_INDENT) + line
+            for depth, _, reason in self._trail
+            for line in reason.text.split("\n")
+        ]
         if len(lines) > _MOST_LINES:
             half = _MOST_LINES // 2
             lines[half:-half] = [f"  … {len(lines) - 2 * half} more lines …"]
-        headline = f"{name} can't {aim}. {reason}".strip()
+        headline = f"{name} can't {aim}. {self._reason}".strip()
         if self._suffices():
             return "\n".join([headline, *lines, *self._conflicts()])
         return "\n".join([headline, *lines, *self._unread_inputs(), *self._advice()])
 
-    def causes(self) -> list[Cause]:
-        trail = self._trail()
+    def causes(self) -> list[Data]:
         advised = [] if self._suffices() else self._advised()[0]
-        causes = [
-            Cause(
-                step.name,
-                reason.keys,
-                reason.text,
-                not reason.because_of or any(map(is_flag_key, reason.keys)),
-                reason.cure.key if reason.cure and reason.cure in advised else None,
-            )
-            for _, step, reason in trail
-        ]
-        if causes and not any(cause.is_root for cause in causes):  # The needs form a circle.
-            causes[-1] = causes[-1]._replace(is_root=True)
+        causes = []
+        for _, step, (text, because_of, cure, keys) in self._trail:
+            cause: Data = {"step": step.name, "text": text, "is_root": not because_of}
+            if keys and is_flag_key(keys[0]):
+                cause |= {"condition": label(keys[0]), "is_root": True}
+            elif keys:
+                cause |= {"needs": list(keys), "makers": [maker.name for maker in because_of]}
+            causes.append(cause | ({"cure": cure.key} if cure and cure in advised else {}))
+        if causes and not any(cause["is_root"] for cause in causes):  # The needs form a circle.
+            causes[-1]["is_root"] = True
         return causes
 
-    def _trail(self) -> list[tuple[int, Action, _Reason]]:
+    def _trace(self) -> list[tuple[int, Action, _Reason]]:
         """Each reason with its depth and its step, from the goals down."""
         trail, goals = [], self._goals or list(self._blueprint.steps.values())
+        pasts = {goal.name: self._run.past.get(goal.name, NO_PAST) for goal in goals}
+        if self._reason and any(past.closed for past in pasts.values()):
+            # Where one voter fails, say, those that have answered are no part of the cause.
+            goals = [g for g in goals if pasts[g.name].closed or not pasts[g.name].returns]
         pending: list[tuple[int, Action, _Reason | None]] = [(1, g, None) for g in reversed(goals)]
         while pending:
             depth, step, reason = pending.pop()
@@ -128,7 +116,7 @@ class _Inquiry:
 
     def _reasons(self, step: Action) -> list[_Reason]:
         if closed := self._why_closed(step):
-            return [_Reason(line) for line in closed]
+            return [_Reason("\n".join(closed))]
         needs = {need.keys: need for need in self._blueprint.needs_of(step) if need.required}
         missing = [need for need in needs.values() if not self._run.board.matching(need.keys)]
         hopeless = [need for need in missing if self._reachable.isdisjoint(need.keys)]
@@ -139,11 +127,29 @@ class _Inquiry:
         inputs = bind(step.call.needs, self._run.board) or {}
         if not has_news(self._run, step, inputs):
             return [_Reason(f"{self._last_time(step)}, and has no newer input to run again on")]
+        if self._reason:
+            return self._held_back(step)
         return [_Reason(f"{step.name} could run, but the planner did not choose it")]
+
+    def _held_back(self, step: Action) -> list[_Reason]:
+        """What may have made the planner give up, though this step is ready."""
+        steps, pasts = self._blueprint.steps, self._run.past
+        text = f"{step.name} was not started" + " again" * bool(step.name in pasts)
+        failed = tuple(s for name, s in steps.items() if pasts.get(name, NO_PAST).closed)
+        guards = {claim.name for other in steps.values() for claim in other.options.pre}
+        # A condition that guards no step is the planner's own, as a loop's `until` is.
+        own = (name for name in self._blueprint.conditions if name not in guards)
+        tested = [
+            _Reason(f"{text}, and {name} {_outcome(found)}", keys=(flag_key(name),))
+            for name in own
+            if not failed and (found := self._verdict(Claim(name, True)))
+        ]
+        left_out = (s for name, s in steps.items() if name in self._setup.unavailable)
+        return tested or [_Reason(text, (*failed, *left_out))]
 
     def _why_closed(self, step: Action) -> list[str]:
         if step.name in self._setup.unavailable:
-            return [f"{step.name}{_LEFT_OUT}{self._setup.unavailable[step.name]}"]
+            return [f"{step.name} is left out: {self._setup.unavailable[step.name]}"]
         if closed := self._run.past.get(step.name, NO_PAST).closed:
             return describe_setback(closed)
         if not runs_left(self._run, step):
@@ -269,6 +275,10 @@ class _Inquiry:
             rest = [other for other in cures if other != cure]
             cures = rest if self._suffices(*rest) else cures
         return cures, "and"
+
+
+def _outcome(found: Data) -> str:
+    return "couldn't be evaluated" if "error" in found else f"is {str(found['holds']).lower()}"
 
 
 def _a(noun: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from goalward._declarations.vocabulary import Status
-from goalward._kernel.dead_ends import describe_setback, explain_dead_end
+from goalward._kernel.dead_ends import dead_end, describe_setback
 from goalward._kernel.events import Data
 from goalward._kernel.state import Ending, RunState, Setup, TreeState
 
@@ -17,7 +17,8 @@ def ended(
         return {"status": ending.status.value, "result": ending.result, "reason": ending.reason}
     if ending.soft:
         status, error = _after_giving_up(run)
-        return _stop(status, explain_dead_end(run, setup_of(run), ending.reason), error)
+        explanation, causes = dead_end(run, setup_of(run), ending.reason)
+        return _stop(status, explanation, error) | {"causes": causes}
     if ending.status is Status.CANCELLED:
         doubts = [
             e.attempt.step
@@ -32,13 +33,15 @@ def ended(
     cause = next((e for e in reversed(run.history) if e.error is ending.error), None)
     if cause is None:
         return _stop(ending.status, f"{agent} failed. {ending.reason}", ending.error)
-    lines = [f"{agent} has stopped.", *(f"  {line}" for line in describe_setback(cause))]
+    setback = describe_setback(cause)
+    causes = [{"step": cause.attempt.step, "text": "\n".join(setback), "is_root": True}]
+    lines = [f"{agent} has stopped.", *(f"  {line}" for line in setback)]
     if ending.status is Status.FAILED and (ending.error or {}).get("in_doubt"):
         lines.append(
             "An at_most_once step may have taken effect, so no other route was tried. "
             "Resuming the run asks a person what happened."
         )
-    return _stop(ending.status, "\n".join(lines), ending.error)
+    return _stop(ending.status, "\n".join(lines), ending.error) | {"causes": causes}
 
 
 def paused(tree: TreeState, run: RunState, refusal: str | None) -> Data:

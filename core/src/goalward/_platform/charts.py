@@ -13,13 +13,11 @@ from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, NoPlan, NotFound, suggest
 from goalward._declarations.family import descendants
 from goalward._declarations.targets import find_target, starting_inputs
-from goalward._declarations.vocabulary import Status
+from goalward._declarations.type_names import flag_key
 from goalward._engine.agent_tools import GoalArguments
 from goalward._engine.host import Host, _name_of
 from goalward._engine.snapshot import Run
-from goalward._kernel.dead_ends import Cause, causes_of_dead_end, describe_setback, left_out_in
 from goalward._kernel.events import Data
-from goalward._kernel.state import Setup
 from goalward._platform.checking import check_one
 from goalward._platform.graphs import graph_of, key_node, step_node, value_keys
 from goalward._platform.intake import arguments_of, need_for, needs_to_start
@@ -84,31 +82,16 @@ class Chart:
             "plan": found.plan and found.plan.to_dict(),
             "assumed": found.assumed,
             "explanation": found.explanation,
-            "causes": list(map(_as_data, found.causes)),
+            "causes": list(map(_on_graph, found.causes)),
         }
 
     def causes(self, run: Run[Any]) -> list[Data]:
-        """Why a run of it is stuck, failed or was declined, from its goals down.
+        """Why a run of it is stuck, failed or was declined, from its goals down, as it recorded.
 
         Each cause has its `text`, its `step`, the nodes that it is `about`, whether it `is_root`,
         and the value node that would `cure` it, if any.
         """
-        state, stop = run._state, run._state.stop or {}
-        if run.status not in (Status.STUCK, Status.FAILED, Status.DECLINED):
-            return []
-        for event in (event for event in reversed(run.events) if event.run_id == run.id):
-            if event.kind == "planner_failed":
-                break
-            if event.kind == "step_failed" and event.data.get("stops"):
-                ended = next(
-                    e for e in state.history[::-1] if e.attempt.id == event.data["attempt"]
-                )
-                return [_as_data(Cause(ended.attempt.step, (), "\n".join(describe_setback(ended))))]
-            if event.kind == "decided":
-                # What counts is which models and tools the run's own process had.
-                setup = Setup(self._blueprint, left_out_in(stop["explanation"]), 1)
-                return list(map(_as_data, causes_of_dead_end(state, setup)))
-        return []
+        return list(map(_on_graph, (run._state.stop or {}).get("causes", ())))
 
     def input_schema(self, subject: str | None = None) -> Data:
         """The JSON Schema of the inputs for a goal, for any goal, or of one value node."""
@@ -158,11 +141,12 @@ class Chart:
         return node
 
 
-def _as_data(cause: Cause) -> Data:
+def _on_graph(cause: Data) -> Data:
+    keys = [flag_key(cause["condition"])] if "condition" in cause else cause.get("needs", ())
     return {
-        "text": cause.text,
-        "step": step_node(cause.step),
-        "about": list(map(key_node, cause.keys)) or [step_node(cause.step)],
-        "is_root": cause.is_root,
-        "cure": cause.cure and key_node(cause.cure),
+        "text": cause["text"],
+        "step": step_node(cause["step"]),
+        "about": list(map(key_node, keys)) or [step_node(cause["step"])],
+        "is_root": cause["is_root"],
+        "cure": key_node(cause["cure"]) if "cure" in cause else None,
     }

@@ -12,7 +12,8 @@ from goalward._declarations.values import Record
 from goalward._declarations.vocabulary import PlannerType
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.situation import RunSituation
-from goalward._kernel.dead_ends import Cause, causes_of_dead_end, explain_dead_end
+from goalward._kernel.dead_ends import dead_end
+from goalward._kernel.events import Data
 from goalward._kernel.preconditions import Unevaluated
 from goalward._kernel.state import Setup
 from goalward._platform.graphs import value_keys
@@ -28,7 +29,7 @@ class Supposed(NamedTuple):
     plan: Plan | None
     assumed: dict[str, bool]
     explanation: str = ""
-    causes: Iterable[Cause] = ()
+    causes: Iterable[Data] = ()
 
 
 async def suppose(
@@ -64,9 +65,7 @@ async def suppose(
             data = {"condition": test, "inputs": needed.inputs, "holds": holds}
             scope.note("condition_evaluated", data)
         except NoPlan:
-            run = scope.run
-            account = explain_dead_end(run, setup), causes_of_dead_end(run, setup)
-            return Supposed(None, assumed, *account)
+            return Supposed(None, assumed, *dead_end(scope.run, setup))
         except SearchLimit as error:
             return Supposed(None, assumed, str(error))
 

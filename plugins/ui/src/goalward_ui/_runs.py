@@ -7,7 +7,7 @@ from pydantic import Field
 
 from goalward import Event, Platform, Status
 from goalward_ui._agents import Agents, not_loaded
-from goalward_ui._sketch import setbacks, sketch
+from goalward_ui._sketch import causes_in, sketch
 from goalward_ui._wire import Asked
 
 PAGE = 50
@@ -60,7 +60,7 @@ class Runs:
                 graph = {"nodes": whole["nodes"], "edges": whole["edges"]}
         return {
             "graph": await self._agents.layouts.placed(graph),
-            "causes": self._agents.chart(run.agent).causes(run) if is_whole else setbacks(events),
+            "causes": causes_in(events),
             "is_whole": is_whole,
             **self._prospects(journal),
         }

@@ -48,6 +48,15 @@ def sketch(events: list[Event]) -> dict[str, Any]:
     for name, after in zip(plan["actions"], plan["after"], strict=True) if plan else ():
         if (node := step(name)) not in started and plan:
             edges.update({(step(plan["actions"][at]), node): "before" for at in after})
+    for cause in _recorded_causes(events):
+        blocked = step(cause["step"])
+        for lacked in _lacked(cause):
+            shape, _, key = lacked.partition(":")
+            label = key.removeprefix("name:")
+            nodes.setdefault(lacked, {"id": lacked, "kind": shape, "label": label})
+            edges.update({(step(maker), lacked): "makes" for maker in cause.get("makers", ())})
+            # The journal doesn't say which verdict the step wanted, so this edge has no label.
+            edges[lacked, blocked] = "needs"
     for name in goals:
         step(name)
     return {
@@ -56,25 +65,36 @@ def sketch(events: list[Event]) -> dict[str, Any]:
     }
 
 
-def setbacks(events: list[Event]) -> list[dict[str, Any]]:
-    """The causes that a journal gives away: steps that failed, and conditions that didn't hold."""
-    if events[-1].data.get("status") not in _SETBACKS or events[-1].kind != "run_stopped":
-        return []
-    found: dict[str, str | None] = {}
-    account = events[-1].data["explanation"]
-    for event in events:
-        data = event.data
-        if event.kind == "condition_evaluated":
-            name = data["condition"]
-            blamed = (f" needs {name}, which ", f" needs not {name}, which ")
-            lines = (line for line in account.splitlines() if any(b in line for b in blamed))
-            found[f"condition:{name}"] = next(lines, "").strip()
-        elif event.kind == "step_failed" and data["status"] != "cancelled":
-            found[f"step:{data['step']}"] = f"{data['step']}: {data['error']['message']}"
-        elif event.kind == "step_finished":
-            found[f"step:{data['step']}"] = data.get("empty") and f"{data['step']} returned None"
+def causes_in(events: list[Event]) -> list[dict[str, Any]]:
+    """The causes of a run's dead end, in the shape that a chart gives them."""
     return [
-        {"text": text, "step": node, "about": [node], "is_root": True, "cure": None}
-        for node, text in found.items()
-        if text
+        {
+            "text": cause["text"],
+            "step": f"step:{cause['step']}",
+            "about": _lacked(cause) or [f"step:{cause['step']}"],
+            "is_root": cause["is_root"],
+            "cure": f"value:{cause['cure']}" if "cure" in cause else None,
+        }
+        for cause in _recorded_causes(events)
+    ]
+
+
+def _lacked(cause: dict[str, Any]) -> list[str]:
+    if "condition" in cause:
+        return [f"condition:{cause['condition']}"]
+    return [f"value:{key}" for key in cause.get("needs", ())]
+
+
+def _recorded_causes(events: list[Event]) -> list[dict[str, Any]]:
+    """Where `run_stopped` has none, they are the steps whose last attempt failed."""
+    stop = events[-1].data
+    if events[-1].kind != "run_stopped" or stop["status"] not in _SETBACKS:
+        return []
+    if "causes" in stop:
+        return list(stop["causes"])
+    last = {e.data["step"]: e.data for e in events if e.kind in ("step_finished", "step_failed")}
+    return [
+        {"step": name, "text": f"{name}: {ended['error']['message']}", "is_root": True}
+        for name, ended in last.items()
+        if ended.get("status") not in (None, "cancelled")
     ]
