@@ -9,11 +9,23 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 from playwright.async_api import expect
 
-from goalward import Budget, Platform
+from goalward import Agent, All, Budget, Platform, action, goal
 from goalward.testing import ScriptedModel
+from goalward_patterns import Parallel
 from tests.plugins.ui.measure import large_agent
 from tests.plugins.ui.served import serving
-from tests.plugins.ui.shop import Address, Courier, Order, Parcel, Publisher, Scholar, Shop
+from tests.plugins.ui.shop import (
+    Address,
+    Courier,
+    Label,
+    Labeller,
+    Leaflet,
+    Order,
+    Parcel,
+    Publisher,
+    Scholar,
+    Shop,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -246,3 +258,131 @@ async def test_empty_views_say_what_to_do(page, tmp_path):
             await expect(page.locator(".empty")).to_contain_text(text)
 
     await expect(page.get_by_role("alert")).to_contain_text("The server doesn't answer")
+
+
+async def test_a_form_sends_blank_text_and_large_numbers_as_they_are_shown(page, url, platform):
+    run = await platform.run(Labeller, "Label it", goal="label")
+    await page.goto(f"{url}#run?id={run.id}")
+
+    await page.get_by_label("footer").fill("")
+    await expect(page.locator("textarea:invalid")).to_have_accessible_name("code")
+    await page.get_by_label("code").fill("A")
+    await page.get_by_label("serial").fill("9007199254740993")
+    await page.get_by_label("counts").fill('{"a": 0.10000000000000000001}')
+    await button(page, "Send").click()
+    await expect(page.locator(".question [role=alert]")).to_contain_text("would be rounded")
+    await page.get_by_label("counts").fill('{"a": 9007199254740993, "b": 2.50}')
+    await button(page, "Send").click()
+
+    await expect(status(page)).to_have_text("Completed")
+    counts = {"a": 2**53 + 1, "b": Decimal("2.5")}
+    assert (await platform.get(run.id)).result == Label(
+        title="", code="A", footer="", lines=[""], serial=2**53 + 1, counts=counts
+    )
+
+
+async def test_no_in_a_yes_or_no_form_is_shown_as_the_refusal_that_it_is(page, url, platform):
+    run = await platform.run(Labeller, "Wrap it", goal="wrap")
+    await page.goto(f"{url}#questions")
+    card = page.get_by_role("article", name=run.questions[0].id)
+
+    await expect(card).to_contain_text("To answer No is to decline.")
+    await card.get_by_label("Answer").select_option("No")
+    await button(card, "Send").click()
+
+    await expect(card.get_by_role("status")).to_have_text("Declined.")
+    assert (await platform.wait(run.id)).status == "DECLINED"
+
+
+async def test_hidden_characters_are_spelt_out(page, url, platform):
+    run = await platform.run(Shop, Order(item="a\u061cb\xadc\rd\U000e0041", cents=5))
+    await page.goto(f"{url}#run?id={run.id}")
+
+    shown = page.locator(".exact .text").first
+    await expect(shown).to_have_text(r"a\u061cb\u00adc\u000dd\u{e0041}")
+
+
+async def test_a_question_stays_open_when_newer_ones_fill_the_inbox(page, url, platform):
+    oldest = await platform.run(Courier, "Send it")
+    await page.goto(f"{url}#questions")
+    card = page.get_by_role("article", name=oldest.questions[0].id)
+    await expect(card).to_be_visible()
+
+    for _ in range(20):
+        newest = await platform.run(Courier, "Send it")
+    await expect(page.get_by_role("article", name=newest.questions[0].id)).to_be_visible()
+
+    await expect(button(card, "Send")).to_be_enabled()
+    await platform.cancel(oldest.id)
+    await expect(card.get_by_role("status")).to_have_text("No longer open.")
+
+
+async def test_the_focus_stays_in_the_view_when_its_control_goes(page, url, platform):
+    run = await platform.run(Shop, Order(item="pen", cents=5), budget=Budget(actions=1))
+    await page.goto(f"{url}#run?id={run.id}")
+
+    await expect(button(page, "Resume…")).to_be_enabled()
+    await button(page, "Resume…").press("Enter")
+    await expect(page.get_by_label("depth")).to_have_accessible_name(re.compile("always a limit"))
+    await page.get_by_label("actions").fill("5")
+    await page.keyboard.press("Enter")
+    await expect(status(page)).to_have_text("Waiting")
+    await expect(page.locator("main")).to_be_focused()
+
+    await button(page, "Approve").press("Enter")
+    await expect(page.locator(".question")).to_have_count(0)
+    await expect(page.locator("main")).to_be_focused()
+
+
+async def test_one_failed_item_of_a_parallel_step_is_the_cause(page, bare_url, platform):
+    @action(max_runs=3)
+    def weigh(parcel: Parcel) -> Leaflet:
+        if parcel.kilos == 2:
+            raise ValueError("the scales broke")
+        return Leaflet(text="light")
+
+    @goal
+    def count(leaflets: All[Leaflet]) -> int:
+        return len(leaflets)
+
+    depot = Agent("Depot", [weigh, count], planner=Parallel(each="weigh", over=list[Parcel]))
+    run = await platform.run(depot, [Parcel(kilos=kilos) for kilos in (1, 2, 3)])
+    await page.goto(f"{bare_url}#run?id={run.id}")
+
+    await expect(page.locator(".node.cause .name")).to_have_text(["weigh"])
+    await expect(node(page, "step:weigh").locator(".note")).to_have_text("1/3 failed")
+    await expect(region(page, "Plan").locator("ul.chips .chip")).to_have_text(["weigh"] * 3)
+
+
+async def test_a_planner_that_gives_up_as_each_step_ends_is_shown_once(page, bare_url, platform):
+    @action
+    def broken(order: Order) -> Leaflet:
+        raise ValueError("no opinion")
+
+    @action
+    async def slow(order: Order) -> Leaflet:
+        await gave_up.wait()
+        return Leaflet(text="yes")
+
+    gave_up = asyncio.Event()
+    jury = Agent("Jury", [broken, slow], planner="voting")
+    run = await platform.start(jury, Order(item="pen", cents=5))
+    await page.goto(f"{bare_url}#run?id={run.id}")
+    entries = region(page, "Plan").locator("strong")
+    await expect(entries).to_have_text(["Chose", "Gave up"])
+    await node(page, "step:slow").focus()
+    gave_up.set()
+
+    await expect(page.locator(".node.cause .name")).to_have_text(["broken"])
+    await expect(entries).to_have_text(["Chose", "Gave up"])
+    await expect(node(page, "step:slow")).to_be_focused()
+
+
+async def test_a_subagents_address_opens_at_that_subagent(page, url, folder):
+    models = {"default": ScriptedModel("Once")}
+    async with Platform(models=models, store=folder / "runs.db") as platform:
+        run = await platform.run(Publisher, "Tell a tale")
+
+    await page.goto(f"{url}#run?id={run.id}~1")
+
+    await expect(region(page, "Graph").locator("header")).to_contain_text("of Writer")

@@ -9,7 +9,7 @@ async function request(path, options) {
   if (isOffline) throw new Offline("The server doesn't answer.");
   const fault = { error: "The server had a fault. Its terminal has the details." };
   const body = await response.json().catch(() => fault);
-  if (!response.ok) throw new Error(body.error);
+  if (!response.ok) throw new Error(body.error, { cause: response.status });
   return body;
 }
 

@@ -1,12 +1,13 @@
 // Starting, resuming and cancelling a run.
 import { get, post } from "./api.js";
-import { address, fill, h } from "./dom.js";
+import { address, fill, h, keepingFocus } from "./dom.js";
 import { formFor } from "./forms.js";
 
 const LIMIT = { anyOf: [{ type: "number", minimum: 0 }, { type: "null" }] };
 const COUNT = { anyOf: [{ type: "integer", minimum: 0 }, { type: "null" }] };
+const DEPTH = { ...COUNT.anyOf[0], description: "There is always a limit. Blank is the default." };
 const BUDGET = {
-  properties: { actions: COUNT, tokens: COUNT, usd: LIMIT, seconds: LIMIT, depth: COUNT.anyOf[0] },
+  properties: { actions: COUNT, tokens: COUNT, usd: LIMIT, seconds: LIMIT, depth: DEPTH },
 };
 
 /** A form that does `act(submitter)` once at a time, and shows what went wrong. */
@@ -37,7 +38,12 @@ function open(title, body, verb, act) {
     h("button", { type: "button", onclick: close }, "Close"),
   );
   const form = actingForm(() => act().then(close), h("h2", title), body, buttons);
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  function onclose() {
+    // The button that opened it may have gone, as Resume does once the run goes on.
+    if (document.activeElement === document.body) document.querySelector("main").focus();
+    keepingFocus(dialog, () => dialog.remove());
+  }
+  const dialog = h("dialog", { "aria-label": title, onclose }, form);
   document.body.appendChild(dialog).showModal();
 }
 

@@ -2,8 +2,11 @@
 
 // Characters that would hide or reorder text, as in an amount that awaits approval.
 const UNSEEN =
-  /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
-const spelt = (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  /\r(?!\n)|[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u180e\u200b\u2028\u2029\u2060-\u206f\ufeff\u{e0000}-\u{e007f}\p{Bidi_Control}]/gu;
+function spelt(found) {
+  const code = found.codePointAt(0).toString(16).padStart(4, "0");
+  return code.length > 4 ? `\\u{${code}}` : `\\u${code}`;
+}
 
 const asNodes = (children) =>
   children
@@ -29,13 +32,20 @@ function make(namespace, selector, children) {
 export const h = (selector, ...rest) => make("http://www.w3.org/1999/xhtml", selector, rest);
 export const svg = (selector, ...rest) => make("http://www.w3.org/2000/svg", selector, rest);
 
+/** If a change removes the control that has the focus, the view takes it. */
+export function keepingFocus(element, change) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  change();
+  if (focused && !focused.isConnected) document.querySelector("main").focus({ preventScroll: true });
+}
+
 /** Replaces an element's children. Those with a `data-key` keep their focus, and stay unfolded. */
 export function fill(element, ...children) {
   const keyed = () => element.querySelectorAll("[data-key]");
   const before = new Map([...keyed()].map((old) => [old.dataset.key, old]));
   const focused = document.activeElement?.closest("[data-key]");
   const focusedKey = element.contains(focused) && focused.dataset.key;
-  element.replaceChildren(...asNodes(children));
+  keepingFocus(element, () => element.replaceChildren(...asNodes(children)));
   for (const next of keyed()) {
     const old = before.get(next.dataset.key);
     if (old && "open" in old) next.open = old.open;

@@ -3,6 +3,8 @@ import { fill, h } from "./dom.js";
 
 const DEEPEST = 6;
 const INPUT_TYPES = { date: "date", time: "time", email: "email", uri: "url" };
+const FREE_FORMATS = [undefined, "password", "binary"];
+const WHOLE = /^-?\d+$/;
 const EXAMPLES = { "date-time": "2030-01-31T09:00:00Z", duration: "PT30M" };
 
 export function formFor(root, values = {}) {
@@ -18,6 +20,9 @@ export function formFor(root, values = {}) {
       hint: given.description ?? schema.description,
       required: required && !isNullable,
       initial: initial ?? outer.default ?? undefined,
+      isNullable,
+      // What a blank control stands for, as the server fills in whatever is not sent.
+      fallback: isNullable ? undefined : outer.default,
       isWhole,
       child: (s, n, options) => field(s, n, { required: true, depth: depth + 1, ...options }),
     };
@@ -55,13 +60,40 @@ function labelled(spec, control, read) {
 
 function text(schema, spec) {
   const { format, minLength: minlength, maxLength: maxlength } = schema;
-  const attributes = { minlength, maxlength, placeholder: EXAMPLES[format] };
+  const isEmptyIfBlank =
+    !spec.isNullable && (spec.required || spec.initial !== undefined) && allowsEmpty(schema);
+  const placeholder = isEmptyIfBlank ? null : (spec.fallback ?? EXAMPLES[format]);
+  const attributes = { minlength, maxlength, placeholder };
   const control =
     format || schema.type !== "string"
       ? h("input", { ...attributes, type: INPUT_TYPES[format] ?? "text" })
       : h("textarea", { ...attributes, rows: 1 });
   control.value = spec.initial ?? "";
-  return labelled(spec, control, String);
+  const field = labelled(spec, control, String);
+  if (!isEmptyIfBlank) return field;
+  control.required = false;
+  return { ...field, read: () => control.value };
+}
+
+function allowsEmpty({ type, format, minLength, pattern = "" }) {
+  if (type !== "string" || minLength > 0 || !FREE_FORMATS.includes(format)) return false;
+  try {
+    return new RegExp(pattern).test("");
+  } catch {
+    return true; // Only the server can read this pattern, so it decides.
+  }
+}
+
+/** A whole number that JavaScript would round. Older browsers can send it only as a string. */
+const exactly = (digits) => JSON.rawJSON?.(`${BigInt(digits)}`) ?? digits;
+
+/** A reviver for `JSON.parse`, by which no number is sent other than as it was typed. */
+function unrounded(_, parsed, { source } = {}) {
+  if (typeof parsed !== "number" || source === undefined) return parsed;
+  if (WHOLE.test(source)) return exactly(source);
+  const digits = (text) => text.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
+  if (digits(source) === digits(`${parsed}`)) return parsed;
+  throw new Error(`${source} would be rounded. Put it in quotes to keep every digit.`);
 }
 
 function number({ type, minimum: min, maximum: max }, spec) {
@@ -72,10 +104,12 @@ function number({ type, minimum: min, maximum: max }, spec) {
     max,
     step: isWhole ? 1 : "any",
     value: spec.initial,
+    placeholder: spec.fallback,
   });
-  return labelled(spec, control, (typed) =>
-    isWhole && !Number.isSafeInteger(+typed) ? typed : +typed,
-  );
+  return labelled(spec, control, (typed) => {
+    if (!isWhole || Number.isSafeInteger(+typed)) return +typed;
+    return WHOLE.test(typed) ? exactly(typed) : typed;
+  });
 }
 
 function choice(schema, spec) {
@@ -83,7 +117,7 @@ function choice(schema, spec) {
   const wording = (option) => (option === true ? "Yes" : option === false ? "No" : String(option));
   const control = h(
     "select",
-    h("option", { value: "" }, "Choose…"),
+    h("option", { value: "" }, spec.fallback === undefined ? "Choose…" : "The default"),
     options.map((option, at) => {
       const selected = option === spec.initial || (options.length === 1 && spec.required);
       return h("option", { value: at, selected }, wording(option));
@@ -95,12 +129,12 @@ function choice(schema, spec) {
 function json(_, spec) {
   const control = h(
     "textarea.code",
-    { rows: 2, placeholder: "JSON" },
+    { rows: 2, placeholder: JSON.stringify(spec.fallback) ?? "JSON" },
     JSON.stringify(spec.initial),
   );
   return labelled(spec, control, (typed) => {
     try {
-      return JSON.parse(typed);
+      return JSON.parse(typed, unrounded);
     } catch (error) {
       throw new Error(`${spec.name} takes JSON. ${error.message}`);
     }

@@ -117,6 +117,7 @@ export class Graph {
         role: "button",
         tabindex: at ? -1 : 0,
         "data-node": node.id,
+        "data-key": node.id,
         onclick: () => onSelect(node),
         onkeydown: (event) => {
           if (event.key === "Enter" || event.key === " ") onSelect(node);

@@ -1,7 +1,7 @@
 // Open questions. A card stays as it is while others come and go, so nothing typed is lost.
 import { post } from "./api.js";
 import { actingForm } from "./dialogs.js";
-import { address, fill, h } from "./dom.js";
+import { address, fill, h, keepingFocus } from "./dom.js";
 import { formFor } from "./forms.js";
 import { moment, value } from "./words.js";
 
@@ -24,12 +24,19 @@ export class Inbox {
     return !this.#cards.size;
   }
 
+  /** The questions whose cards are open, less some. */
+  openBesides(questions) {
+    const ids = new Set(questions.map((question) => question.id));
+    const isOpen = ([id, card]) => !ids.has(id) && !card.classList.contains("closed");
+    return [...this.#cards].filter(isOpen).map(([id]) => id);
+  }
+
   show(questions) {
     const open = new Set(questions.map((question) => question.id));
     for (const [id, card] of this.#cards) {
       if (open.has(id)) continue;
       if (this.keepsClosed) close(card, "No longer open.");
-      else if (this.#cards.delete(id)) card.remove();
+      else if (this.#cards.delete(id)) keepingFocus(card, () => card.remove());
     }
     for (const question of questions.filter(({ id }) => !this.#cards.has(id))) {
       this.#cards.set(question.id, this.element.appendChild(questionCard(question)));
@@ -48,16 +55,11 @@ function questionCard(question) {
   const form = question.kind === "form" && formFor(question.schema);
   const outcome = h("span.outcome", { role: "status", tabindex: -1 });
   async function answer(submitter) {
-    const isYes = submitter?.value !== "no";
-    await post("answer", {
-      id: question.id,
-      value: isYes && (form ? (form.read() ?? null) : true),
-    });
-    close(
-      card,
-      isYes ? (question.kind === "confirm" ? "Approved." : "Answered.") : "Declined.",
-      true,
-    );
+    const given = submitter?.value !== "no" && (form ? (form.read() ?? null) : true);
+    await post("answer", { id: question.id, value: given });
+    // False declines, even where it is the whole of a form.
+    const accepted = question.kind === "confirm" ? "Approved." : "Answered.";
+    close(card, given === false ? "Declined." : accepted, true);
     outcome.focus();
   }
   const buttons = h(
@@ -92,6 +94,7 @@ function questionCard(question) {
           h("h3", "The answer applies to exactly these values"),
           value(question.values),
         ),
+      form && question.schema.type === "boolean" && h("p.quiet", "To answer No is to decline."),
       caveat && h("p.notice.wait", caveat),
       h("fieldset.bare", actingForm(answer, form?.element, buttons)),
     ),

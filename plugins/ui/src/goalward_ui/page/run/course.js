@@ -18,15 +18,14 @@ export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
   graph.mark((node) => {
     const { id } = node;
     const all = attempts.get(id) ?? [];
-    const status = all.length > 0 && statusOf(all.at(-1), isCutOff);
+    const latest = all.findLast((step) => !step.endSeq) ?? all.at(-1);
+    const status = latest && statusOf(latest, isCutOff);
     const holds = id.startsWith("condition:")
       ? (run.verdicts.get(node.label)?.holds ??
         fresh.find((v) => v.type === "flag" && v.name === node.label)?.data)
       : undefined;
     const idle = planned.has(id) ? "planned" : trail.has(id) ? "blocked" : "not run";
-    const note = status
-      ? spoken(status).toLowerCase() + (all.length > 1 ? ` ×${all.length}` : "")
-      : idle;
+    const note = status ? tally(all, status, isCutOff) : idle;
     const pin =
       holds === undefined ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
     return {
@@ -43,6 +42,17 @@ export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
       pin: roots.has(id) ? { text: "!", tone: "bad" } : pin,
     };
   });
+}
+
+/** Such as "completed ×3". Attempts that differ are counted, so that a failure isn't hidden. */
+function tally(attempts, latest, isCutOff) {
+  const statuses = attempts.map((step) => statusOf(step, isCutOff));
+  const setback = latest === "COMPLETED" && statuses.findLast((each) => toneOf(each) === "bad");
+  const status = setback || latest;
+  const count = statuses.filter((each) => each === status).length;
+  const word = spoken(status).toLowerCase();
+  if (count < attempts.length) return `${count}/${attempts.length} ${word}`;
+  return count > 1 ? `${word} ×${count}` : word;
 }
 
 export function plans(run) {
@@ -64,7 +74,7 @@ export function plans(run) {
         h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(clock)}`),
       ),
       h(
-        "ol.chips",
+        plan ? "ol.chips" : "ul.chips",
         names.map((name) => h("li", h(isNew(name) ? "ins.chip" : "span.chip", name))),
         dropped.map((name) => h("li.dropped", h("del.chip", name))),
       ),

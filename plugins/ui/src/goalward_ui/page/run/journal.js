@@ -109,10 +109,14 @@ const APPLY = {
     Object.assign(run.handed, data.values);
     const isChoice = data.steps?.length > 0 && !data.as_planned;
     if (!data.plan && !isChoice && data.decision !== "give_up") return;
+    // A planner that has given up says so again as each step that is still running ends.
+    const last = run.decisions.at(-1);
+    const isRepeat = data.decision === "give_up" && last?.decision === "give_up";
+    if (isRepeat && last.reason === data.reason && last.seq > (run.stopSeq ?? 0)) return;
     const expected = [...(run.decisions.at(-1)?.plan?.actions ?? [])];
     for (const name of run.done)
       if (expected.includes(name)) expected.splice(expected.indexOf(name), 1);
-    run.decisions.push({ ...data, expected, after: run.news, clock: this.clock });
+    run.decisions.push({ ...data, expected, after: run.news, clock: this.clock, seq: this.seq });
     Object.assign(run, { done: [], news: null });
   },
   condition_evaluated(data, run) {

@@ -5,6 +5,15 @@ import { Inbox } from "../parts/inbox.js";
 const PAGE = 20;
 const MOST = 1000;
 
+async function openIn(run) {
+  try {
+    return (await get("questions", { run, limit: MOST })).questions;
+  } catch (error) {
+    if (error.cause === 404) return []; // The run has been pruned.
+    throw error;
+  }
+}
+
 export async function questionsView(_, signal) {
   const inbox = new Inbox({ keepsClosed: true });
   const nothing = empty(
@@ -18,7 +27,11 @@ export async function questionsView(_, signal) {
   let limit = PAGE;
   async function load() {
     const { questions, has_more } = await get("questions", { limit });
-    inbox.show(questions);
+    // Newer questions may have pushed one off the list, which doesn't close it.
+    const unlisted = has_more ? inbox.openBesides(questions) : [];
+    const runs = new Set(unlisted.map((id) => id.split("~")[0]));
+    const older = (await Promise.all([...runs].map(openIn))).flat();
+    inbox.show([...questions, ...older.filter(({ id }) => unlisted.includes(id))]);
     nothing.hidden = !inbox.isEmpty;
     more.hidden = !has_more || limit === MOST;
   }

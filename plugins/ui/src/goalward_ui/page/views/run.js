@@ -16,7 +16,7 @@ const RESUMABLE = ["STUCK", "FAILED", "OVER_BUDGET", "CUT_OFF"];
 
 export const runView = ({ id = "" }, signal) =>
   new Promise((resolve, reject) => {
-    const page = new RunPage();
+    const page = new RunPage(id);
     const onEvent = (event) => {
       page.journal.add(event);
       page.isCutOff = false;
@@ -57,7 +57,8 @@ class RunPage {
     boardTime: h("span.quiet"),
   };
 
-  constructor() {
+  constructor(id) {
+    this.id = id;
     const parts = this.#parts;
     this.treeCard = card("Subagents", parts.tree);
     this.element = h(
@@ -104,7 +105,7 @@ class RunPage {
   #paint() {
     const { journal, isCutOff } = this;
     const parts = this.#parts;
-    const run = this.#chosen.run ?? journal.root;
+    const run = this.#chosen.run ?? journal.runs.get(this.id) ?? journal.root;
     const step = this.#chosen.step ?? streamingIn(run) ?? stepOfNote(run);
     const now = journal.clock + (this.isLive ? Math.max(0, Date.now() / 1000 - journal.at) : 0);
     const view = { journal, run, step, now, isCutOff, choose: this.#choose };
