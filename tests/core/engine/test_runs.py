@@ -313,6 +313,27 @@ async def test_a_timeout_does_not_count_the_opening_of_tools(new_platform):
         assert (await platform.run(Agent("a", [quick]))).status is Status.COMPLETED
 
 
+async def test_tries_before_a_restart_still_count(tmp_path):
+    tries, second = [], asyncio.Event()
+
+    async def fail():
+        tries.append(1)
+        if len(tries) == 2:
+            second.set()
+            await asyncio.Event().wait()
+        raise OSError("no")
+
+    agent = Agent("a", [aim("fail", [], Out, fail, retry=Retry(attempts=3))])
+    options = {"agents": [agent], "store": tmp_path / "runs.db", "settings": {"backoff": 0}}
+    async with Platform(**options) as platform:
+        await platform.start(agent, id="run")
+        await second.wait()
+    async with Platform(**options) as platform:
+        assert ((await platform.resume("run")).status, len(tries)) == (Status.FAILED, 4)
+        await platform.resume("run")
+    assert len(tries) == 7
+
+
 async def test_summaries_are_filtered_and_paged(platform):
     for number in range(5):
         agent = Agent("odd" if number % 2 else "even", [aim("end", [A], B)])

@@ -12,7 +12,7 @@ from goalward._cli.output import INTERRUPTED, Output, say
 from goalward._cli.reporting import report
 from goalward._cli.watching import watch
 from goalward._declarations.blueprint import Blueprint
-from goalward._declarations.errors import InvalidAnswer, NotFound, QuestionClosed
+from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
 from goalward._declarations.vocabulary import Status
 from goalward._engine.changes import FINAL
 from goalward._engine.snapshot import Question, Run
@@ -34,6 +34,7 @@ class Session:
         self.first_question: str | None = None
         self.platform_stays_open = False
         self._seen = 0
+        self._has_workers = False
         self._is_kept = platform._host.settings.core.store != MEMORY
 
     def drive(self, begin: Callable[[], Awaitable[object]]) -> int:
@@ -77,6 +78,8 @@ class Session:
     def report_interrupt(self) -> None:
         """Say how to go on with the run, now that its platform is closed."""
         hint = self.hints.after_interrupt(self.id)
+        if self._has_workers:
+            hint = hint._replace(advice="The workers go on with the run. Follow it with:")
         say(f"Interrupted. {hint if self._is_kept else _IN_MEMORY}")
         commands = [hint.command] if self._is_kept else []
         self.output.result(None, {"error": "Interrupted.", "id": self.id, "next": commands})
@@ -96,6 +99,9 @@ class Session:
         return self.platform._host.bind_again(run.agent, run._state.planner).blueprint
 
     async def _follow(self, begin: Callable[[], Awaitable[object]]) -> Run[Any]:
+        self._has_workers = self.platform._runner.has_workers
+        if self._has_workers and self.hints.models:
+            raise GoalwardError("On this store, workers choose the models. Give --model to them.")
         await begin()
         await watch(self.platform.events(self.id), self._seen)
         run = await self.platform.wait(self.id)

@@ -41,7 +41,7 @@ def prune(
 
         async def delete() -> list[str]:
             async with stored.open_store(store) as platform:
-                return await platform._engine.prune(chosen, datetime.now(UTC) - timedelta(days))
+                return await platform._runner.prune(chosen, datetime.now(UTC) - timedelta(days))
 
         gone = asyncio.run(delete())
         output.result(

@@ -1,5 +1,6 @@
 """Finds the store, a run in it, and the code that the run needs."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -30,8 +31,8 @@ Store = Annotated[
     str | None,
     typer.Option(
         "--store",
-        metavar="PATH",
-        help=f"Where runs are kept, instead of {DEFAULT_STORE}. :memory: keeps none.",
+        metavar="STORE",
+        help=f"The file or URL for runs, instead of {DEFAULT_STORE}. :memory: keeps none.",
     ),
 ]
 
@@ -118,6 +119,9 @@ async def find_run(platform: Platform, prefix: str) -> str:
         raise NotFound(f"{prefix!r} is not the id of a run. `goalward runs` lists them.")
     found = await platform.summaries(prefix=start, limit=_MATCHES_LISTED + 1)
     if not found:
+        with suppress(NotFound):  # An engine's lists may lag.
+            await platform.get(start)
+            return prefix
         store = platform._host.redact(str(platform._host.settings.core.store))
         raise NotFound(f"There is no run {start} in {store}. `goalward runs` lists them.")
     if len(found) == 1:

@@ -18,7 +18,6 @@ from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.board import ids_in
 from goalward._kernel.budget import refuses_child
-from goalward._kernel.events import ID_SEPARATOR
 from goalward._kernel.state import BUDGET, HANDOVER, PAUSED, PLANNER, RunState
 
 
@@ -54,10 +53,9 @@ async def run_child(
             await scope.block(BUDGET, refusal, alone=hands_over)
         if ledger.is_durable:
             _check_is_findable(ledger.host, child, agent)
-        child_id = f"{ledger.tree.root}{ID_SEPARATOR}{len(ledger.tree.runs)}"
-        ledger.cast[child_id] = agent
         parent = {"run": scope.run_id, "scope": scope.id, "call": key}
-        ledger.record(child_id, "run_started", {**data, "parent": parent})
+        with scope.working():
+            await ledger.start_child(agent, {**data, "parent": parent})
     return await await_child(scope, key)
 
 
@@ -72,6 +70,8 @@ async def await_child(scope: Scope, key: str) -> Any:
         if child.status in PAUSED:
             await scope.block(child.id, alone=key == HANDOVER)
         elif child.status is Status.RUNNING:
+            if key == HANDOVER and not _has_timeout(scope):
+                ledger.park()
             with scope.working():
                 await ledger.news_of(child.id)
         else:
@@ -81,6 +81,10 @@ async def await_child(scope: Scope, key: str) -> Any:
         with scope.working():
             await ledger.stored()
     return result_of(child, ledger.cast.types_of(child))
+
+
+def _has_timeout(scope: Scope) -> bool:
+    return bool(scope.agent.blueprint.steps[scope.run.attempts[scope.id].step].options.timeout)
 
 
 def _check_is_findable(host: Host, child: object, agent: BoundAgent) -> None:

@@ -77,7 +77,7 @@ class Jobs:
         try:
             while scope and scope.is_live:
                 if self._restored:
-                    report = await _within(self._restored, scope)
+                    report = await work_within(self._restored, scope)
                 else:
                     report = await (decide(scope) if scope.id == PLANNER else perform(scope))
                 if not scope.is_live:
@@ -96,7 +96,7 @@ class Jobs:
             self._on_crash(error)
 
 
-async def _within(restored: Restored, scope: Scope) -> tuple[Kind, Data] | None:
+async def work_within(restored: Restored, scope: Scope) -> tuple[Kind, Data] | None:
     """Do a job, and each of its tool calls, in the context that the carriers give it."""
     around = partial(restored, scope.run_id, scope.id)
     token = AROUND_CALLS.set((scope, around))

@@ -58,8 +58,20 @@ class Ledger:
         """Add an event."""
         self.tree = apply(self.tree, self._next_event(run_id, kind, data))
 
+    def admit(self, data: Any, what: str) -> None:
+        """Raise `BadValue` if the store has no room for some JSON."""
+
+    async def start_child(self, agent: BoundAgent, opening: Data) -> None:
+        """Add a run, whose parent's call then has its id."""
+        self.cast[id := self.tree.next_child_id] = agent
+        self.record(id, "run_started", opening)
+
     async def stored(self) -> None:
         """Return once every event so far would survive a crash."""
+
+    async def current(self) -> None:
+        """As `stored`, and with `tree` showing all that other jobs have recorded."""
+        await self.stored()
 
     def news_of(self, subject: str) -> asyncio.Future[None]:
         """A future for the next time that a child stops, or a question is answered."""
@@ -69,12 +81,11 @@ class Ledger:
         """Cut off a job that can only wait."""
         raise NotImplementedError
 
+    def park(self) -> None:
+        """Cut off a job that has nothing left but its child's result to pass on, if that pays."""
+
     def _next_event(self, run_id: str, kind: Kind, data: Data) -> Event:
-        if kind != "run_started":
-            path = self.tree.runs[run_id].path
-        else:
-            above = self.tree.runs[data["parent"]["run"]].path if "parent" in data else ()
-            path = (*above, data["agent"])
+        path = self.tree.path_for(run_id, data)
         # This is `Event(…)`, without the Python call that a named tuple's constructor makes.
         event = _new(Event, (len(self.events) + 1, run_id, path, kind, _now(UTC), data))
         self.events.append(event)

@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import GoalwardError, NotFound
+from goalward._declarations.errors import NotFound
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine import changes
 from goalward._engine.driver import ANYTHING
 from goalward._engine.fleet import POLL_SECONDS, Fleet
 from goalward._engine.host import BoundAgent, Host
-from goalward._engine.ledger import Cast, Ledger
+from goalward._engine.ledger import Cast
 from goalward._engine.memory import MemoryStore
+from goalward._engine.runner import events_within, only_root, snapshot_of
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Journal, Overtaken, Selection, Store, Summary
@@ -24,7 +24,9 @@ from goalward._kernel.events import Data, Event, root_of
 
 
 class LocalEngine:
-    """An `Engine`. With no `path`, its runs are kept in memory."""
+    """A `Runner`. With no `path`, its runs are kept in memory."""
+
+    has_workers = False
 
     def __init__(self, host: Host, path: Path | None) -> None:
         self._host = host
@@ -55,7 +57,7 @@ class LocalEngine:
                 if driver.failure and not isinstance(driver.failure, Overtaken):
                     raise driver.failure
                 if not driver.failure and not self._fleet.live(root):
-                    return _snapshot(driver, id)
+                    return snapshot_of(driver, id)
                 continue
             journal = await self._load(id, journal)
             if journal.is_driven_elsewhere:
@@ -63,7 +65,7 @@ class LocalEngine:
             elif self._fleet.live(root):
                 continue
             elif journal.tree.runs[root].stop or not self._has_agent_of(root, journal):
-                return _snapshot(self._fleet.view(root, journal), id)
+                return snapshot_of(self._fleet.view(root, journal), id)
             else:
                 # Its process has gone, and with it what the caller is waiting for.
                 await self._fleet.change(root, changes.taking_over, journal)
@@ -73,33 +75,29 @@ class LocalEngine:
         root = root_of(id)
         if driver := self._fleet.live(root):
             # Shown only once stored: after a crash, a lost question's id would go to another.
-            run = _snapshot(driver, id)
+            run = snapshot_of(driver, id)
             await driver.flushed()
             if not driver.failure:
                 return run
-        return _snapshot(self._fleet.view(root, await self._load(id)), id)
+        return snapshot_of(self._fleet.view(root, await self._load(id)), id)
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         return await self._store.summaries(wanted)
 
     async def events(self, id: str, after: int) -> AsyncIterator[Event]:
         await self.get(id)
-        within = {id}
-        async for event in self._follow(root_of(id)):
-            if event.kind == "run_started" and event.data.get("parent", {}).get("run") in within:
-                within.add(event.run_id)
-            if event.seq > after and event.run_id in within:
-                yield event._replace(data=copy_json(event.data))
+        async for event in events_within(self._follow(root_of(id)), id, after):
+            yield event
 
     async def answer(self, question_id: str, value: Any, by: str | None) -> None:
         change = partial(changes.answering, question_id, value, by)
         await self._change(question_id, change, "question")
 
     async def resume(self, id: str, inputs: tuple[object, ...], budget: Budget | None) -> None:
-        await self._change(_only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
+        await self._change(only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
 
     async def cancel(self, id: str) -> None:
-        await self._change(_only_root(id, "cancelled"), changes.cancelling)
+        await self._change(only_root(id, "cancelled"), changes.cancelling)
 
     async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         return await self._store.remove(statuses, before)
@@ -145,15 +143,3 @@ class LocalEngine:
                 await asyncio.sleep(POLL_SECONDS)
             elif not self._fleet.live(root):
                 return
-
-
-def _snapshot(ledger: Ledger, id: str) -> Run[Any]:
-    if id not in ledger.tree.runs:
-        raise NotFound(f"There is no run {id}.")
-    return ledger.snapshot(id)
-
-
-def _only_root(id: str, verb: str) -> str:
-    if id != root_of(id):
-        raise GoalwardError(f"{id} is a child, which is {verb} with its root: {root_of(id)}.")
-    return id

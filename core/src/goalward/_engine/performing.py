@@ -21,7 +21,7 @@ from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.events import Data, Kind
-from goalward._kernel.state import ENTERED, HANDOVER, RunState
+from goalward._kernel.state import ENTERED, HANDOVER, RETRIED, RunState
 from goalward._tools.threads import in_thread
 
 
@@ -44,6 +44,7 @@ async def perform(scope: Scope) -> tuple[Kind, Data] | None:
         if value is not None or not step.may_be_none:
             result = read_result(step, value, blueprint.types)
             refuse_secrets(scope.ledger.host, result.records, "The result")
+            scope.ledger.admit(result.records, "The result")
             scope.ledger.spare = result.spare
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if is_own_cancellation(error):
@@ -68,19 +69,12 @@ def _failure(
     scope: Scope, step: Action | None, name: str, error: BaseException
 ) -> tuple[Kind, Data]:
     status, described = setback_for(error), describe_error(error, scope.redact)
-    if status != "declined" and (scope.recorded(ENTERED) or _has_a_child_in_doubt(scope)):
-        status, described["in_doubt"] = "failed", True
+    data: Data = {"step": name, "attempt": scope.id, "status": status, "error": described}
     refusal_stops = status == "declined" and not (step and step.options.on_decline == "reroute")
-    data = {"step": name, "attempt": scope.id, "status": status, "error": described}
-    stops = refusal_stops or "in_doubt" in described or isinstance(error, asking.Unaskable)
-    return "step_failed", data | ({"stops": True} if stops else {})
-
-
-def _has_a_child_in_doubt(scope: Scope) -> bool:
-    """The end of an attempt cancels its children, which may be in an `at_most_once` action."""
-    children = (child for child, owner in scope.run.live_children.items() if owner == scope.id)
-    below = (run for child in children for run in scope.ledger.tree.subtree(child))
-    return any(ENTERED in run.calls.get(attempt, ()) for run in below for attempt in run.attempts)
+    if refusal_stops or "in_doubt" in described or isinstance(error, asking.Unaskable):
+        data["stops"] = True
+    scope.ensure_live()
+    return "step_failed", reports.failed(scope.ledger.tree, scope.run, data)
 
 
 class _Performance:
@@ -93,7 +87,9 @@ class _Performance:
         return await run_child(self._scope, request.agent, request.goal, request.inputs)
 
     async def guarded(self) -> Any:
-        scope, retry, failures = self._scope, self._step.options.retry, 0
+        scope, retry = self._scope, self._step.options.retry
+        # Tries before a restart count too, so that restarts don't multiply them.
+        failures = (scope.recorded(RETRIED) or {}).get("count", 0)
         # A timeout is for the action's own work, and a provider takes seconds to import.
         await self._load_model_and_tools()
         while True:
@@ -103,7 +99,7 @@ class _Performance:
                 failures += 1
                 if not retry or not isinstance(error, retry.on) or _is_final(error):
                     raise
-                if failures == retry.attempts:
+                if failures >= retry.attempts:
                     vars(error)["retried"] = failures > 1
                     raise
                 described = describe_error(error, scope.redact)

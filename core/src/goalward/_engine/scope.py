@@ -14,7 +14,7 @@ from goalward._engine.ledger import Ledger
 from goalward._engine.secrecy import screened_call
 from goalward._engine.transcripts import JournalTranscript
 from goalward._kernel.budget import refuses_model
-from goalward._kernel.events import ID_SEPARATOR, Data, Kind
+from goalward._kernel.events import Data, Kind
 from goalward._kernel.state import BUDGET, PLANNER, RunState
 
 # Long enough for the other branches of a `gather` to reach their own next call.
@@ -120,7 +120,8 @@ class Scope:
 
     async def admit_model_call(self) -> None:
         """Return if the budget allows a model call."""
-        await self.ledger.stored()
+        with self.working():
+            await self.ledger.current()
         self.ensure_live()
         if refusal := refuses_model(self.ledger.tree, datetime.now(UTC)):
             await self.block(BUDGET, refusal)
@@ -134,11 +135,9 @@ class Scope:
         """Ask a question, unless it has been asked, and give its answer once there is one."""
         if self.id == PLANNER:
             raise GoalwardError("Only an action can ask a person, not a condition or a planner.")
-        if (known := self.recorded(key)) is None:
-            tree = self.ledger.tree
-            known = {"question": f"{tree.root}{ID_SEPARATOR}q{len(tree.questions) + 1}"}
-            data = {"schema": {"type": "boolean"}, **known, **(question or {})}
-            await self.record("question_asked", key, data)
+        while (known := self.recorded(key)) is None:
+            data = {"schema": {"type": "boolean"}, "question": self.ledger.tree.next_question_id}
+            await self.record("question_asked", key, data | (question or {}))
         while (answer := self.ledger.tree.questions[known["question"]].answer) is None:
             await self.block(known["question"], alone=alone)
         # Nothing is done on the strength of an answer that a crash could yet lose.

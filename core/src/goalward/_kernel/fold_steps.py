@@ -8,6 +8,7 @@ from goalward._kernel.board import Board, Inputs, Value, ids_in
 from goalward._kernel.events import Data, Event
 from goalward._kernel.state import (
     PLANNER,
+    RETRIED,
     Attempt,
     Ended,
     Ending,
@@ -105,8 +106,11 @@ def taken_up(pasts: Mapping[str, Past], attempt: Attempt) -> Mapping[str, Past]:
 
 
 def step_retried(run: RunState, event: Event) -> RunState:
-    """Give the next try of an attempt fresh model calls."""
-    return evolve(run, calls=_for_another_try(run.calls, event.data["attempt"]))
+    """Count a failed try, and give the next one fresh model calls."""
+    id = event.data["attempt"]
+    count = run.calls.get(id, {}).get(RETRIED, {}).get("count", 0) + 1
+    calls = _for_another_try(run.calls, id)
+    return evolve(run, calls={**calls, id: {**calls[id], RETRIED: {"count": count}}})
 
 
 def step_finished(run: RunState, event: Event) -> RunState:
@@ -211,7 +215,7 @@ def _for_another_try(
     kept = {
         key: {**call, "reopen": True} if "child" in call else call
         for key, call in calls.get(scope, {}).items()
-        if keep_replies or not ("reply" in call or "error" in call)
+        if key != RETRIED and (keep_replies or not ("reply" in call or "error" in call))
     }
     return {**calls, scope: kept}
 

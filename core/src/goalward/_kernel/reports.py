@@ -5,7 +5,7 @@ from goalward._declarations.values import Record, Result
 from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data
 from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
-from goalward._kernel.state import Attempt, RunState
+from goalward._kernel.state import ENTERED, Attempt, RunState, TreeState
 
 
 def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result | None) -> Data:
@@ -36,6 +36,20 @@ def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Resu
             "surprise": True,
         }
     return data
+
+
+def failed(tree: TreeState, run: RunState, data: Data) -> Data:
+    """The data of `step_failed`, marked if an `at_most_once` action may have taken effect.
+
+    The end of an attempt cancels its children, which may be in such an action too.
+    """
+    id = data["attempt"]
+    children = (child for child, owner in run.live_children.items() if owner == id)
+    below = (each for child in children for each in tree.subtree(child))
+    calls = [run.calls.get(id, ()), *(r.calls.get(a, ()) for r in below for a in r.attempts)]
+    if data["status"] == "declined" or not any(ENTERED in made for made in calls):
+        return data
+    return data | {"status": "failed", "error": data["error"] | {"in_doubt": True}, "stops": True}
 
 
 def resumed(run: RunState, blueprint: Blueprint, inputs: list[Record], budget: Data | None) -> Data:

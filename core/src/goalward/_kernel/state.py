@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 from goalward._declarations.blueprint import Blueprint, Target
 from goalward._declarations.vocabulary import Budget, Status, Usage
 from goalward._kernel.board import Board, Inputs
-from goalward._kernel.events import Data
+from goalward._kernel.events import ID_SEPARATOR, Data
 from goalward.planning import Plan
 
 if TYPE_CHECKING:
@@ -48,6 +48,9 @@ HANDOVER = "handover"
 
 ENTERED = "entered"
 """The call that marks the start of an `at_most_once` action's own code."""
+
+RETRIED = "retried"
+"""The call that counts an attempt's failed tries."""
 
 PAUSED = frozenset({Status.WAITING, Status.OVER_BUDGET})
 """The statuses of a run that has stopped for now, and whose parent still waits for it."""
@@ -228,6 +231,23 @@ class TreeState:
         new.model_usage = self.model_usage
         new.unpriced = self.unpriced
         return new
+
+    @property
+    def next_child_id(self) -> str:
+        """The id that the next child gets."""
+        return f"{self.root}{ID_SEPARATOR}{len(self.runs)}"
+
+    @property
+    def next_question_id(self) -> str:
+        """The id that the next question gets."""
+        return f"{self.root}{ID_SEPARATOR}q{len(self.questions) + 1}"
+
+    def path_for(self, run_id: str, data: Data) -> tuple[str, ...]:
+        """The path of a run, or of one that an event with this data is about to start."""
+        if run := self.runs.get(run_id):
+            return run.path
+        above = self.runs[data["parent"]["run"]].path if "parent" in data else ()
+        return (*above, data["agent"])
 
     def children(self, run_id: str) -> list[RunState]:
         """A run's children, in the order that they were started."""

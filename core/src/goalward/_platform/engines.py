@@ -4,12 +4,12 @@ from pathlib import Path
 
 from goalward._engine.host import Host
 from goalward._engine.local import LocalEngine
-from goalward._engine.protocol import Engine
+from goalward._engine.runner import Runner
 
 MEMORY = ":memory:"
 
 
-def open_engine(host: Host) -> Engine:
+def open_runner(host: Host) -> Runner:
     """Memory for none, SQLite for a path, and a plugin's engine for a URL of its scheme."""
     store = host.settings.core.store or MEMORY
     scheme, is_url, rest = store.partition("://")
@@ -18,5 +18,6 @@ def open_engine(host: Host) -> Engine:
     if scheme == "sqlite":
         # As SQLAlchemy has it: three slashes before a relative path, and four before an absolute.
         return LocalEngine(host, Path(rest.removeprefix("/")))
-    engine: Engine = host.registry.find("engine", scheme)(store, host)
-    return engine
+    from goalward._engine.remote.client import EngineClient
+
+    return EngineClient(host, host.registry.find("engine", scheme)(store, host.settings))

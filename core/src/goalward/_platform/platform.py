@@ -18,14 +18,14 @@ from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.logs import logger
 from goalward._engine.openings import opening
-from goalward._engine.protocol import Engine
+from goalward._engine.runner import Runner
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Question, Run
 from goalward._engine.store import Selection, Summary
 from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.checking import check_agent
-from goalward._platform.engines import open_engine
+from goalward._platform.engines import open_runner
 from goalward._platform.exports import Export, exports_of
 from goalward._platform.inspection import Finding
 from goalward._platform.reasons import Reasons
@@ -71,7 +71,7 @@ class Platform:
         read = Settings(settings, concurrency=concurrency, store=store and os.fspath(store))
         self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
         read.secrets.note(self._host.models.options())
-        self._open_engine: Engine | None = None
+        self._open_runner: Runner | None = None
         self._is_closed = False
 
     async def __aenter__(self) -> Self:
@@ -84,8 +84,8 @@ class Platform:
         """Stop the work in this process, and close the store and the tool groups."""
         self._is_closed = True
         try:
-            if self._open_engine:
-                await self._open_engine.close()
+            if self._open_runner:
+                await self._open_runner.close()
         finally:
             for name, error in (await self._host.groups.close()).items():
                 logger(group=name).error(
@@ -101,6 +101,11 @@ class Platform:
     def planners(self) -> list[str]:
         """The names of the installed planners."""
         return self._host.registry.names("planner")
+
+    @property
+    def agents(self) -> list[str]:
+        """The names of the agents that it serves."""
+        return list(self._host.served)
 
     @property
     def goals(self) -> list[str]:
@@ -161,38 +166,38 @@ class Platform:
         refuse_secrets(self._host, data, "An input")
         if self._host.carriers:
             data = self._host.with_carried(data)
-        return await self._engine.start(None if id is None else _checked(id), bound, data)
+        return await self._runner.start(None if id is None else _checked(id), bound, data)
 
     async def wait(self, id: str) -> Run[Any]:
         """A run, once it can go no further."""
-        return await self._engine.wait(id)
+        return await self._runner.wait(id)
 
     def events(self, id: str, after: int = 0) -> AsyncIterator[Event]:
         """The events of a run and its descendants, past and live, until it can go no further."""
-        return self._engine.events(id, after)
+        return self._runner.events(id, after)
 
     async def answer(
         self, question_id: str, value: Any, *, by: str | None = None, wait: bool = True
     ) -> Run[Any]:
         """Answer a question, and return the root run. `False` declines any question."""
-        await self._engine.answer(question_id, value, by)
+        await self._runner.answer(question_id, value, by)
         return await (self.wait if wait else self.get)(root_of(question_id))
 
     async def resume(
         self, id: str, *inputs: object, budget: Budget | None = None, wait: bool = True
     ) -> Run[Any]:
         """Go on with a run that is stuck, failed or over budget, or whose process died."""
-        await self._engine.resume(id, inputs, budget and _checked_budget(budget))
+        await self._runner.resume(id, inputs, budget and _checked_budget(budget))
         return await (self.wait if wait else self.get)(id)
 
     async def cancel(self, id: str) -> Run[Any]:
         """End a run and its descendants. One that has already ended stays as it is."""
-        await self._engine.cancel(id)
+        await self._runner.cancel(id)
         return await self.wait(id)
 
     async def get(self, id: str) -> Run[Any]:
         """A run as it stands."""
-        return await self._engine.get(id)
+        return await self._runner.get(id)
 
     async def runs(
         self, status: Status | str | None = None, *, limit: int | None = None
@@ -217,7 +222,7 @@ class Platform:
         if not 0 <= min(offset, limit or 0) <= max(offset, limit or 0) <= _LARGEST_COUNT:
             raise GoalwardError(f"offset and limit are whole numbers from 0 to {_LARGEST_COUNT}.")
         wanted = Status(status.upper()) if status else None
-        return await self._engine.summaries(Selection(wanted, agent, prefix, offset, limit))
+        return await self._runner.summaries(Selection(wanted, agent, prefix, offset, limit))
 
     async def questions(self, *, limit: int | None = None) -> list[Question]:
         """The open questions, those of the newest runs first."""
@@ -245,12 +250,12 @@ class Platform:
         return check_agent(self._host, agent, inputs, goal, planner)
 
     @property
-    def _engine(self) -> Engine:
+    def _runner(self) -> Runner:
         if self._is_closed:
             raise GoalwardError("This platform is closed. Use it inside its `async with` block.")
-        if self._open_engine is None:
-            self._open_engine = open_engine(self._host)
-        return self._open_engine
+        if self._open_runner is None:
+            self._open_runner = open_runner(self._host)
+        return self._open_runner
 
     def _opening(
         self, agent: object, inputs: Iterable[object], goal: Any, planner: object

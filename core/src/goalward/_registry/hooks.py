@@ -71,7 +71,7 @@ def goalward_agents() -> Iterable[object]:
 
 @hookspec
 def goalward_engines() -> Mapping[str, Callable[..., Any]]:
-    """Engines: a URL scheme of `store`, and a function of `(store, host)` that makes one."""
+    """Engines: a URL scheme of `store`, and a function of `(store, settings)` that makes one."""
     raise NotImplementedError
 
 

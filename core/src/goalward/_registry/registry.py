@@ -14,6 +14,7 @@ _OUR_FOLDERS = {
     **{("planner", n): f"planners/{n}" for n in ("goap", "utility", "hybrid", "supervisor")},
     **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
     **{("provider", name): f"plugins/{name}" for name in ("openai", "anthropic", "ollama")},
+    ("engine", "temporal"): "plugins/temporal",
 }
 
 

@@ -22,7 +22,8 @@ from goalward._platform.replay.stand_ins import NoModel, ReplayDriver
 
 async def first_difference(host: Host, events: list[Event]) -> str | None:
     """Where today's code first leaves a recording, if it does. `host` is no use afterwards."""
-    roles = {role: NoModel() for event in events for role in event.data.get("models", ())}
+    had = (event.data.get(key, ()) for event in events for key in ("models", "worker_models"))
+    roles = {role: NoModel() for each in had for role in each}
     host.models = Models(roles, {}, lambda name: host.registry.find("provider", name))
     host.listeners, host.settings.core.backoff = [], 0
     try:

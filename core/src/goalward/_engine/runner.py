@@ -1,18 +1,24 @@
-"""What a platform needs of an engine. Which one it gets depends on its `store`."""
+"""How a platform reaches its runs. Whether it drives them itself depends on its `store`."""
 
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 from typing import Any, Protocol
 
+from goalward._declarations.codec import copy_json
+from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.host import BoundAgent
+from goalward._engine.ledger import Ledger
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Selection, Summary
-from goalward._kernel.events import Data, Event
+from goalward._kernel.events import Data, Event, root_of
 
 
-class Engine(Protocol):
+class Runner(Protocol):
     """Each call that changes a run returns once the change is stored."""
+
+    has_workers: bool
+    """Whether other processes do the work, with their own models and tools."""
 
     async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
         """Record a root run and set it going, unless there is one with that id."""
@@ -43,3 +49,27 @@ class Engine(Protocol):
 
     async def close(self) -> None:
         """Stop all work, and leave the runs to be resumed."""
+
+
+def snapshot_of(ledger: Ledger, id: str) -> Run[Any]:
+    """A run of a tree, as it stands."""
+    if id not in ledger.tree.runs:
+        raise NotFound(f"There is no run {id}.")
+    return ledger.snapshot(id)
+
+
+def only_root(id: str, verb: str) -> str:
+    """The id, unless it is a child's."""
+    if id != root_of(id):
+        raise GoalwardError(f"{id} is a child, which is {verb} with its root: {root_of(id)}.")
+    return id
+
+
+async def events_within(events: AsyncIterator[Event], id: str, after: int) -> AsyncIterator[Event]:
+    """Copies of those of a tree's events that are a run's or its descendants'."""
+    within = {id}
+    async for event in events:
+        if event.kind == "run_started" and event.data.get("parent", {}).get("run") in within:
+            within.add(event.run_id)
+        if event.seq > after and event.run_id in within:
+            yield event._replace(data=copy_json(event.data))

@@ -1,0 +1,147 @@
+"""A platform's side of a plugin's engine."""
+
+import secrets
+from collections.abc import AsyncIterator, Iterable
+from datetime import datetime
+from functools import partial
+from time import monotonic
+from typing import Any
+
+from pydantic_core import to_json
+
+from goalward._declarations.errors import GoalwardError, NotFound
+from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine import changes
+from goalward._engine.host import BoundAgent, Host
+from goalward._engine.remote.interface import Engine, Refused
+from goalward._engine.remote.messages import Change
+from goalward._engine.remote.mirror import Mirror, Mirrors
+from goalward._engine.remote.replica import refuse_oversize
+from goalward._engine.runner import events_within, only_root, snapshot_of
+from goalward._engine.secrecy import refuse_secrets
+from goalward._engine.snapshot import Run
+from goalward._engine.store import Selection, Summary
+from goalward._kernel.advance import Record
+from goalward._kernel.events import Data, Event, root_of
+
+# How long an engine's lists may lag behind what this process has seen for itself.
+_LAG_SECONDS = 3
+# Even for a lively run, a follower asks no more often than if it had been quiet for this long.
+_LIVELY = 1
+
+
+class EngineClient:
+    """A `Runner` that drives nothing. It checks each change, and the keeper settles any race."""
+
+    has_workers = True
+
+    def __init__(self, host: Host, engine: Engine) -> None:
+        self._host, self.engine = host, engine
+        self.mirrors = Mirrors(host, engine)
+        self._is_closed = False
+
+    async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
+        refuse_secrets(self._host, id, "The id")
+        refuse_oversize(opening, self.engine.largest_event, "The input")
+        mirror = self.mirrors.of(id or secrets.token_hex(8))
+        if not mirror.events or mirror.summary.agent == opening["agent"]:
+            mirror.agent = agent
+        opening = opening | {"models": []}  # Those of this process are never used.
+        first = Change(change=Record(mirror.root, "run_started", opening), after=0)
+        await self.engine.start(mirror.root, to_json(first))
+        await mirror.refresh()
+        ledger = mirror.ledger()
+        changes.starting(mirror.root, opening, ledger, is_driven=True)
+        return ledger.snapshot(mirror.root)
+
+    async def wait(self, id: str) -> Run[Any]:
+        mirror, began = await self._fresh(id), monotonic()
+        while not mirror.is_settled:
+            await self._look_again(mirror, began)
+        return snapshot_of(mirror.ledger(), id)
+
+    async def get(self, id: str) -> Run[Any]:
+        return snapshot_of((await self._fresh(id)).ledger(), id)
+
+    async def summaries(self, wanted: Selection) -> list[Summary]:
+        seen = {mirror.root: mirror for mirror in self.mirrors.seen_within(_LAG_SECONDS)}
+        end = None if wanted.limit is None else wanted.offset + wanted.limit
+        reach = wanted._replace(offset=0, limit=None if end is None else end + len(seen))
+        listed = {run.id: run for run in await self.engine.summaries(reach)}
+        for root, mirror in seen.items():
+            if root not in listed or listed[root].updated_at <= mirror.summary.updated_at:
+                listed[root] = mirror.summary
+        found = sorted(filter(wanted.admits, listed.values()), key=lambda run: run.updated_at)
+        return found[::-1][wanted.offset : end]
+
+    async def events(self, id: str, after: int) -> AsyncIterator[Event]:
+        snapshot_of((mirror := await self._fresh(id)).ledger(), id)
+        async for event in events_within(self._follow(mirror), id, after):
+            yield event
+
+    async def answer(self, question_id: str, value: Any, by: str | None) -> None:
+        change = partial(changes.answering, question_id, value, by)
+        await self._change(question_id, change, "question")
+
+    async def resume(self, id: str, inputs: tuple[object, ...], budget: Budget | None) -> None:
+        await self._change(only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
+
+    async def cancel(self, id: str) -> None:
+        await self._change(only_root(id, "cancelled"), changes.cancelling)
+
+    async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+        runs = [run for status in statuses for run in await self.summaries(Selection(status))]
+        pruned = []
+        for listed in (run for run in runs if run.updated_at <= before):
+            # One that could be resumed may have been, since it was listed.
+            if listed.status in changes.FINAL or await self._is_still(listed, before):
+                await self.engine.delete(listed.id)
+                self.mirrors.forget(listed.id)
+                pruned.append(listed.id)
+        return pruned
+
+    async def close(self) -> None:
+        self._is_closed = True
+        await self.engine.close()
+
+    async def _is_still(self, listed: Summary, before: datetime) -> bool:
+        now = (await self._fresh(listed.id)).summary
+        return now.status is listed.status and now.updated_at <= before
+
+    async def _fresh(self, id: str, what: str = "run") -> Mirror:
+        mirror = self.mirrors.of(root_of(id))
+        try:
+            await mirror.refresh()
+        except NotFound:
+            self.mirrors.forget(mirror.root)
+            raise NotFound(f"There is no {what} {id}.") from None
+        return mirror
+
+    async def _look_again(self, mirror: Mirror, since: float) -> None:
+        await mirror.look_again(since)
+        if self._is_closed:
+            raise GoalwardError(f"The platform was closed while the run {mirror.root} was going.")
+
+    async def _follow(self, mirror: Mirror) -> AsyncIterator[Event]:
+        position, heard_at = 0, monotonic()
+        while True:
+            while position < len(mirror.events):
+                position, heard_at = position + 1, monotonic()
+                yield mirror.events[position - 1]
+            if mirror.is_settled:
+                return
+            await self._look_again(mirror, heard_at - _LIVELY)
+
+    async def _change(self, id: str, change: changes.Change, what: str = "run") -> None:
+        while True:
+            ledger = (mirror := await self._fresh(id, what)).ledger()
+            if (record := change(ledger, not ledger.tree.runs[mirror.root].stop)) is None:
+                return
+            if "models" in record.data:
+                record.data["models"] = []
+            refuse_oversize(record, self.engine.largest_event, "What the run is given")
+            try:
+                await mirror.send(Change(change=record, after=ledger.tree.seq))
+            except Refused:
+                continue
+            return

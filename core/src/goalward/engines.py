@@ -1,0 +1,8 @@
+"""What an engine for a `store` URL is written against."""
+
+from goalward._engine.remote.interface import Engine, Job, Refused
+from goalward._engine.remote.keeper import Keeper
+from goalward._engine.store import Selection, Summary
+from goalward._platform.workers import Worker
+
+__all__ = ["Engine", "Job", "Keeper", "Refused", "Selection", "Summary", "Worker"]
