@@ -1,8 +1,14 @@
+import os
 from pathlib import Path
 
 import pytest
 
 REPOSITORY = Path(__file__).parents[1]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("temporal") and not os.environ.get("TEMPORAL_TEST_SERVER"):
+        pytest.skip("needs a Temporal server; runs under .ci/with-temporal")
 
 
 @pytest.fixture(scope="session", autouse=True)

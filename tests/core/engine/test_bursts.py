@@ -1,12 +1,20 @@
-"""Many runs that start at once."""
+"""Many runs that start at once, in a process that drives them itself."""
 
 import asyncio
 
-from goalward import Agent, Status
+import pytest
+
+from goalward import Agent, Platform, Status
 from tests.core.kit import aim, models
 
 In, Out = models("In Out")
 MANY = 200
+
+
+@pytest.fixture(params=[None, "runs.db"], ids=["memory", "sqlite"])
+async def platform(request, tmp_path):
+    async with Platform(store=request.param and tmp_path / request.param) as opened:
+        yield opened
 
 
 async def test_no_run_of_a_burst_waits_for_another_to_end(platform):

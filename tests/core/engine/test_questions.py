@@ -267,12 +267,14 @@ async def test_an_at_most_once_step_that_raised_is_not_routed_around_or_repeated
     assert (run.status, len(tries)) == ((Status.COMPLETED, 2) if again else (Status.DECLINED, 1))
 
 
-async def test_a_timeout_is_not_routed_around_while_a_childs_payment_is_under_way(platform):
+async def test_a_timeout_is_not_routed_around_while_a_childs_payment_is_under_way(
+    platform, a_while
+):
     child = Agent(
         "child", [aim("pay", [In], A, lambda _: asyncio.Event().wait(), at_most_once=True)]
     )
     steps = [step("other", [In], A, cost=5), aim("end", [A], Out)]
-    run = await platform.run(Agent("a", steps, subagents=[Subagent(child, timeout=1)]), In())
+    run = await platform.run(Agent("a", steps, subagents=[Subagent(child, timeout=a_while)]), In())
     assert (run.status, run.actions) == (Status.FAILED, [])
     assert [question.kind for question in (await platform.resume(run.id)).questions] == ["doubt"]
 

@@ -1,0 +1,54 @@
+"""The child workflow that has one run's actions done."""
+
+import asyncio
+from contextlib import suppress
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError
+
+from goalward_temporal._activities import Lost, have_done
+from goalward_temporal._contract import RUN, STEP, Assignment, Policy, Task
+
+
+@workflow.defn(name=RUN)
+class RunWorkflow:
+    """It outlives its parent's continuing as new, so that no action is cut off for that."""
+
+    @workflow.init
+    def __init__(self, tree_id: str, policy: Policy, first: Assignment) -> None:
+        self._tree = workflow.get_external_workflow_handle(tree_id)
+        self._policy = policy
+        self._assignments = [first]
+        self._under_way: dict[int, asyncio.Task[None]] = {}
+
+    @workflow.run
+    async def run(self, tree_id: str, policy: Policy, first: Assignment) -> None:
+        """Until it has had its last assignment, and that is done."""
+        is_last = False
+        while not is_last or self._under_way or self._assignments:
+            await workflow.wait_condition(
+                lambda is_last=is_last: bool(self._assignments) or (is_last and not self._under_way)  # type: ignore[misc]
+            )
+            assignments, self._assignments = self._assignments, []
+            for assignment in assignments:
+                is_last |= assignment.is_last
+                for task in assignment.tasks:
+                    self._under_way[task.number] = asyncio.create_task(self._do(task))
+                for number in assignment.aborted:
+                    if doing := self._under_way.pop(number, None):
+                        doing.cancel()
+
+    @workflow.signal
+    def assign(self, assignment: Assignment) -> None:
+        """Take more tasks, or give some up."""
+        self._assignments.append(assignment)
+
+    async def _do(self, task: Task) -> None:
+        """The activity reports to the tree itself, which saves a turn of this workflow."""
+        try:
+            await have_done(STEP, task, self._policy)
+        except Lost as lost:
+            with suppress(FailureError):  # The tree has ended.
+                await self._tree.signal("lose", args=[task.number, str(lost)])
+        finally:
+            self._under_way.pop(task.number, None)
