@@ -1,15 +1,17 @@
-"""Every figure in docs/performance.md, as Markdown.
+"""Every figure in docs/performance.md and docs/deployment.md, as Markdown.
 
 uv run --group bench python -m tests.benchmarks [--tasks DIR] [--chart FILE] [PART…]
+
+The part `engines` includes Temporal when it runs under .ci/with-temporal.
 """
 
 import argparse
 import asyncio
 from pathlib import Path
 
-from tests.benchmarks import durable, growth, overhead, search, serving, timing
+from tests.benchmarks import durable, engines, growth, overhead, search, serving, timing
 
-PARTS = ("overhead", "durable", "growth", "mcp", "search")
+PARTS = ("overhead", "durable", "engines", "growth", "mcp", "search")
 
 
 def draw(comparisons, path):
@@ -51,6 +53,8 @@ def main():
     if "durable" in parts:
         for table in (durable.waiting_runs, durable.journal_sizes):
             print(*asyncio.run(table()), "", sep="\n", flush=True)
+    if "engines" in parts:
+        print(*asyncio.run(engines.measure()), "", sep="\n", flush=True)
     if "growth" in parts:
         print(growth.HEADING, *asyncio.run(growth.measure()), "", sep="\n", flush=True)
         for largest in options.tasks.glob("wsc08-08.json.gz") if options.tasks else ():

@@ -18,7 +18,14 @@ from goalward._registry import hooks
 from tests.docs.pages import PAGES, REPOSITORY, Page
 
 PACKAGES = [p.parent.name for p in sorted(REPOSITORY.glob("pl*/*/src/*/__init__.py"))]
-MODULES = ["goalward", "goalward.commands", "goalward.planning", "goalward.testing", *PACKAGES]
+MODULES = [
+    "goalward",
+    "goalward.commands",
+    "goalward.engines",
+    "goalward.planning",
+    "goalward.testing",
+    *PACKAGES,
+]
 
 
 def missing_from(name, expected):
