@@ -3,7 +3,8 @@
 import asyncio
 from functools import partial
 
-from goalward._engine.host import EventsView, Host
+from goalward._engine.audience import EventsView
+from goalward._engine.host import Host
 from goalward._engine.jobs import Jobs, Spawn
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.scope import Scope

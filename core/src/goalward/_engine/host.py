@@ -1,27 +1,18 @@
-"""What a platform gives its engine: agents, planners, models, tool groups and listeners."""
+"""What a platform gives its engine: agents, planners, models and tool groups."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
-
-from pydantic_core import from_json, to_json
 
 from goalward._ai.models import Models
 from goalward._declarations.agents import Agent, declaration_of, instance_of
 from goalward._declarations.blueprint import Action, Blueprint
-from goalward._declarations.codec import copy_json
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound, suggest
 from goalward._declarations.family import descendants
-from goalward._engine.logs import is_heard, logger
-from goalward._engine.run_log import RunLog
-from goalward._kernel.events import Data, Event
+from goalward._engine.audience import Audience
 from goalward._kernel.state import Setup
-from goalward._registry.hooks import Carrier
-from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
 from goalward._tools.groups import OpenGroups, ToolGroup
@@ -44,25 +35,8 @@ class BoundAgent:
         return self.setup.blueprint
 
 
-class EventsView(Sequence[Event]):
-    """A tree's events, or the first `limit` of them. Whoever reads one gets a copy."""
-
-    def __init__(self, events: Sequence[Event], limit: int | None = None) -> None:
-        self._events, self.limit = events, limit
-
-    def __len__(self) -> int:
-        return len(self._events) if self.limit is None else self.limit
-
-    def __getitem__(self, index: Any) -> Any:
-        places = range(len(self))[index]
-        if isinstance(places, range):
-            return [self[place] for place in places]
-        event = self._events[places]
-        return event._replace(data=copy_json(event.data))
-
-
-class Host:
-    """The surroundings of every run on one platform."""
+class Host(Audience):
+    """The surroundings of every run on one platform, its audience included."""
 
     def __init__(
         self,
@@ -72,7 +46,7 @@ class Host:
         models: Mapping[str, Any],
         tool_groups: Iterable[ToolGroup],
     ) -> None:
-        self.settings, self.registry = settings, registry
+        super().__init__(settings, registry)
         roles = {**settings.core.models, **models}
         self.models = Models(roles, settings.core.providers, lambda n: registry.find("provider", n))
         self.groups = OpenGroups(self.tool_group)
@@ -126,11 +100,11 @@ class Host:
         """The agent of a stored run, under the planner that the run was started with."""
         agent = self.agent(name)
         own = declaration_of(agent).planner
-        return self.bind(agent, own if _name_of(own) == planner_name else planner_name)
+        return self.bind(agent, own if name_of_planner(own) == planner_name else planner_name)
 
     def planner(self, choice: object) -> tuple[Planner, str]:
         """A planner, and the name that the journal has for it."""
-        name = _name_of(choice)
+        name = name_of_planner(choice)
         if isinstance(choice, str):
             if name not in self._planners:
                 self._planners[name] = self._checked(self.registry.find("planner", name)())
@@ -160,66 +134,6 @@ class Host:
         """The text, without the secrets of the settings and the models."""
         return self.settings.redact(text, self.models.options())
 
-    def announce(self, event: Event, earlier: Sequence[Event]) -> None:
-        """Let every listening plugin hear an event. None of them can harm the run, or another."""
-        for plugin, hear in self.listeners:
-            try:
-                hear(event=event._replace(data=copy_json(event.data)), earlier=earlier)
-            except Exception as error:
-                self._log_error("goalward_event raised", error, plugin=plugin.name)
-
-    def with_carried(self, opening: Data) -> Data:
-        """The data of `run_started`, with what the carriers capture of the caller's context."""
-        carried = {}
-        for name, carrier in self.carriers.items():
-            with self._harmless(name):
-                text = to_json(carrier.capture(copy_json(opening)))
-                if any(secret in text for secret in self.settings.secrets.credentials):
-                    raise GoalwardError("It captured a secret, which the journal must not hold.")
-                if (kept := from_json(text)) is not None:
-                    carried[name] = kept
-        return {**opening, "carried": carried} if carried else opening
-
-    @contextmanager
-    def restored(
-        self, events: Sequence[Event], run_id: str, scope: str, call: Data | None = None
-    ) -> Iterator[None]:
-        """Enter what the carriers give for some work. None can fail it, or swallow its error."""
-
-        def leave(name: str, entered: AbstractContextManager[object], *ending: Any) -> None:
-            with self._harmless(name):
-                entered.__exit__(*ending)
-
-        with ExitStack() as stack:
-            for name, carrier in self.carriers.items():
-                with self._harmless(name):
-                    manager = carrier.restore(events, run_id, scope, call and {**call})
-                    manager.__enter__()
-                    stack.push(partial(leave, name, manager))
-            yield
-
-    @cached_property
-    def listeners(self) -> list[Any]:
-        """The plugins that implement `goalward_event`, or offer a carrier; and the log, if on."""
-        log = [(Plugin("log"), RunLog())] if is_heard() else []
-        return [*self.registry.listeners(), *log]
-
-    @cached_property
-    def carriers(self) -> dict[str, Carrier]:
-        """The listeners' carriers, by name."""
-        names = (name for plugin, _ in self.listeners for name in plugin.offers.get("carrier", ()))
-        return {name: self.registry.find("carrier", name) for name in names}
-
-    @contextmanager
-    def _harmless(self, carrier: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._log_error("carrier raised", error, carrier=carrier)
-
-    def _log_error(self, what: str, error: Exception, **context: str) -> None:
-        logger(**context).error(what, error=self.redact(f"{type(error).__name__}: {error}"))
-
     def _served_instance(self, cls: type) -> object:
         """A class stands for the instance of it that is served, or else for a new one."""
         served = self._served.get(declaration_of(cls).name)
@@ -242,7 +156,8 @@ class Host:
         return checked
 
 
-def _name_of(planner: object) -> str:
+def name_of_planner(planner: object) -> str:
+    """What the journal calls a planner that is given by name, as a class or as an instance."""
     if isinstance(planner, str):
         return planner.lower()
     return f"{getattr(planner, '__name__', type(planner).__name__)}()"

@@ -15,7 +15,7 @@ from goalward._declarations.family import descendants
 from goalward._declarations.targets import find_target, starting_inputs
 from goalward._declarations.type_names import flag_key
 from goalward._engine.agent_tools import GoalArguments
-from goalward._engine.host import Host, _name_of
+from goalward._engine.host import Host, name_of_planner
 from goalward._engine.snapshot import Run
 from goalward._kernel.events import Data
 from goalward._platform.checking import check_one
@@ -53,7 +53,7 @@ class Chart:
         return {
             "name": blueprint.name,
             "description": blueprint.description,
-            "planner": _name_of(declaration_of(self._agent).planner),
+            "planner": name_of_planner(declaration_of(self._agent).planner),
             **graph_of(blueprint, {name: why for name, why in reasons.items() if why}),
             "findings": [asdict(finding) | {"about": [*finding.about]} for finding in findings],
             "goals": {goal: self._starts_from(goal) for goal in blueprint.goals.steps},

@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 
 from pydantic_core import from_json, to_json
 
-from goalward._engine.host import BoundAgent, EventsView, Host
+from goalward._engine.audience import EventsView
+from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.remote.interface import Engine
 from goalward._engine.remote.messages import Change, Heading, Progress

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.codec import BadValue
-from goalward._engine.host import EventsView, Host
+from goalward._engine.audience import EventsView
+from goalward._engine.host import Host
 from goalward._engine.jobs import work_within
 from goalward._engine.remote.charter import charter_of, digest_of
 from goalward._engine.remote.interface import Refused
