@@ -26,8 +26,9 @@ from goalward._declarations.vocabulary import (
 )
 from goalward._engine.snapshot import Question, Run
 from goalward._kernel.events import Event
+from goalward._platform.blocking import run
 from goalward._platform.exports import Export
-from goalward._platform.platform import Platform, run
+from goalward._platform.platform import Platform
 from goalward._registry.hooks import hookimpl
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup

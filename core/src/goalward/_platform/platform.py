@@ -1,18 +1,14 @@
 """The one object through which a program runs agents."""
 
-import asyncio
-import inspect
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any, Self, TypeVar, overload
 
-from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm
 
 from goalward._declarations.compiler import blueprint_of
-from goalward._declarations.errors import GoalwardError, NotFound, suggest
+from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.host import BoundAgent, Host
@@ -22,8 +18,15 @@ from goalward._engine.runner import Runner
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Question, Run
 from goalward._engine.store import Selection, Summary
-from goalward._kernel.events import ID_SEPARATOR, Data, Event, root_of
+from goalward._kernel.events import Data, Event, root_of
 from goalward._platform.addressing import addressed
+from goalward._platform.arguments import (
+    budget_data,
+    caller_data,
+    check_page,
+    checked_budget,
+    checked_id,
+)
 from goalward._platform.checking import check_agent
 from goalward._platform.engines import open_runner
 from goalward._platform.exports import Export, exports_of
@@ -38,11 +41,6 @@ from goalward._tools.groups import ToolGroup
 from goalward.planning import Plan
 
 _T = TypeVar("_T")
-
-_RUN_OPTIONS = ("planner", "budget", "caller", "id")
-_LONGEST_ID = 200
-_LARGEST_COUNT = 10**12
-_NO_LIMITS = Budget()
 
 
 class Platform:
@@ -159,14 +157,14 @@ class Platform:
         """Set a run going, and return once it is recorded."""
         bound, data = self._opening(agent, inputs, goal, planner)
         data |= {
-            "budget": _budget_data(budget or self._host.settings.core.budget),
-            "caller": _as_json(caller),
+            "budget": budget_data(budget or self._host.settings.core.budget),
+            "caller": caller_data(caller),
             "models": self._host.models.roles,
         }
         refuse_secrets(self._host, data, "An input")
         if self._host.carriers:
             data = self._host.with_carried(data)
-        return await self._runner.start(None if id is None else _checked(id), bound, data)
+        return await self._runner.start(None if id is None else checked_id(id), bound, data)
 
     async def wait(self, id: str) -> Run[Any]:
         """A run, once it can go no further."""
@@ -187,7 +185,7 @@ class Platform:
         self, id: str, *inputs: object, budget: Budget | None = None, wait: bool = True
     ) -> Run[Any]:
         """Go on with a run that is stuck, failed or over budget, or whose process died."""
-        await self._runner.resume(id, inputs, budget and _checked_budget(budget))
+        await self._runner.resume(id, inputs, budget and checked_budget(budget))
         return await (self.wait if wait else self.get)(id)
 
     async def cancel(self, id: str) -> Run[Any]:
@@ -219,8 +217,7 @@ class Platform:
         limit: int | None = None,
     ) -> list[Summary]:
         """A page of the root runs, newest first. It is quick, as it reads no journal."""
-        if not 0 <= min(offset, limit or 0) <= max(offset, limit or 0) <= _LARGEST_COUNT:
-            raise GoalwardError(f"offset and limit are whole numbers from 0 to {_LARGEST_COUNT}.")
+        check_page(offset, limit)
         wanted = Status(status.upper()) if status else None
         return await self._runner.summaries(Selection(wanted, agent, prefix, offset, limit))
 
@@ -263,67 +260,3 @@ class Platform:
         agent, goal = addressed(self._host, agent, goal)
         bound = self._host.bind(agent, planner, is_root=True)
         return bound, opening(bound, goal, input_records(bound.blueprint, inputs))
-
-
-@overload
-def run(agent: object, *inputs: object, goal: str | None = None, **options: Any) -> Run[Any]: ...
-@overload
-def run(agent: object, *inputs: object, goal: TypeForm[_T], **options: Any) -> Run[_T]: ...
-def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run[Any]:
-    """Run an agent from code that isn't async. It takes `Platform`'s options too."""
-    own = {name: options.pop(name) for name in _RUN_OPTIONS if name in options}
-
-    known = inspect.signature(Platform).parameters
-    for name in options.keys() - known.keys():
-        raise GoalwardError(
-            f"goalward.run has no option {name}. {suggest(name, [*known, *_RUN_OPTIONS])}"
-        )
-
-    async def once() -> Run[Any]:
-        async with Platform(**options) as platform:
-            finished: Run[Any] = await platform.run(agent, *inputs, goal=goal, **own)
-            return finished
-
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        raise GoalwardError(
-            "goalward.run can't be used inside an event loop. There, write "
-            "`async with Platform() as platform: await platform.run(…)`."
-        )
-    return asyncio.run(once())
-
-
-def _checked_budget(budget: object) -> Budget:
-    if not isinstance(budget, Budget):
-        raise GoalwardError(
-            f"A budget is a Budget, such as Budget(actions=20), not {budget!r:.60}."
-        )
-    return budget
-
-
-def _budget_data(budget: Budget) -> Data | None:
-    return None if budget == _NO_LIMITS else asdict(_checked_budget(budget))
-
-
-def _checked(id: str) -> str:
-    if (
-        not (isinstance(id, str) and 0 < len(id) <= _LONGEST_ID and id.isprintable())
-        or ID_SEPARATOR in id
-    ):
-        raise GoalwardError(
-            f"{id!r:.60} can't be a run's id. Use 1 to {_LONGEST_ID} printable characters, "
-            f"other than {ID_SEPARATOR}."
-        )
-    return id
-
-
-def _as_json(caller: Any) -> Any:
-    try:
-        return None if caller is None else to_jsonable_python(caller)
-    except ValueError:
-        raise GoalwardError(
-            f"The caller is kept as JSON, which this {type(caller).__name__} is not. Pass an id."
-        ) from None
