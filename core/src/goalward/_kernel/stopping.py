@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from goalward._declarations.vocabulary import Status
-from goalward._kernel.dead_ends import dead_end, describe_setback
+from goalward._kernel.dead_ends import dead_end
 from goalward._kernel.events import Data
+from goalward._kernel.prospects import describe_setback
 from goalward._kernel.state import Ending, RunState, Setup, TreeState
 
 
