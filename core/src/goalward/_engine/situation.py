@@ -1,47 +1,40 @@
 """The `Situation` that a planner is shown: a lazy view of one state of a run."""
 
 from collections.abc import Iterable, Sequence
-from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 from goalward._ai.client import REQUESTS_A_TURN
-from goalward._declarations.blueprint import Action, Call
 from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import DefinitionError, NotFound, suggest
 from goalward._declarations.interfaces import Ai
 from goalward._declarations.options import Claim, Options
 from goalward._declarations.outline import Outline, outline_of
 from goalward._declarations.type_names import flag_key, is_flag_key
-from goalward._engine.arguments import arguments_for, newest
+from goalward._engine.arguments import newest
 from goalward._engine.context import model_client
 from goalward._engine.decisions import handed_values
 from goalward._engine.history import History, entries
 from goalward._engine.host import BoundAgent
+from goalward._engine.problems import problem_of
 from goalward._engine.scope import Scope
+from goalward._engine.step_views import view_of
 from goalward._kernel.board import ids_in
-from goalward._kernel.encoding import encode_problem
 from goalward._kernel.preconditions import (
     bind,
-    has_news,
     holds,
     inputs_or_obstacle,
     is_left_out,
-    last_start,
     reaching,
-    runs_left,
     seeing,
     supposing,
     verdict,
 )
-from goalward._kernel.revisions import made_stale, replaced_by
 from goalward._kernel.scheduling import must_wait
-from goalward._kernel.state import RunState, evolve
+from goalward._kernel.state import RunState
 from goalward.planning import Entry, Outcome, Plan, Problem, Situation, Step
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
-
-_OPENINGS_KEPT = 64
 
 
 class RunSituation(Situation):
@@ -65,7 +58,7 @@ class RunSituation(Situation):
         run, setup = self._run, self._setup
         busy = {*(request.step for request in run.queue), *(a.step for a in run.attempts.values())}
         return [
-            self._view(step)
+            view_of(run, self._agent, step)
             for name, step in self._blueprint.steps.items()
             if name not in busy
             and not (busy and must_wait(run, setup, step, ahead=run.queue))
@@ -178,40 +171,7 @@ class RunSituation(Situation):
                 target._replace(steps=(name,)) if name in target.steps else type(target)((name,))
             )
         supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
-        if supposed:
-            run = self._once_run(supposed)
-        if not self._is_opening():
-            return encode_problem(run, self._setup, target, supposed, self._cost)
-        # Runs of one agent mostly start alike, and then share a problem and so a planner's work.
-        known, key = self._agent.opening_problems, (target, supposed, frozenset(run.board.fresh))
-        if key not in known:
-            if len(known) >= _OPENINGS_KEPT:
-                known.clear()
-            known[key] = encode_problem(run, self._setup, target, supposed, self._cost)
-        return known[key]
-
-    def _once_run(self, steps: tuple[str, ...]) -> RunState:
-        """The run with some steps under way, less the values that they are sure to make stale.
-
-        A problem foresees only the revisions that hold on every route, but these inputs are known.
-        """
-        blueprint, board = self._blueprint, self._run.board
-        run, replaced = supposing(self._run, blueprint, steps), set[str]()
-        for attempt in (attempt for attempt in run.attempts.values() if not attempt.id):
-            step = blueprint.steps[attempt.step]
-            ways = [
-                replaced_by(board, blueprint, step, attempt.inputs, branch.products)
-                for branch in step.branches
-            ]
-            replaced |= set.intersection(*ways) if ways else set()
-        return evolve(run, board=board.retiring((), made_stale(board, replaced)))
-
-    def _is_opening(self) -> bool:
-        """Whether the problem depends on nothing but which kinds of input the run has."""
-        run, blueprint = self._run, self._blueprint
-        if run.turn or run.attempts or run.queue or run.verdicts:
-            return False
-        return blueprint.watched.isdisjoint(run.board.fresh) and not blueprint.has_inputless_tests
+        return problem_of(run, self._agent, target, supposed)
 
     def _claim(self, condition: str) -> Claim:
         claim, blueprint = Claim.parse(condition), self._blueprint
@@ -236,41 +196,7 @@ class RunSituation(Situation):
     def _views(self, names: Iterable[str]) -> list[Step]:
         steps = self._blueprint.steps
         known = [name for name in names if name in steps]
-        views = {name: self._view(steps[name]) for name in dict.fromkeys(known)}
+        views = {
+            name: view_of(self._run, self._agent, steps[name]) for name in dict.fromkeys(known)
+        }
         return [views[name] for name in known]
-
-    def _view(self, step: Action) -> Step:
-        value, is_goal = (
-            self._amount(step.value, step, "value"),
-            step.name in self._run.target.steps,
-        )
-        left = runs_left(self._run, step)
-        brief = (True, self._spent_brief(step)) if step.brief else (False, None)
-        return Step(step.name, step.description, self._cost(step), value, is_goal, left, *brief)
-
-    def _spent_brief(self, step: Action) -> str | None:
-        run, last = self._run, last_start(self._run, step)
-        if last is None or step.brief is None:
-            return None
-        for id in last.inputs.get(step.brief.parameter, ()):
-            brief = run.board.values[id]
-            inputs = bind(step.call.needs, run.board, [brief])
-            if inputs and not has_news(run, step, inputs):
-                return str(brief.record["data"]["content"])
-        return None
-
-    def _cost(self, step: Action) -> float:
-        if (cost := self._amount(step.cost, step, "cost")) < 0:
-            raise DefinitionError(f"The cost of {step.name} came to {cost}. It can't be negative.")
-        return cost
-
-    def _amount(self, amount: float | Call, step: Action, what: str) -> float:
-        if not isinstance(amount, Call):
-            return amount
-        if (inputs := bind(amount.needs, self._run.board)) is None:
-            return 0
-        arguments = arguments_for(amount, inputs, self._run.board, self._blueprint.types)
-        number = amount.function(*[self._agent.instance] * amount.takes_self, **arguments)
-        if not hasattr(number, "__float__") or not isfinite(number):
-            raise DefinitionError(f"The {what} of {step.name} came to {number!r}. Return a number.")
-        return float(number)
