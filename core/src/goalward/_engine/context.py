@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -71,7 +72,7 @@ def model_client(
             # An action may pass one of its own inputs, whose tools it has already.
             if not any(source is given for given in inputs.values()):
                 tools += [agent_as_tool(scope, source)] if is_agent(source) else tools_of(source)
-        return tools
+        return [_within(scope, tool) for tool in tools]
 
     core, model = host.settings.core, options.model if model is None else model
     return ModelClient(host.models, model, scope, gather_tools, core.prices, core.backoff, requests)
@@ -235,7 +236,11 @@ class _GroupTools:
             raise NotFound(
                 f"The tool group {self._group} has no tool {name}. {suggest(name, tools)}"
             )
-        return await call_directly(self._scope, tools[name], arguments)
+        return await call_directly(self._scope, _within(self._scope, tools[name]), arguments)
+
+
+def _within(scope: Scope, tool: Tool) -> Tool:
+    return replace(tool, context_of=partial(CallContext, scope))
 
 
 def _record_of(value: object, form: Any, types: TypeNames, label: str) -> Data:

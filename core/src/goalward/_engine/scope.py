@@ -9,7 +9,6 @@ from json import dumps
 from typing import Any
 
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.interfaces import Context
 from goalward._engine.ledger import Ledger
 from goalward._engine.secrecy import screened_call
 from goalward._engine.transcripts import JournalTranscript
@@ -101,12 +100,6 @@ class Scope:
         """Stop or resume counting a call that is `working`, while it waits for a person."""
         self._busy += -1 if is_resting else 1
         self._consider_suspending(_GRACE_SECONDS)
-
-    def context_of(self, key: str) -> Context:
-        """The context of a tool call."""
-        from goalward._engine.context import CallContext
-
-        return CallContext(self, key)
 
     async def block(self, cause: str, refusal: str | None = None, *, alone: bool = False) -> None:
         """Wait for news of a question or a paused child, or for a larger budget."""

@@ -64,7 +64,7 @@ async def _outcome(
         message = f"Call {tool.name} with {to_json(arguments).decode()}?"
         if tool.confirm and not await recorder.approve(key, message, arguments):
             raise ToolFailed(f"A person refused this call to {tool.name}.")
-        with nullcontext() if tool.delegates else recorder.working(), _in_call(recorder, key):
+        with nullcontext() if tool.delegates else recorder.working(), _in_call(tool, key):
             result = await run()
         return {"result": _as_json(tool, result)}, None
     except Exception as error:
@@ -86,8 +86,8 @@ async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any
 
 
 @contextmanager
-def _in_call(recorder: Recorder, key: str) -> Iterator[None]:
-    token = CALL_CONTEXT.set(partial(recorder.context_of, key))
+def _in_call(tool: Tool, key: str) -> Iterator[None]:
+    token = CALL_CONTEXT.set(partial(tool.context_of, key) if tool.context_of else None)
     try:
         yield
     finally:

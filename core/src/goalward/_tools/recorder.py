@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from goalward._declarations.interfaces import Context
 from goalward._kernel.events import Data, Kind
 
 
@@ -44,9 +43,6 @@ class Recorder(Protocol):
 
     async def approve(self, key: str, message: str, values: Data) -> bool:
         """A person's answer. Until there is one, the action is suspended."""
-
-    def context_of(self, key: str) -> Context:
-        """The context of a tool call, for use while that call is `working`."""
 
     async def admit_model_call(self) -> None:
         """Return if the budget allows a model call. If not, the action is suspended."""

@@ -32,6 +32,7 @@ class Tool:
     """`prepare` checks JSON arguments, and gives the call to make with them.
 
     `owner` tells it from another of the same name. One that `delegates` starts a child run.
+    Within a run, `context_of` gives the context of the call with some key.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Tool:
     confirm: bool = False
     delegates: bool = False
     max_chars: int | None = None
+    context_of: Callable[[str], Context] | None = None
 
 
 def tools_of(source: object, owner: str = "") -> list[Tool]:
