@@ -8,7 +8,8 @@ from typing import ClassVar
 from goalward import NoPlan
 from goalward.planning import Decision, Finish, GiveUp, Outline, Plan, Situation, Start, Step, Wait
 from goalward_goap import Goap
-from goalward_patterns._faults import listed, misnamed, require
+from goalward_patterns._faults import misnamed, require
+from goalward_patterns._words import listed
 
 
 @dataclass(frozen=True, kw_only=True)

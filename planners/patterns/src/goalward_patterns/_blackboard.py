@@ -6,10 +6,11 @@ from typing import ClassVar, Literal
 
 from goalward import DefinitionError
 from goalward.planning import Decision, Finish, GiveUp, Situation, Start, Step, Wait
-from goalward_patterns._faults import listed, require
+from goalward_patterns._faults import require
 from goalward_patterns._news import halt_at_the_limit, has_news
 from goalward_patterns._stage import Pattern, Stage
 from goalward_patterns._wiring import in_order
+from goalward_patterns._words import listed
 
 _RULES = {
     "declared": "was declared first",

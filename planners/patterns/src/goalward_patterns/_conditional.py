@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from goalward.planning import Decision, Outline
-from goalward_patterns._faults import listed, misnamed, require_name
+from goalward_patterns._faults import misnamed, require_name
 from goalward_patterns._frame import Frame
 from goalward_patterns._stage import Halt, Pattern, Stage
 from goalward_patterns._wiring import downstream, in_order, upstream
+from goalward_patterns._words import listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,7 @@ class Conditional(Pattern):
             passed_by = {*branches, self.default or ""}.difference(chosen)
             stage.hide(entry.id for entry in stage.blackboard if entry.step in passed_by)
         taken, reason = stage.notes["taken"], stage.notes["reason"]
-        if any(step.name in taken for step in stage.situation.running):
+        if any(name in taken for name in stage.running):
             return stage.wait("a branch is under way")
         if due := [name for name in taken if name not in stage.returns]:
             for name in due:
@@ -57,9 +58,8 @@ class Conditional(Pattern):
             held = (f"{name} ({listed(pre[name])})" for name in taken)
             return taken, f"The conditions hold for {listed(held)}."
         if self.default:
-            return [
-                self.default
-            ], f"No branch's conditions hold, and the default is {self.default}."
+            reason = f"No branch's conditions hold, and the default is {self.default}."
+            return [self.default], reason
         return [], "No branch's conditions hold, and there is no default."
 
 

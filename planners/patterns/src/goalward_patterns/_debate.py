@@ -6,10 +6,10 @@ from typing import Any
 
 from goalward.planning import Decision, Entry, Finish, Outline
 from goalward_patterns import _faults as faults
-from goalward_patterns._faults import counted, listed
 from goalward_patterns._frame import Frame
 from goalward_patterns._stage import Halt, Pattern, Stage
 from goalward_patterns._wiring import actions_of, gathered, gives_of, in_order, taken_singly
+from goalward_patterns._words import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)

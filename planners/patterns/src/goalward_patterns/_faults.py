@@ -1,4 +1,4 @@
-"""The faults of set-up that several patterns share, and the words for them."""
+"""The faults of set-up that several patterns share."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,21 +7,7 @@ from difflib import get_close_matches
 from goalward import DefinitionError
 from goalward.planning import Outline
 from goalward_patterns._wiring import gives_of, reads_of
-
-_NAMES_SHOWN = 6
-
-
-def listed(names: Iterable[str], conjunction: str = "and") -> str:
-    """`a, b and c`."""
-    words = list(names)
-    if len(words) > _NAMES_SHOWN:
-        words[_NAMES_SHOWN - 1 :] = [f"{len(words) - _NAMES_SHOWN + 1} more"]
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 round`, `2 rounds`."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+from goalward_patterns._words import listed
 
 
 def require(is_right: bool, option: str, value: object, expected: str) -> None:

@@ -34,7 +34,7 @@ class Frame:
     def prepare(self, pattern: str) -> Decision | None:
         """The next step that comes before the pattern, if any."""
         stage = self._stage
-        running = [step.name for step in stage.situation.running]
+        running = stage.running
         if any(name in self._members for name in (*stage.returns, *running)):
             return None
         if running:
@@ -56,7 +56,7 @@ class Frame:
         Its `rivals` are given only to `All`.
         """
         stage, goals = self._stage, self._stage.outline.goals
-        running = {step.name for step in stage.situation.running}
+        running = set(stage.running)
         if not running.issubset(self._members):
             return stage.wait(reason)
         reached = [goal.name for goal in stage.situation.reached]

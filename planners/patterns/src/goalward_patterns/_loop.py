@@ -8,10 +8,17 @@ from typing import Any
 from goalward import DefinitionError
 from goalward.planning import Decision, Entry, Outline
 from goalward_patterns import _faults as faults
-from goalward_patterns._faults import counted, listed
 from goalward_patterns._frame import Frame
 from goalward_patterns._stage import Halt, Pattern, Stage
-from goalward_patterns._wiring import actions_of, gives_of, goal_conditions, reads_of, taken_singly
+from goalward_patterns._wiring import (
+    actions_of,
+    gives_of,
+    goal_conditions,
+    name_in,
+    reads_of,
+    taken_singly,
+)
+from goalward_patterns._words import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +68,7 @@ class Loop(Pattern):
             name = getattr(self.best, "__name__", self.best)
             yield f"best= is {name}, which none of {listed(members)} returns."
         for step in (step for name, step in outline.steps.items() if name not in members):
-            for claim in (claim for claim in step.pre if claim.split()[-1] in outline.flags):
+            for claim in (claim for claim in step.pre if name_in(claim) in outline.flags):
                 if made & reads_of(outline, claim) and claim not in self._until(outline):
                     yield (
                         f"{step.name} needs the flag {claim}, which would describe the last "
@@ -157,7 +164,7 @@ class Loop(Pattern):
 def _is_tested(stage: Stage, until: list[str], members: list[str]) -> bool:
     """A flag is false at first, which says nothing until a step that bears on it has run."""
     given = gives_of(stage.outline, (name for name in members if name in stage.returns))
-    flags = (claim for claim in until if claim.split()[-1] in stage.outline.flags)
+    flags = (claim for claim in until if name_in(claim) in stage.outline.flags)
     return bool(until) and all(given & reads_of(stage.outline, flag) for flag in flags)
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from goalward_patterns._faults import listed
 from goalward_patterns._stage import Halt, Stage
+from goalward_patterns._words import listed
 
 
 def has_news(stage: Stage, step: str) -> bool:

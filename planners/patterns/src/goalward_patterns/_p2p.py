@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from goalward.planning import Decision, Outline
 from goalward_patterns import _faults as faults
-from goalward_patterns._faults import listed
 from goalward_patterns._frame import Frame
 from goalward_patterns._news import halt_at_the_limit, has_news
 from goalward_patterns._stage import Pattern, Stage
 from goalward_patterns._wiring import actions_of, downstream, goal_conditions
+from goalward_patterns._words import listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ class P2p(Pattern):
 
     def _go_on(self, stage: Stage, peers: list[str]) -> Decision | None:
         """Wake some peers, or note why it is over."""
-        outline, running = stage.outline, [step.name for step in stage.situation.running]
+        outline, running = stage.outline, stage.running
         until = [self.until] if self.until else goal_conditions(outline, peers)
         if until and not stage.returns.keys().isdisjoint(peers) and stage.holds(*until):
             if running:

@@ -4,9 +4,10 @@ from collections import abc
 from dataclasses import dataclass
 
 from goalward.planning import Decision, Finish, Outline
-from goalward_patterns._faults import listed, misnamed, require_names
+from goalward_patterns._faults import misnamed, require_names
 from goalward_patterns._stage import Pattern, Stage
 from goalward_patterns._wiring import in_order
+from goalward_patterns._words import listed
 
 
 @dataclass(frozen=True)

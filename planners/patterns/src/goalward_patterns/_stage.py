@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from goalward.planning import Decision, Entry, GiveUp, Outcome, Situation, Start, Wait
-from goalward_patterns._wiring import downstream
+from goalward_patterns._wiring import downstream, name_in
 
 
 class Halt(Exception):
@@ -35,6 +35,11 @@ class Stage:
             if outcome.status in ("done", "empty") and position not in self._outdated:
                 self.returns.setdefault(outcome.step, []).append(outcome)
 
+    @property
+    def running(self) -> list[str]:
+        """The name of the step of each attempt that is under way."""
+        return [step.name for step in self.situation.running]
+
     def hide(self, ids: Iterable[str]) -> None:
         """Keep some values from all later conditions and steps."""
         if new := {entry.id for entry in self.blackboard}.intersection(ids):
@@ -47,7 +52,7 @@ class Stage:
         for claim in claims:
             if not self.situation.holds(claim):
                 if error := self.situation.error_of(claim):
-                    raise Halt(f"The condition {claim.split()[-1]} couldn't be tested: {error}")
+                    raise Halt(f"The condition {name_in(claim)} couldn't be tested: {error}")
                 return False
         return True
 
@@ -94,7 +99,7 @@ class Stage:
         overtaken = downstream(self.outline, readers) | readers
         outdated = [at for at, outcome in enumerate(history) if outcome.step in overtaken]
         self.notes, self._outdated = {}, self._outdated.union(outdated)
-        self.upset = sorted({step.name for step in self.situation.running} & overtaken)
+        self.upset = sorted(overtaken.intersection(self.running))
         self.hide(entry.id for position in outdated for entry in history[position].results)
 
 

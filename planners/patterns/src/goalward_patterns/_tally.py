@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from goalward_patterns._faults import listed
+from goalward_patterns._words import listed
 
 
 class Side(NamedTuple):

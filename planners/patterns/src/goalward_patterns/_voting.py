@@ -9,11 +9,11 @@ from typing import Any
 from goalward import DefinitionError
 from goalward.planning import Decision, Outcome, Outline
 from goalward_patterns import _faults as faults
-from goalward_patterns._faults import counted, listed
 from goalward_patterns._frame import Frame
 from goalward_patterns._stage import Halt, Pattern, Stage
 from goalward_patterns._tally import Tally
 from goalward_patterns._wiring import actions_of, taken_singly
+from goalward_patterns._words import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +94,7 @@ class Voting(Pattern):
     def _poll(self, stage: Stage, voters: list[str], votes: dict[str, Outcome]) -> Decision | None:
         """Start the voters, or wait for them, until the outcome can't change."""
         situation, quorum = stage.situation, self.quorum or len(voters) // 2 + 1
-        running = [step.name for step in situation.running if step.name in voters]
+        running = [name for name in stage.running if name in voters]
         sees = [entry for entry in stage.blackboard if entry.step not in voters]
         idle = (name for name in voters if name not in (*stage.returns, *stage.left_out, *running))
         due = [name for name in idle if not situation.seeing(sees).obstacle(name, again=True)]

@@ -41,9 +41,14 @@ def actions_of(outline: Outline) -> list[str]:
     return [name for name in in_order(outline) if not outline.steps[name].is_goal]
 
 
+def name_in(claim: str) -> str:
+    """The condition or flag that `"name"` or `"not name"` is about."""
+    return claim.rsplit(maxsplit=1)[-1]
+
+
 def reads_of(outline: Outline, claim: str) -> frozenset[str]:
     """The keys that `"name"` or `"not name"` depends on."""
-    name = claim.rsplit(maxsplit=1)[-1]
+    name = name_in(claim)
     return outline.conditions.get(name) or outline.flags[name]
 
 
