@@ -114,4 +114,4 @@ def test_settings_load(page, block, tmp_path):
     file = tmp_path / "goalward.toml"
     file.write_text(block.text, "utf-8")
 
-    assert Settings(file).core.concurrency >= 1
+    assert Settings(file)._core.concurrency >= 1

@@ -77,7 +77,7 @@ def test_every_status_has_its_exit_code():
 
 
 def test_every_setting():
-    core = goalward.Settings({}).core
+    core = goalward.Settings({})._core
     budget = [field.name for field in dataclasses.fields(core.budget)]
     settings = [*type(core).model_fields, *type(core.plugins).model_fields, *budget]
 

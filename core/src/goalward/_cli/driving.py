@@ -35,7 +35,7 @@ class Session:
         self.platform_stays_open = False
         self._seen = 0
         self._has_workers = False
-        self._is_kept = platform._host.settings.core.store != MEMORY
+        self._is_kept = platform._host.settings.store != MEMORY
 
     def drive(self, begin: Callable[[], Awaitable[object]]) -> int:
         """Call `begin`, which sets `id`, and see the run through. Gives the exit code."""
@@ -125,7 +125,7 @@ class Session:
         try:
             self.platform._host.agent(run.agent)
         except NotFound:
-            given = self.hints.targets or self.platform._host.settings.core.targets
+            given = self.hints.targets or self.platform._host.settings._core.targets
             where = f"is not in {', '.join(given)}" if given else "is needed, and no target is set"
             raise NotFound(
                 f"The code of {run.agent} {where}. Pass --target with the file or module that "

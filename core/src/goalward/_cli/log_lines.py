@@ -52,12 +52,12 @@ def start_logging(ctx: typer.Context) -> None:
     settings = None
     with suppress(GoalwardError):  # The command itself reports it, if it reads the settings.
         settings = Settings()
-    chosen = {name: settings and getattr(settings.core, name) for name in _CHOICES}
+    chosen = {name: settings and getattr(settings._core, name) for name in _CHOICES}
     chosen |= ctx.meta.get(_CHOSEN, {})
     if any(chosen.values()):
         level = logging.getLevelNamesMapping()[(chosen["log_level"] or "info").upper()]
         is_json = chosen["log_format"] == "json"
-        secrets = settings.secrets if settings else Secrets()
+        secrets = settings._secrets if settings else Secrets()
         ctx.find_root().with_resource(_logging(level, is_json, secrets))
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
@@ -45,6 +45,11 @@ def say(text: str) -> None:
         _write(text, sys.stderr)
 
 
+def can_show(text: str, stream: TextIO) -> bool:
+    """Whether the text would be printed as it is, with nothing spelt out."""
+    return _printable(text, stream) == text
+
+
 def located(error: BaseException) -> str:
     """An error of the user's code in a line, with its file and line number."""
     if isinstance(error, SyntaxError):
@@ -72,24 +77,11 @@ class Output:
         elif text is not None:
             _write(text, self._stdout)
 
-    def json_lines(self, lines: Iterable[str]) -> None:
-        """Print JSON as it is, in UTF-8. A terminal gets escapes for what it can't be shown."""
-        for line in lines:
-            is_unsafe = self._stdout.isatty() and not self.can_show(line)
-            self._stdout.buffer.write(
-                f"{json.dumps(json.loads(line)) if is_unsafe else line}\n".encode()
-            )
-        self._stdout.flush()
-
     @property
     def is_interactive(self) -> bool:
         """Whether a person is there to be asked: nothing is piped, and no JSON is expected."""
         streams = sys.stdin, self._stdout, sys.stderr
         return not self.as_json and all(stream and stream.isatty() for stream in streams)
-
-    def can_show(self, text: str) -> bool:
-        """Whether the text would be printed as it is, with nothing spelt out."""
-        return _printable(text, self._stdout) == text
 
     def error(self, message: str) -> None:
         """Say why there is no result."""

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from goalward._cli.hints import Hint
-from goalward._cli.output import EXIT_CODES, Output, say
+from goalward._cli.output import EXIT_CODES, Output, can_show, say
 from goalward._declarations.vocabulary import Status
 from goalward._engine.snapshot import Run
 from goalward._kernel.events import Data
@@ -55,4 +55,4 @@ def _as_text(result: object, data: Any, output: Output) -> str:
         return str(result)
     readable = json.dumps(data, indent=2, ensure_ascii=False)
     # Only JSON's own escapes keep it valid.
-    return readable if output.can_show(readable) else json.dumps(data, indent=2)
+    return readable if can_show(readable, output.stream) else json.dumps(data, indent=2)

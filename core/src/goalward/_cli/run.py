@@ -33,7 +33,7 @@ def run(
 
         where = stored.store_in_use(store)
         platform = loaded.platform(models, where)
-        budget = read_budget(limits, platform._host.settings.core.budget)
+        budget = read_budget(limits, platform._host.settings._core.budget)
         session = Session(platform, Hints([target], models, store), output)
 
         async def begin() -> None:

@@ -41,7 +41,7 @@ def store_in_use(store: str | None) -> str:
     """What `--store` says, or else the settings, or else the default."""
     if store == "":
         raise GoalwardError("--store is empty. Give a path, or :memory: to keep no runs.")
-    return store or Settings().core.store or DEFAULT_STORE
+    return store or Settings().store or DEFAULT_STORE
 
 
 def prepare_default_store() -> None:
@@ -96,7 +96,7 @@ def load_targets(
     targets: list[str] | None, *, to_serve: bool = False
 ) -> tuple[list[object], list[ToolGroup]]:
     """The agents and tool groups of `--target`, or else of the `targets` setting."""
-    loaded = [load(target) for target in targets or Settings().core.targets]
+    loaded = [load(target) for target in targets or Settings()._core.targets]
     return agents_and_groups(loaded, to_serve=to_serve)
 
 
@@ -122,7 +122,7 @@ async def find_run(platform: Platform, prefix: str) -> str:
         with suppress(NotFound):  # An engine's lists may lag.
             await platform.get(start)
             return prefix
-        store = platform._host.redact(str(platform._host.settings.core.store))
+        store = platform._host.redact(str(platform._host.settings.store))
         raise NotFound(f"There is no run {start} in {store}. `goalward runs` lists them.")
     if len(found) == 1:
         return f"{found[0].id}{separator}{suffix}"

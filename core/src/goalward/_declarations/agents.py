@@ -79,7 +79,7 @@ class Subagent:
         self.agent = agent
         self.name = name or declaration_of(agent).name
         self.goal = goal
-        self.options = read_options(self.name, dict(options), is_goal=False)
+        self._options = read_options(self.name, dict(options), is_goal=False)
 
 
 @overload

@@ -85,10 +85,10 @@ class _Compiler:
             return RunSubagent(subagent.agent, subagent.goal)
 
         needs = tuple(map(self._adopt, starting_inputs(child, target)))
-        returns = union_of(result_forms(child, target, named=not subagent.options.output))
+        returns = union_of(result_forms(child, target, named=not subagent._options.output))
         description = child.description or child.steps[target.steps[0]].description
         call = Call(hand_over, needs, is_async=True)
-        mark = StepMark("action", subagent.options, {})
+        mark = StepMark("action", subagent._options, {})
         step = self._action(subagent.name, description, call, returns, mark)
         return replace(step, subagent=subagent)
 

@@ -60,7 +60,7 @@ class Audience(ABC):
         for name, carrier in self.carriers.items():
             with self._harmless(name):
                 text = to_json(carrier.capture(copy_json(opening)))
-                if any(secret in text for secret in self.settings.secrets.credentials):
+                if any(secret in text for secret in self.settings._secrets.credentials):
                     raise GoalwardError("It captured a secret, which the journal must not hold.")
                 if (kept := from_json(text)) is not None:
                     carried[name] = kept

@@ -74,7 +74,7 @@ def model_client(
                 tools += [agent_as_tool(scope, source)] if is_agent(source) else tools_of(source)
         return [_within(scope, tool) for tool in tools]
 
-    core, model = host.settings.core, options.model if model is None else model
+    core, model = host.settings._core, options.model if model is None else model
     return ModelClient(host.models, model, scope, gather_tools, core.prices, core.backoff, requests)
 
 

@@ -47,8 +47,10 @@ class Host(Audience):
         tool_groups: Iterable[ToolGroup],
     ) -> None:
         super().__init__(settings, registry)
-        roles = {**settings.core.models, **models}
-        self.models = Models(roles, settings.core.providers, lambda n: registry.find("provider", n))
+        roles = {**settings._core.models, **models}
+        self.models = Models(
+            roles, settings._core.providers, lambda n: registry.find("provider", n)
+        )
         self.groups = OpenGroups(self.tool_group)
         self._own_groups = {group.name: group for group in tool_groups}
         self._served: dict[str, object] = {}
@@ -132,7 +134,7 @@ class Host(Audience):
 
     def redact(self, text: str) -> str:
         """The text, without the secrets of the settings and the models."""
-        return self.settings.redact(text, self.models.options())
+        return self.settings._secrets.redact(text, self.models.options())
 
     def _served_instance(self, cls: type) -> object:
         """A class stands for the instance of it that is served, or else for a new one."""
@@ -143,7 +145,7 @@ class Host(Audience):
     def _set_up(self, blueprint: Blueprint) -> Setup:
         reasons = ((n, self.why_unavailable(blueprint, s)) for n, s in blueprint.steps.items())
         unavailable = {name: reason for name, reason in reasons if reason}
-        return Setup(blueprint, unavailable, self.settings.core.concurrency)
+        return Setup(blueprint, unavailable, self.settings._core.concurrency)
 
     @staticmethod
     def _checked(planner: Any) -> Planner:

@@ -37,7 +37,7 @@ class LocalEngine:
 
             self._store = SqliteStore(path)
         else:
-            limit = host.settings.core.runs_in_memory
+            limit = host.settings._core.runs_in_memory
             self._store = MemoryStore(limit, lambda root: casts.pop(root, None))
         self._fleet = Fleet(host, self._store, casts)
 

@@ -106,7 +106,7 @@ class _Performance:
                 scope.note("step_retried", {"attempt": scope.id, "error": described})
                 scope.occurrences.clear()
                 self.unused.clear()
-                await back_off(scope.ledger.host.settings.core.backoff, failures)
+                await back_off(scope.ledger.host.settings._core.backoff, failures)
 
     async def _timed(self) -> Any:
         seconds = self._step.options.timeout

@@ -57,7 +57,9 @@ def screened_call(host: Host, kind: Kind, data: Data) -> tuple[Data, BadValue | 
 
 def screened_report(host: Host, kind: Kind, data: Data) -> tuple[Kind, Data]:
     """The event that ends a job. A planner that would keep a credential has failed."""
-    if kind != "decided" or not (host.settings.secrets.credentials and _found(host, to_json(data))):
+    if kind != "decided" or not (
+        host.settings._secrets.credentials and _found(host, to_json(data))
+    ):
         return kind, data
     kept = [data.get("memo"), data.get("values")]
     if refusal := _refusal(host, kept, "The planner's memo, or a value that it gave,"):
@@ -66,7 +68,7 @@ def screened_report(host: Host, kind: Kind, data: Data) -> tuple[Kind, Data]:
 
 
 def _refusal(host: Host, data: Any, what: str) -> BadValue | None:
-    if not (host.settings.secrets.credentials and _found(host, to_json(data))):
+    if not (host.settings._secrets.credentials and _found(host, to_json(data))):
         return None
     return BadValue(
         f"{what} holds an API key or another secret from the settings, and values are written "
@@ -75,7 +77,7 @@ def _refusal(host: Host, data: Any, what: str) -> BadValue | None:
 
 
 def _found(host: Host, text: bytes) -> list[bytes]:
-    return [secret for secret in host.settings.secrets.credentials if secret in text]
+    return [secret for secret in host.settings._secrets.credentials if secret in text]
 
 
 def _blanked(host: Host, data: Data) -> Data:

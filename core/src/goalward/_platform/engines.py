@@ -11,7 +11,7 @@ MEMORY = ":memory:"
 
 def open_runner(host: Host) -> Runner:
     """Memory for none, SQLite for a path, and a plugin's engine for a URL of its scheme."""
-    store = host.settings.core.store or MEMORY
+    store = host.settings.store or MEMORY
     scheme, is_url, rest = store.partition("://")
     if not is_url:
         return LocalEngine(host, None if store == MEMORY else Path(store))

@@ -66,9 +66,10 @@ class Platform:
             raise GoalwardError(
                 f'models maps roles to models: models={{"default": {models!r:.60}}}.'
             )
-        read = Settings(settings, concurrency=concurrency, store=store and os.fspath(store))
+        given = {"concurrency": concurrency, "store": store and os.fspath(store)}
+        read = Settings(settings, _overrides=given)
         self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
-        read.secrets.note(self._host.models.options())
+        read._secrets.note(self._host.models.options())
         self._open_runner: Runner | None = None
         self._is_closed = False
 
@@ -157,7 +158,7 @@ class Platform:
         """Set a run going, and return once it is recorded."""
         bound, data = self._opening(agent, inputs, goal, planner)
         data |= {
-            "budget": budget_data(budget or self._host.settings.core.budget),
+            "budget": budget_data(budget or self._host.settings._core.budget),
             "caller": caller_data(caller),
             "models": self._host.models.roles,
         }

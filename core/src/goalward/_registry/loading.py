@@ -48,7 +48,7 @@ def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Load
         # Each reading of a distribution's name or version would parse its metadata anew.
         metadata = entry.dist and entry.dist.metadata
         origin = (metadata["Name"], metadata["Version"]) if metadata else (None, None)
-        if _is_admitted(entry.name, origin[0], settings.core.plugins):
+        if _is_admitted(entry.name, origin[0], settings._core.plugins):
             yield _load(entry.name, origin, entry.load, settings)
         else:
             yield Loaded(Plugin(entry.name, origin[0], origin[1], disabled=True))

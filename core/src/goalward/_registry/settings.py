@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
@@ -61,22 +61,37 @@ class Settings:
     """`given` is a mapping shaped like `goalward.toml`, or the path of a file to read instead."""
 
     def __init__(
-        self, given: Mapping[str, Any] | str | os.PathLike[str] | None = None, **overrides: Any
+        self,
+        given: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+        *,
+        _overrides: Mapping[str, Any] | None = None,
     ) -> None:
         is_path = isinstance(given, str | os.PathLike)
         self._file = _read(Path(given) if isinstance(given, str | os.PathLike) else _FILE, is_path)
         self._given = dict(given) if isinstance(given, Mapping) else {}
-        self._given |= {name: value for name, value in overrides.items() if value is not None}
-        self.secrets = Secrets()
+        self._given |= {
+            name: value for name, value in (_overrides or {}).items() if value is not None
+        }
+        self._secrets = Secrets()
         self._refuse_misspellings()
         layers = self._file, _from_environment(CoreSettings, _PREFIX), self._given
         own = [
             {k: v for k, v in layer.items() if k in CoreSettings.model_fields} for layer in layers
         ]
         # With nothing set, there is no need to compile a validator.
-        self.core = (
+        self._core = (
             self._validated(CoreSettings, own, "") if any(own) else CoreSettings.model_construct()
         )
+
+    @property
+    def store(self) -> str | None:
+        """The path or URL of the store, if one is set. A URL may hold a secret."""
+        return self._core.store
+
+    @property
+    def core(self) -> CoreSettings:
+        """Only for `goalward worker`, until it reads `store`."""
+        return self._core
 
     def section(self, name: str, model: type[_M]) -> _M:
         """A plugin's settings, from the table `[name]` and the variables `GOALWARD_NAME__*`."""
@@ -84,12 +99,12 @@ class Settings:
         layers = [self._file.get(name, {}), variables, self._given.get(name, {})]
         return self._validated(model, layers, name)
 
-    def redact(self, text: str, more: Iterable[object] = ()) -> str:
-        """The text, without any secret that the settings, the environment or `more` hold."""
-        return self.secrets.redact(text, more)
+    def redact(self, text: str) -> str:
+        """The text, without any secret that the settings or the environment hold."""
+        return self._secrets.redact(text, ())
 
     def _validated(self, model: type[_M], layers: list[dict[str, Any]], table: str) -> _M:
-        self.secrets.note(layers)
+        self._secrets.note(layers)
         try:
             settings = model.model_validate(_merged(layers))
         except ValidationError as error:
@@ -99,7 +114,7 @@ class Settings:
                 f"The settings are not valid: {self.redact(describe(error))}. "
                 f"Set them {where} goalward.toml, or with {variables}* variables."
             ) from None
-        self.secrets.note(settings)
+        self._secrets.note(settings)
         return settings
 
     def _refuse_misspellings(self) -> None:

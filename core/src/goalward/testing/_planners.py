@@ -74,7 +74,7 @@ def check_planner(
         name, planner = planner, Registry(settings, plugins).find("planner", planner.lower())()
     elif isinstance(planner, type):
         planner = planner()
-    roles = {role: ScriptedModel() for role in settings.core.models} | dict(models or {})
+    roles = {role: ScriptedModel() for role in settings._core.models} | dict(models or {})
     with Contract(f"The planner {name}", timeout, _ENDS) as contract:
         for fault in (faults := _faults_of_shape(planner)):
             contract.breach(_SHAPE, fault)

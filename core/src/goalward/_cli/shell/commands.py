@@ -43,7 +43,7 @@ def start(
 ) -> int:
     """Run the chosen agent, and give the exit code of the run."""
     blueprint, goal = desk.blueprint, goal or desk.goal
-    budget = read_budget(limits, desk.platform._host.settings.core.budget)
+    budget = read_budget(limits, desk.platform._host.settings._core.budget)
     given = inputs_for(blueprint, text, inputs, goal, may_ask=desk.output.is_interactive)
 
     async def begin(session: Session) -> None:

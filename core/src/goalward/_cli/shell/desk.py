@@ -29,7 +29,7 @@ class Desk:
         self.output, self.runner = output, asyncio.Runner()
         self.store = stored.store_in_use(store)
         self.hints = _ShellHints(targets, models, store)
-        loaded = [load(target) for target in targets or Settings().core.targets]
+        loaded = [load(target) for target in targets or Settings()._core.targets]
         self._served, self._groups = stored.agents_and_groups(loaded)
         self._roles = read_roles(models, self._served)
         self.platform = self._new_platform()

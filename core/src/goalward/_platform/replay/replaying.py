@@ -25,7 +25,7 @@ async def first_difference(host: Host, events: list[Event]) -> str | None:
     had = (event.data.get(key, ()) for event in events for key in ("models", "worker_models"))
     roles = {role: NoModel() for each in had for role in each}
     host.models = Models(roles, {}, lambda name: host.registry.find("provider", name))
-    host.listeners, host.settings.core.backoff = [], 0
+    host.listeners, host.settings._core.backoff = [], 0
     try:
         await _Replay(host, Recording(events)).run()
     except Differs as difference:
