@@ -171,6 +171,16 @@ def test_show_needs_no_code(site):
     assert goalward(f"show {id[:4]}~1").stdout.startswith(f"Run {id}~1: COMPLETED\n")
 
 
+def test_show_tells_what_follows_a_resume_after_it():
+    id = as_json("run desk.py:Desk --budget actions=1")["id"]
+    goalward(f"resume {id} -t desk.py --budget actions=9")
+    before, after = goalward(f"show {id}").stdout.split("\n  resumed at ")
+    assert "\n  collect\n    Clerk (goap)\n" in before
+    assert "How much?" not in before
+    assert "\n  collect\n    Clerk (goap)\n" in after
+    assert "How much?" in after
+
+
 def test_the_hint_carries_the_target_model_and_store(site):
     site.install("echo", ECHO)
     site.write("my desk's.py", DESK)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from goalward._cli import options, stored
 from goalward._cli.narration import local_time, narrate, setback
@@ -60,7 +60,7 @@ def report_on(run: Run[Any], is_cut_off: bool) -> Iterator[str]:
         f"cost: {dollars(usage.usd)}" + f" (no price is known for {unpriced})" * bool(unpriced)
     )
     yield ""
-    yield from _Outline(events).lines(run.id, 0)
+    yield from _Outline(events).sections[run.id].lines()
     yield ""
     if run.status is Status.COMPLETED:
         yield f"Result: {_as_json(run._result_as_json())}"
@@ -68,44 +68,72 @@ def report_on(run: Run[Any], is_cut_off: bool) -> Iterator[str]:
         yield run.explain().partition("\n\nSteps so far:")[0].strip()
 
 
+class _Section(NamedTuple):
+    heading: str
+    entries: list["str | _Section"]
+
+    def lines(self, depth: int = 0) -> Iterator[str]:
+        yield "  " * depth + self.heading
+        for entry in self.entries:
+            if isinstance(entry, str):
+                yield "  " * (depth + 1) + " ".join(entry.splitlines())
+            else:
+                yield from entry.lines(depth + 1)
+
+
 class _Outline:
     """Each run's events in order, with what happened inside a step beneath that step."""
 
     def __init__(self, events: list[Event]) -> None:
-        self._under: dict[str, list[str | tuple[str]]] = {}
+        self.sections: dict[str, _Section] = {}
+        self._parents: dict[str, str] = {}
+        self._interrupted: set[str] = set()
         self._askers: dict[str, str] = {}
         for event in events:
             self._add(event)
-
-    def lines(self, key: str, depth: int) -> Iterator[str]:
-        heading, *entries = self._under[key]
-        yield f"{'  ' * depth}{heading}"
-        for entry in entries:
-            if isinstance(entry, str):
-                yield "  " * (depth + 1) + " ".join(entry.splitlines())
-            else:
-                yield from self.lines(entry[0], depth + 1)
 
     def _add(self, event: Event) -> None:
         data = event.data
         place = self._place(event.run_id, data.get("attempt") or data.get("scope"))
         if event.kind == "run_started":
-            self._under[event.run_id] = [f"{data['agent']} ({data['planner']})"]
-            if (parent := data.get("parent")) and parent["run"] in self._under:
-                self._under[self._place(parent["run"], parent["scope"])].append((event.run_id,))
+            parent = data.get("parent") or {}
+            is_nested = parent.get("run") in self.sections
+            above = self._place(parent["run"], parent["scope"]) if is_nested else None
+            self._begin(event.run_id, f"{data['agent']} ({data['planner']})", above)
         elif event.kind == "step_started" and place == event.run_id:
-            key = f"{event.run_id}/{data['attempt']}"
-            self._under[key] = [data["step"]]
-            self._under[place].append((key,))
+            self._begin(f"{event.run_id}/{data['attempt']}", data["step"], place)
             return
+        elif event.kind == "run_resumed":
+            self._interrupt_below(event.run_id)
         elif event.kind == "question_asked":
             self._askers[data["question"]] = place
         elif event.kind == "question_answered":
             place = self._askers[data["question"]]
-        self._under[place] += _told(event)
+        if told := _told(event):
+            self._section(place).entries.extend(told)
+
+    def _begin(self, key: str, heading: str, parent: str | None) -> None:
+        self.sections[key] = _Section(heading, [])
+        if parent is not None:
+            self._parents[key] = parent
+            self._section(parent).entries.append(self.sections[key])
+
+    def _interrupt_below(self, run_id: str) -> None:
+        below = {run_id}
+        for key, parent in self._parents.items():  # Parents come before their children.
+            if parent in below:
+                below.add(key)
+        self._interrupted |= below - {run_id}
+
+    def _section(self, key: str) -> _Section:
+        """A step or child that goes on after a resume gets a new section, below that line."""
+        if key in self._interrupted:
+            self._interrupted.remove(key)
+            self._begin(key, self.sections[key].heading, self._parents[key])
+        return self.sections[key]
 
     def _place(self, run_id: str, attempt: str | None) -> str:
-        return key if (key := f"{run_id}/{attempt}") in self._under else run_id
+        return key if (key := f"{run_id}/{attempt}") in self.sections else run_id
 
 
 def _told(event: Event) -> list[str]:
