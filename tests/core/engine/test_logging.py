@@ -8,7 +8,7 @@ import sys
 import pytest
 import structlog
 
-from goalward import Agent, Ai, Platform, Retry, RunSubagent
+from goalward import Agent, Ai, Context, Platform, Retry, RunSubagent
 from goalward.testing import ScriptedModel
 from tests.core.kit import aim, models, raises, step
 
@@ -62,6 +62,18 @@ async def test_plain_logging_gets_the_lines_of_its_level(platform, caplog):
     ]
     assert f"event='step failed' run='{run.id}' agent='a' step='end'" in caplog.messages[1]
     assert "a value" not in caplog.text
+
+
+async def test_a_field_cannot_replace_the_labels_of_its_line(lines):
+    def note(ctx):
+        ctx.log.bind(agent="007").info("noted", run="x", step=2)
+        return "done"
+
+    async with Platform() as platform:
+        run = await platform.run(Agent("a", [aim("end", [Context], str, note)]))
+    [line] = [line for line in lines if line["event"] == "noted"]
+    assert (line["run"], line["agent"], line["step"]) == (run.id, "a", "end")
+    assert (line["run_"], line["agent_"], line["step_"]) == ("x", "007", 2)
 
 
 async def test_a_model_call_is_logged_without_its_words(lines):

@@ -23,7 +23,7 @@ from goalward._declarations.values import make_record
 from goalward._declarations.vocabulary import Status
 from goalward._engine.agent_tools import agent_as_tool
 from goalward._engine.asking import ask_flat
-from goalward._engine.logs import logger, redacting
+from goalward._engine.logs import guarded_logger
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data, Kind
@@ -100,8 +100,10 @@ class RunContext(Context):
     @property
     def log(self) -> "FilteringBoundLogger":
         """A structlog logger bound to the run, the agent and the step."""
-        log = logger(run=self._scope.run_id, agent=self._scope.run.path[-1], step=self._step)
-        return redacting(log, self._scope.redact)
+        scope = self._scope
+        return guarded_logger(
+            scope.redact, run=scope.run_id, agent=scope.run.path[-1], step=self._step
+        )
 
     @property
     def cancelled(self) -> bool:

@@ -55,15 +55,19 @@ def logger(name: str = "goalward", /, **context: Any) -> "FilteringBoundLogger":
     return bound
 
 
-def redacting(log: "FilteringBoundLogger", redact: Callable[[str], str]) -> "FilteringBoundLogger":
-    """A logger that clears secrets from each line, and from its traceback, before `log` gets it."""
+def guarded_logger(redact: Callable[[str], str], **labels: str) -> "FilteringBoundLogger":
+    """A logger for users' code. It clears secrets from each line and from its traceback.
+
+    A field that has the name of a label gets an underscore after it, so that both are kept.
+    """
     import structlog
 
     steps: list[Any] = [
         structlog.processors.format_exc_info,
         lambda _log, _level, line: cleared(line, redact),
+        lambda _log, _level, line: {f"{k}_" if k in labels else k: v for k, v in line.items()},
     ]
-    outer = structlog.wrap_logger(log, steps, structlog.make_filtering_bound_logger(0))
+    outer = structlog.wrap_logger(logger(**labels), steps, structlog.make_filtering_bound_logger(0))
     bound: FilteringBoundLogger = outer.bind()
     return bound
 
