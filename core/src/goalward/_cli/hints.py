@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 import shlex
 from typing import Any, NamedTuple
 
+from goalward._ai.models import no_model_for
 from goalward._cli.budgets import larger_budget
 from goalward._cli.forms import template
 from goalward._cli.inputs import example_arguments
@@ -13,6 +13,7 @@ from goalward._declarations.blueprint import Blueprint, Need
 from goalward._declarations.targets import starting_inputs
 from goalward._declarations.vocabulary import Status
 from goalward._engine.snapshot import Question, Run
+from goalward._kernel.events import Data
 from goalward._registry.settings import Settings
 
 
@@ -77,26 +78,26 @@ class Hints(NamedTuple):
         return []
 
     def _to_unstick(self, run: Run[Any], blueprint: Blueprint) -> Hint:
-        state, explanation = run._state, run.explain()
+        state = run._state
+        causes = (state.stop or {}).get("causes", [])
         has_goal = bool(state.target.steps) and state.target.steps[0] in blueprint.steps
         needs = starting_inputs(blueprint, state.target) if has_goal else []
         missing = [need for need in needs if need.required and not state.board.matching(need.keys)]
         arguments = example_arguments(missing)
         for role in dict.fromkeys(step.options.model for step in blueprint.steps.values()):
-            if f'no model is set for the role "{role}"' in explanation:
+            if any(no_model_for(role) in cause["text"] for cause in causes):
                 arguments += ["--model", f"{role}=PROVIDER:NAME".removeprefix("default=")]
-        arguments = arguments or example_arguments(_first_cure(explanation, blueprint))
+        arguments = arguments or example_arguments(_first_cure(causes, blueprint))
         advice = "Fill in what is missing" if arguments else "Fix the cause"
         return Hint(f"{advice}, then resume the run:", self.command("resume", run.id, *arguments))
 
 
-def _first_cure(explanation: str, blueprint: Blueprint) -> list[Need]:
-    """The value that an explanation offers first as a way forward, if it offers any."""
-    offer = explanation.partition("\nGive the run ")[2]
-    needs = {str(n): n for step in blueprint.steps.values() for n in blueprint.needs_of(step)}
-    found = ((re.search(rf" {re.escape(name)}[ ,.]", offer), name) for name in needs)
-    places = {name: match.start() for match, name in found if match}
-    return [needs[min(places, key=places.__getitem__)]] if places else []
+def _first_cure(causes: list[Data], blueprint: Blueprint) -> list[Need]:
+    """A value that would be a way forward, if there is one: for a root cause, or the deepest."""
+    curable = [cause for cause in causes if "cure" in cause]
+    ranked = [*(cause for cause in curable if cause["is_root"]), *reversed(curable)]
+    needs = [need for step in blueprint.steps.values() for need in blueprint.needs_of(step)]
+    return [need for cause in ranked for need in needs if need.keys[0] == cause["cure"]][:1]
 
 
 def spell_question(question: Question) -> list[str]:
