@@ -224,6 +224,29 @@ def test_plugins_shows_offers_clashes_and_failures(site):
     assert listed["goap"]["offers"] == {"planner": ["goap"]}
 
 
+def test_plugins_lists_a_name_in_the_settings_that_is_not_installed(site):
+    site.write("goalward.toml", '[plugins]\ndisable = ["elsewhere", "goap"]')
+    assert as_json("plugins")["problems"] == [
+        "disable under [plugins] names elsewhere, which is not installed."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "plugin"), [("ui", "ui"), ("worker", "temporal"), ("serve", "mcp"), ("tools", "mcp")]
+)
+def test_a_command_of_an_absent_plugin_says_how_to_get_it(monkeypatch, name, plugin):
+    monkeypatch.setattr("goalward._registry.loading.entry_points", lambda group: [])
+    ran = goalward(name)
+    assert ran.exit_code == 2
+    assert f"There is no command named {name}. Install the package goalward-{plugin}:" in ran.stderr
+
+
+def test_a_command_of_a_plugin_that_is_kept_out_says_so(site):
+    site.write("goalward.toml", '[plugins]\nallow = ["goap"]')
+    assert "keep the plugin temporal out" in goalward("worker").stderr
+    assert "No such command" in goalward("wroker").stderr
+
+
 def test_the_version_imports_no_plugin(site):
     site.install("slow", PLANNER.format(name="slow"))
     assert goalward("--version").stdout.startswith("goalward 0.")

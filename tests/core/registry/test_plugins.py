@@ -55,6 +55,22 @@ def test_a_plugin_that_is_kept_out_is_not_imported(site, choice):
     assert "acme_slow" not in sys.modules
 
 
+@pytest.mark.parametrize(
+    ("choice", "meant"),
+    [
+        ('disable = ["slwo"]', "slow"),
+        ('disable = ["acme-sloww"]', "acme-slow"),
+        ('allow = ["goap", "slo"]', "slow"),
+    ],
+)
+def test_a_misspelt_name_of_a_plugin_is_refused_before_any_is_imported(site, choice, meant):
+    site.install("slow", PLANNER.format(name="slow"))
+    site.write("goalward.toml", f"[plugins]\n{choice}")
+    with pytest.raises(GoalwardError, match=rf"is not installed\. Did you mean {meant}\?"):
+        run(AGENT)
+    assert "acme_slow" not in sys.modules
+
+
 @pytest.mark.parametrize("names", ["other,two", '["two"]', "two"])
 def test_two_planners_of_one_name_are_an_error_until_one_is_disabled(site, monkeypatch, names):
     site.install("one", PLANNER.format(name="fast"))

@@ -1,6 +1,7 @@
 """The commands: our own, then those that plugins add."""
 
 import sys
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -44,6 +45,15 @@ class _Commands(TyperGroup):
             command.name = cmd_name
         return command
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        why = None
+        if args[0] not in self.commands and args[0] not in self._offered:
+            with suppress(GoalwardError):  # `_offered` has told of a fault in the settings.
+                why = self._registry.why_no_command(args[0])
+        if why:
+            raise GoalwardError(why)
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         """Report wrong arguments, and mistakes in plugins' commands, as our commands do theirs."""
         output = Output(sys.stdout, as_json="--json" in ctx.args)
@@ -57,18 +67,20 @@ class _Commands(TyperGroup):
             raise
 
     @cached_property
+    def _registry(self) -> Registry:
+        return Registry(Settings())
+
+    @cached_property
     def _offered(self) -> dict[str, Any]:
         try:
-            return Registry(Settings()).commands(_as_command, on_error=say)
+            return self._registry.commands(_as_command, on_error=say)
         except GoalwardError as error:
             say(f"Plugins' commands are not available: {error}")
             return {}
 
 
 def _as_command(offered: object) -> Any:
-    if not isinstance(offered, typer.Typer):
-        raise TypeError(f"{offered!r} is not a typer.Typer app.")
-    return add_log_options(typer.main.get_command(offered))
+    return add_log_options(plugins.as_command(offered))
 
 
 app = typer.Typer(

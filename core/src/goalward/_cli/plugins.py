@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
 import typer
 
 from goalward._cli import options
 from goalward._cli.output import command
 from goalward._engine.host import Host
+from goalward._registry.choosing import absent_names
 from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
@@ -18,7 +20,8 @@ def plugins(as_json: options.Json = False) -> None:
     with command(as_json) as output:
         settings = Settings()
         host = Host(settings, Registry(settings), (), {}, ())
-        found, problems = host.registry.plugins, _problems(host)
+        found = host.registry.plugins
+        problems = [*_problems(host), *_unmatched(settings, found)]
         rows = [("KIND", "NAME", "FROM", ""), *_rows(found)]
         widths = [max(len(row[column]) for row in rows) for column in range(4)]
         lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -53,11 +56,20 @@ def _problems(host: Host) -> list[str]:
         except Exception as error:
             reason = host.redact(f"{type(error).__name__}: {error}")
             problems.append(f"The planner {name} of {plugin} failed to load: {reason}")
-    host.registry.commands(_checked_command, on_error=problems.append)
+    host.registry.commands(as_command, on_error=problems.append)
     return problems
 
 
-def _checked_command(offered: object) -> object:
+def _unmatched(settings: Settings, found: list[Plugin]) -> list[str]:
+    installed = (name for plugin in found for name in (plugin.name, plugin.distribution))
+    return [
+        f"{key} under [plugins] names {name}, which is not installed."
+        for key, name in absent_names(settings._core.plugins, installed)
+    ]
+
+
+def as_command(offered: object) -> Any:
+    """The command for what a plugin offers, which has to be a Typer app."""
     if not isinstance(offered, typer.Typer):
         raise TypeError(f"{offered!r} is not a typer.Typer app.")
     return typer.main.get_command(offered)

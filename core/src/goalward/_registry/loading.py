@@ -1,10 +1,9 @@
 """Finds plugins, and loads each one whole or not at all."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import pluggy
@@ -12,7 +11,8 @@ import pluggy
 from goalward._declarations.agents import declaration_of
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._registry import hooks
-from goalward._registry.settings import PluginChoice, Settings
+from goalward._registry.choosing import is_admitted, refuse_misspellings
+from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
 
 _HOOKS = [name for name in vars(hooks) if name.startswith("goalward_")]
@@ -44,11 +44,12 @@ class Loaded:
 
 def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Loaded]:
     """The installed plugins by name, then the given ones. A disabled one is never imported."""
-    for entry in sorted(entry_points(group="goalward"), key=lambda entry: entry.name):
-        # Each reading of a distribution's name or version would parse its metadata anew.
-        metadata = entry.dist and entry.dist.metadata
-        origin = (metadata["Name"], metadata["Version"]) if metadata else (None, None)
-        if _is_admitted(entry.name, origin[0], settings._core.plugins):
+    entries = sorted(entry_points(group="goalward"), key=lambda entry: entry.name)
+    installed = [(entry, _origin_of(entry)) for entry in entries]
+    choice = settings._core.plugins
+    refuse_misspellings(choice, [name for e, origin in installed for name in (e.name, origin[0])])
+    for entry, origin in installed:
+        if is_admitted(choice, entry.name, origin[0]):
             yield _load(entry.name, origin, entry.load, settings)
         else:
             yield Loaded(Plugin(entry.name, origin[0], origin[1], disabled=True))
@@ -57,14 +58,10 @@ def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Load
         yield _load(name, (None, None), lambda given=given: given, settings)  # type: ignore[misc]
 
 
-def _is_admitted(name: str, distribution: str | None, choice: PluginChoice) -> bool:
-    names = {_normal(name), _normal(distribution or "")}
-    is_allowed = choice.allow is None or not names.isdisjoint(map(_normal, choice.allow))
-    return is_allowed and names.isdisjoint(map(_normal, choice.disable))
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+def _origin_of(entry: EntryPoint) -> tuple[str | None, str | None]:
+    # Each reading of a distribution's name or version would parse its metadata anew.
+    metadata = entry.dist and entry.dist.metadata
+    return (metadata["Name"], metadata["Version"]) if metadata else (None, None)
 
 
 def _load(

@@ -15,6 +15,9 @@ _OUR_FOLDERS = {
     **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
     **{("provider", name): f"plugins/{name}" for name in ("openai", "anthropic", "ollama")},
     ("engine", "temporal"): "plugins/temporal",
+    ("command", "worker"): "plugins/temporal",
+    ("command", "ui"): "plugins/ui",
+    **{("command", name): "plugins/mcp" for name in ("serve", "tools")},
 }
 
 
@@ -74,20 +77,29 @@ class Registry:
             on_error(f"The command {name} is offered by {' and by '.join(found.pop(name))}.")
         return {name: command for name, offers in found.items() for command in offers.values()}
 
+    def why_no_command(self, name: str) -> str | None:
+        """How to get a command that one of our own plugins has, if that plugin isn't in use."""
+        if not (folder := _OUR_FOLDERS.get(("command", name))):
+            return None
+        in_use = {plugin.name for plugin in self.plugins if not (plugin.error or plugin.disabled)}
+        return None if folder.partition("/")[2] in in_use else self._why_absent("command", name, ())
+
     @cached_property
     def _loaded(self) -> list[Loaded]:
         return list(load_plugins(self._settings, self._objects))
 
     def _why_absent(self, kind: str, name: str, also_known: Iterable[str]) -> str:
         absent = f"There is no {kind} named {name}."
-        for plugin in self.plugins:
-            if plugin.name == name and plugin.error:
+        folder = _OUR_FOLDERS.get((kind, name), "")
+        ours = folder.partition("/")[2]
+        for plugin in (plugin for plugin in self.plugins if plugin.name in (name, ours)):
+            if plugin.error:
                 return f"{absent} The plugin {plugin.name} failed to load: {plugin.error}"
-            if plugin.name == name and plugin.disabled:
+            if plugin.disabled:
                 return f"{absent} The settings under [plugins] keep the plugin {plugin.name} out."
-        if folder := _OUR_FOLDERS.get((kind, name)):
+        if folder:
             return (
-                f"{absent} Install the package goalward-{folder.partition('/')[2]}: in a clone of "
+                f"{absent} Install the package goalward-{ours}: in a clone of "
                 f"Goalward, pip install ./{folder}"
             )
         broken = [
