@@ -13,7 +13,7 @@ def children(agent: object) -> list[object]:
     """An agent's declared subagents, then the other agents that its functions mention by name."""
     declared = declaration_of(agent)
     found = [subagent.agent for subagent in declared.subagents]
-    found += [value for f in declared.functions for value in _mentioned(f) if is_agent(value)]
+    found += [value for f in declared.functions for value in mentioned_by(f) if is_agent(value)]
     distinct: dict[Agent, object] = {}
     for child in found:
         distinct.setdefault(declaration_of(child), child)
@@ -32,7 +32,7 @@ def descendants(agent: object) -> list[object]:
     return list(found.values())[1:]
 
 
-def _mentioned(function: Callable[..., Any]) -> Iterator[object]:
+def mentioned_by(function: Callable[..., Any]) -> Iterator[object]:
     """What a function names, itself or through its closures and the helpers in its module."""
     pending, seen = [function], set()
     while pending:
@@ -40,7 +40,7 @@ def _mentioned(function: Callable[..., Any]) -> Iterator[object]:
         if not inspect.isfunction(plain) or plain in seen:
             continue
         seen.add(plain)
-        names = list(_names(plain.__code__))
+        names = list(names_in(plain.__code__))
         named = [plain.__globals__[name] for name in names if name in plain.__globals__]
         modules = [vars(value) for value in named if inspect.ismodule(value)]
         enclosed = list(_enclosed(plain))
@@ -57,8 +57,9 @@ def _enclosed(function: FunctionType) -> Iterator[Any]:
             yield cell.cell_contents
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that some code names, its inner functions included."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from names_in(constant)

@@ -10,13 +10,13 @@ from goalward._declarations.blueprint import Action, Blueprint, Call
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.decorators import members, tool_mark
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.family import _mentioned, _names
+from goalward._declarations.family import mentioned_by, names_in
 from goalward._declarations.forms import is_standard, runtime_class
 from goalward._declarations.vocabulary import PlannerType
 from goalward._engine.host import Host
 from goalward._kernel.events import Data
 from goalward._platform.platform import Platform
-from goalward._tools.tool import Tool, _read_signature
+from goalward._tools.tool import Tool, read_signature
 
 BLIND_SPOTS = (
     "This can't see what an action's or a tool's own code does, agents that are chosen as it "
@@ -99,7 +99,7 @@ class _Walk:
             await self._code(agent, call)
 
     async def _code(self, agent: object, call: Call) -> None:
-        mentioned = [v for f in _with_helpers(agent, call.function) for v in _mentioned(f)]
+        mentioned = [v for f in _with_helpers(agent, call.function) for v in mentioned_by(f)]
         if call.ai:
             for cls in (cls for need in call.needs for cls in _classes(need.form)):
                 self._tool_methods(cls)
@@ -147,7 +147,7 @@ class _Walk:
 
     def _function(self, function: Any, name: str, *, is_bound: bool) -> None:
         plain, mark = getattr(function, "__func__", function), tool_mark(function)
-        schema = _read_signature(plain, is_bound=is_bound)[1]
+        schema = read_signature(plain, is_bound=is_bound)[1]
         self._tool(name, inspect.getdoc(plain) or "", schema, bool(mark and mark.confirm))
 
     def _tool(self, name: str, description: str, schema: Data, confirm: bool) -> None:
@@ -168,7 +168,7 @@ def _with_helpers(agent: object, function: Callable[..., Any]) -> list[Callable[
     found = [function]
     for each in found:
         code = getattr(inspect.unwrap(each), "__code__", None)
-        for name in _names(code) if code else ():
+        for name in names_in(code) if code else ():
             helper = getattr(own.get(name), "__func__", own.get(name))
             if inspect.isfunction(helper) and helper not in found:
                 found.append(helper)

@@ -96,7 +96,7 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
     mark = tool_mark(function) or ToolMark()
     name = mark.name or function.__name__
     plain = getattr(function, "__func__", function)
-    arguments, schema, returns, context = _read_signature(plain, is_bound=plain is not function)
+    arguments, schema, returns, context = read_signature(plain, is_bound=plain is not function)
 
     async def run(given: Data) -> Any:
         if context is None:
@@ -118,7 +118,7 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
 
 
 @lru_cache(maxsize=1024)
-def _read_signature(
+def read_signature(
     function: Callable[..., Any], *, is_bound: bool
 ) -> tuple[TypeAdapter[Any] | None, Data, Any, Any]:
     """The validator of its arguments, their schema, its return type, and its context's type."""
