@@ -115,6 +115,11 @@ def roots(causes):
     return [node for cause in causes if cause["is_root"] for node in cause["about"]]
 
 
+def recorded_roots(run):
+    found = (cause for cause in run.events[-1].data["causes"] if cause["is_root"])
+    return [(cause["step"], cause.get("condition") or cause.get("needs")) for cause in found]
+
+
 def test_the_graph_has_each_kind_of_link():
     graph = chart_of(Untouchable).to_dict()
     nodes = {node["id"]: node for node in graph["nodes"]}
@@ -204,19 +209,19 @@ async def test_what_if_refuses_what_it_cannot_plan():
 @pytest.mark.parametrize(
     ("inputs", "blamed", "cure"),
     [
-        ([Order(size=5)], ["value:Card"], "value:Card"),
-        ([Order(size=0), CARD], ["step:guess", "step:reckon"], "value:Quote"),
-        ([Order(size=1), CARD], ["condition:is_cheap"], "value:Quote"),
+        ([Order(size=5)], [("pay", ["Card"])], "Card"),
+        ([Order(size=0), CARD], [("guess", None), ("reckon", None)], "Quote"),
+        ([Order(size=1), CARD], [("pay", "is_cheap")], "Quote"),
     ],
 )
 async def test_the_causes_of_a_run_are_those_that_it_had(inputs, blamed, cure):
     async with Platform() as platform:
         run = await platform.run(TILL, *inputs, goal="pay")
 
-    causes = chart_of(TILL, models={"default": ScriptedModel()}).causes(run)
+    causes = run.events[-1].data["causes"]
 
-    assert roots(causes) == blamed
-    assert [cause["cure"] for cause in causes if cause["cure"]] == [cure]
+    assert recorded_roots(run) == blamed
+    assert [cause["cure"] for cause in causes if "cure" in cause] == [cure]
     assert all(cause["text"] in run.explain() for cause in causes)
 
 
@@ -225,8 +230,8 @@ async def test_a_refusal_is_a_cause_and_a_wait_is_none():
         waiting = await platform.run(TILL, Order(size=5), CARD, goal="pay")
         declined = await platform.answer(waiting.questions[0].id, False)
 
-    assert chart_of(TILL).causes(waiting) == []
-    assert roots(chart_of(TILL).causes(declined)) == ["step:pay"]
+    assert "causes" not in waiting.events[-1].data
+    assert recorded_roots(declined) == [("pay", None)]
 
 
 @pytest.mark.parametrize(
