@@ -18,7 +18,6 @@ from goalward import (
     goal,
 )
 from goalward.commands import Chart
-from goalward.testing import ScriptedModel
 
 
 class Order(BaseModel):
