@@ -33,7 +33,7 @@ MODULES = [
 ]
 # Users may name these, but only Goalward makes them, so their constructors are no promise.
 ONLY_HANDED = {
-    *("Chart", "Export", "Output", "Reach", "Run", "SubagentFailed"),
+    *("Chart", "Export", "Output", "Reach", "Run", "SubagentFailed", "WaitFor"),
     *("Entry", "Outline", "Parameter", "Signature", "Step"),
 }
 PROTOCOLS = {"__aenter__", "__aiter__", "__await__", "__call__", "__enter__", "__iter__"}
