@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
+
+from goalward import Agent, Context, goal
 
 FORKS = """
 import os, signal, goalward
@@ -31,3 +34,17 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 def test_a_forked_child_runs_plain_actions_and_searches():
     done = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True, check=True)
     assert done.stdout == "7\n"
+
+
+async def test_nothing_is_lost_of_an_action_that_ends_before_it_is_awaited(platform, monkeypatch):
+    submit = ThreadPoolExecutor.submit
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", lambda *a: wait([submit(*a)]).done.pop())
+
+    @goal
+    def quick(ctx: Context) -> int:
+        ctx.bind("seen", 1)
+        ctx.progress("done")
+        return 1
+
+    kinds = [event.kind for event in (await platform.run(Agent("a", [quick]))).events]
+    assert kinds[3:6] == ["bound", "progress", "step_finished"]

@@ -33,7 +33,9 @@ async def in_thread(function: Callable[..., _T], /, *args: Any, **kwargs: Any) -
     future = _threads().submit(job)
     _UNFINISHED.add(future)
     future.add_done_callback(_UNFINISHED.discard)
-    return await asyncio.wrap_future(future)
+    if (ending := asyncio.wrap_future(future)).done():
+        await asyncio.sleep(0)  # What the thread has left for the loop, such as events, goes first.
+    return await ending
 
 
 def any_still_running() -> bool:
