@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
-from goalward._cli.inputs import read_json, validate
+from goalward._cli.input_files import read_json
+from goalward._cli.inputs import validate
 from goalward._cli.output import harmless, say
 from goalward._declarations.codec import describe
 from goalward._declarations.differences import spell_path

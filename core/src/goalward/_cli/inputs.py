@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from goalward._cli.input_files import read_json, read_text
 from goalward._cli.output import say
 from goalward._declarations.blueprint import Blueprint, Need
-from goalward._declarations.codec import MAX_BYTES, adapter, describe
+from goalward._declarations.codec import adapter, describe
 from goalward._declarations.differences import spell_path
 from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.forms import runtime_class
@@ -71,9 +72,11 @@ def read_value(form: Any, source: str, what: str, *, exact: bool = False) -> Any
     # A number, date or enum member needs no quotes, and as text a decimal keeps every digit.
     try:
         return _checked(form, source, what)
-    except GoalwardError:
+    except GoalwardError as error:
         if isinstance(cls, EnumType) and source in cls.__members__:
             return cls[source]
+        if source.lower().endswith(".json"):
+            raise GoalwardError(f"{error} To read a file, write @{source}.") from None
         if not source.lstrip("-").replace(".", "", 1).isdecimal():
             raise
         return _checked(form, read_json(source, what), what)
@@ -83,25 +86,8 @@ def validate(form: Any, data: Any, extra: Literal["forbid"] | None = None) -> An
     """The value that `read_json`'s data stands for. Raises pydantic's `ValidationError`."""
     rounded = adapter(form).validate_json(json.dumps(data, default=float))
     dumped = adapter(form).dump_python(rounded, by_alias=True, warnings=False)
-    text = json.dumps(_with_exact_decimals(data, dumped), default=float)
+    text = json.dumps(_with_exact_numbers(data, dumped), default=float)
     return adapter(form).validate_json(text, extra=extra)
-
-
-def read_json(source: str, what: str) -> Any:
-    """JSON as typed, or from `@file`."""
-    try:
-        text = _read_bytes(Path(source[1:])) if source.startswith("@") else source
-        return json.loads(text, parse_float=Decimal, object_pairs_hook=_without_repeats)
-    except RecursionError:
-        raise GoalwardError(f"{what} is nested too deeply. Flatten it.") from None
-    except UnicodeDecodeError:
-        raise GoalwardError(f"{source[1:]} is not Unicode text. Save it as UTF-8.") from None
-    except ValueError as error:
-        where = f" in {source[1:]}" if source.startswith("@") else ""
-        raise GoalwardError(
-            f"{what}{where} is not valid JSON: {error}. JSON has straight double quotes, and no "
-            "comments or trailing commas; in a shell, put single quotes around the whole argument."
-        ) from None
 
 
 def _several(blueprint: Blueprint, source: str) -> list[dict[Any, Any]]:
@@ -128,11 +114,8 @@ def _pair(blueprint: Blueprint, entry: str, goal: str | None) -> dict[Any, Any]:
 
 
 def _text(source: str, what: str) -> str:
-    if source.startswith("@") and not source.endswith(".json"):
-        try:
-            return _read_bytes(Path(source[1:])).decode("utf-8-sig").replace("\r\n", "\n")
-        except UnicodeDecodeError:
-            raise GoalwardError(f"{source[1:]} is not UTF-8 text. Save it as UTF-8.") from None
+    if source.startswith("@") and not source.lower().endswith(".json"):
+        return read_text(Path(source[1:]))
     is_quoted = _QUOTED.fullmatch(source)
     text: str = read_json(source, what) if is_quoted or source.startswith("@") else source
     return text
@@ -163,44 +146,24 @@ def _checked(form: Any, data: Any, what: str, *, exact: bool = False) -> Any:
     return value
 
 
-def _with_exact_decimals(data: Any, validated: Any) -> Any:
-    """Pydantic reads a JSON number through a float, so those that became decimals go as text."""
+def _with_exact_numbers(data: Any, validated: Any) -> Any:
+    """Pydantic reads a JSON number through a float, which would round a decimal or a large int."""
     if isinstance(data, dict) and isinstance(validated, dict):
-        return {key: _with_exact_decimals(part, validated.get(key)) for key, part in data.items()}
+        return {key: _with_exact_numbers(part, validated.get(key)) for key, part in data.items()}
     if isinstance(data, list) and isinstance(validated, list | tuple):
         is_aligned = len(data) == len(validated)
-        return list(map(_with_exact_decimals, data, validated)) if is_aligned else data
+        return list(map(_with_exact_numbers, data, validated)) if is_aligned else data
+    if isinstance(data, Decimal) and type(validated) is int:
+        return int(data) if data == int(data) else str(data)
     return str(data) if isinstance(data, Decimal) and isinstance(validated, Decimal) else data
 
 
 def _cure(form: Any, error: ValidationError) -> str:
     problems = error.errors()
-    if any(re.fullmatch("date.*_parsing", problem["type"]) for problem in problems):
+    if any(re.fullmatch("date.*_(parsing|inexact)", problem["type"]) for problem in problems):
         return " Write a date as YYYY-MM-DD."
     is_misshapen = any(not problem["loc"] or problem["type"] == "missing" for problem in problems)
     return f" Write it as {shape}." if is_misshapen and (shape := _shape(form)) else ""
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        with path.expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise GoalwardError(f"The file {path} can't be read: {error.strerror}.") from None
-    if len(content) > MAX_BYTES:
-        raise GoalwardError(
-            f"{path} is over {MAX_BYTES >> 20} MiB. Pass its path as a value instead."
-        )
-    return content
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in table:
-            raise GoalwardError(f'The JSON has the key "{key}" twice. Remove one of them.')
-        table[key] = value
-    return table
 
 
 def _example(need: Need) -> str:

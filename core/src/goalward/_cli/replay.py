@@ -74,6 +74,6 @@ def diff(
 
 async def _journal(platform: Platform, run: str) -> list[Event]:
     """A child's id means its whole tree."""
-    if run.endswith(".jsonl") or await asyncio.to_thread(Path(run).is_file):
+    if run.endswith((".jsonl", ".json")) or await asyncio.to_thread(Path(run).is_file):
         return read_export(Path(run))
     return (await platform.get(root_of(await stored.find_run(platform, run)))).events

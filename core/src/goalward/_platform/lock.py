@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -69,12 +70,25 @@ def _refuse_unseen(reaches: list[Reach], purpose: str) -> None:
 
 def _read(path: Path) -> dict[str, dict[str, Data]]:
     try:
-        return _Lock.model_validate_json(path.read_bytes()).goals
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise GoalwardError(
             f"The lock file {path} can't be read: {error.strerror}. Write it with: {_CURE}"
         ) from None
+    try:
+        return _Lock.model_validate_json(text).goals
     except ValidationError as error:
+        # To delete it would approve, unseen, whatever has changed since it was written.
+        if re.search("^<{7} ", text, re.MULTILINE):
+            raise GoalwardError(f"{path} has a merge conflict. Resolve it.") from None
+        first = error.errors()[0]
+        if first["loc"] == ("version",) and isinstance(first["input"], int) and first["input"] > 1:
+            raise GoalwardError(
+                f"{path} has version {first['input']}. Upgrade Goalward to read it."
+            ) from None
         raise GoalwardError(
-            f"{path} is not a lock file: {describe(error)}. Delete it, and run: {_CURE}"
+            f"{path} is not a lock file: {describe(error)}. Restore it, or delete it and run: "
+            f"{_CURE}"
         ) from None

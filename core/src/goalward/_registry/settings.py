@@ -7,19 +7,28 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from goalward._ai.prices import Price
 from goalward._declarations.codec import describe
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._declarations.vocabulary import Budget
 from goalward._registry.secrets import Secrets
+from goalward._registry.settings_file import read_settings
 
 _M = TypeVar("_M", bound=BaseModel)
 
-_FILE = Path("goalward.toml")
 _PREFIX = "GOALWARD_"
 
+
+def _at_commas(paths: object) -> object:
+    """Unlike a name, a path may have spaces in it."""
+    if not isinstance(paths, str):
+        return paths
+    return [path.strip() for path in paths.split(",") if path.strip()]
+
+
+_Paths = Annotated[list[str], BeforeValidator(_at_commas)]
 _Names = Annotated[
     list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
 ]
@@ -44,7 +53,7 @@ class CoreSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     store: str | None = None
-    targets: _Names | str = Field(default=[], union_mode="left_to_right")
+    targets: _Paths | str = Field(default=[], union_mode="left_to_right")
     concurrency: int = Field(default=8, ge=1)
     backoff: float = Field(default=0.5, ge=0)
     runs_in_memory: int = Field(default=1000, ge=1)
@@ -56,6 +65,16 @@ class CoreSettings(BaseModel):
     prices: dict[str, Price] = {}
     plugins: PluginChoice = Field(default_factory=PluginChoice.model_construct)
 
+    @field_validator("store", "targets")
+    @classmethod
+    def _has_kept_its_backslashes(cls, paths: str | list[str] | None) -> str | list[str] | None:
+        if re.search("[\b\t\n\f\r]", "".join(paths or "")):
+            raise ValueError(
+                r"it has a control character, as \t or \n gives between double quotes. "
+                "Put a Windows path in single ones"
+            )
+        return paths
+
 
 class Settings:
     """`given` is a mapping shaped like `goalward.toml`, or the path of a file to read instead."""
@@ -66,8 +85,7 @@ class Settings:
         *,
         _overrides: Mapping[str, Any] | None = None,
     ) -> None:
-        is_path = isinstance(given, str | os.PathLike)
-        self._file = _read(Path(given) if isinstance(given, str | os.PathLike) else _FILE, is_path)
+        self._file = read_settings(Path(given) if isinstance(given, str | os.PathLike) else None)
         self._given = dict(given) if isinstance(given, Mapping) else {}
         self._given |= {
             name: value for name, value in (_overrides or {}).items() if value is not None
@@ -95,6 +113,9 @@ class Settings:
 
     def section(self, name: str, model: type[_M]) -> _M:
         """A plugin's settings, from the table `[name]` and the variables `GOALWARD_NAME__*`."""
+        for written in self._file | self._given:
+            if written != name and _prefix_of(written) == _prefix_of(name):
+                raise GoalwardError(f"There is no table [{written}]. Did you mean [{name}]?")
         variables = _from_environment(model, _prefix_of(name))
         layers = [self._file.get(name, {}), variables, self._given.get(name, {})]
         return self._validated(model, layers, name)
@@ -151,24 +172,6 @@ def _refuse_single_underscore(variable: str) -> None:
 
 def _prefix_of(table: str) -> str:
     return f"{_PREFIX}{table.upper().replace('-', '_')}__"
-
-
-def _read(path: Path, is_required: bool) -> dict[str, Any]:
-    if not is_required and not path.exists():
-        return {}
-    import tomllib
-
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise GoalwardError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            "a Windows path in single ones, and only plain spaces around them."
-        ) from None
-    except OSError as error:
-        raise GoalwardError(f"The settings file {path} can't be read: {error.strerror}.") from None
 
 
 def _from_environment(model: Any, prefix: str) -> dict[str, Any]:

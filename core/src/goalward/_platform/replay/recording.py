@@ -56,7 +56,18 @@ def read_export(path: Path) -> list[Event]:
         fold(events)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise GoalwardError(
-            f"{path} is not a whole journal: event {len(events) + 1} is missing or can't be read. "
+            f"{path} is not a whole journal: {_fault_after(len(events), lines)}. "
             "Write it again with `goalward export RUN`."
         ) from None
     return events
+
+
+def _fault_after(count: int, lines: list[str]) -> str:
+    if count == len(lines):
+        return "its events don't fit together" if lines else "it is empty"
+    line = lines[count].strip()
+    if line == "{" or line.startswith("["):
+        return "it has been reformatted, and no longer has one event on each line"
+    if count and line.startswith('{"format"'):
+        return f"a second journal starts after event {count}"
+    return f"event {count + 1} is missing or can't be read"
