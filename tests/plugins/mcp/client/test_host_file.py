@@ -1,5 +1,6 @@
 """`.mcp.json`, and `goalward tools`."""
 
+import asyncio
 import json
 import re
 import subprocess
@@ -50,6 +51,16 @@ async def test_a_setting_names_the_file_and_adds_options_to_its_servers():
         (raw(env={"K": "${NOT_SET_TOKEN}"}), "needs the environment variable NOT_SET_TOKEN"),
         (raw(env={"K": "${input:key}"}), "editor's prompt"),
         (raw(envFile=".env"), "envFile"),
+        ({"command": "x", "Env": {"A": "b"}}, r"Env: .* \(did you mean env\?\)"),
+        ({"command": "x", "env\xa0": {"A": "b"}}, r"did you mean env\?"),
+        ({"command": "x", "environment": {"A": "b"}}, r"did you mean env\?"),
+        ({"command": "x", "arg": ["a"]}, r"did you mean args\?"),
+        ({"command": "x", "arguments": ["a"]}, r"did you mean args\?"),
+        (raw(disabledTools=["pid"]), "disabledTools: .* in allow"),
+        (raw(enabled=False), "marked as disabled"),
+        ({"command": "tools\node.exe"}, "each backslash twice"),
+        ({"command": "x", "args": ["--root=C:\temp"]}, "each backslash twice"),
+        ({"command": "x", "env": {"HOME": "D:\new"}}, "each backslash twice"),
         ({"command": "x", "args": "-v"}, "args: Input should be a valid list"),
         ({"url": "example.com/mcp"}, r"must start with http\(s\)://"),
         ({"url": "http://127.0.0.1/", "headers": {"K": "a\nb"}}, "one line of ASCII"),
@@ -128,3 +139,29 @@ def test_an_empty_file_has_no_servers(content):
     save(".mcp.json", content)
 
     assert tools()[1].startswith("There are no tool groups.")
+
+
+async def test_a_guard_in_the_file_is_kept_and_other_hosts_defaults_do_no_harm():
+    env = {"A": "C:\\temp", "B": "one\ntwo"}
+    entry = raw(env=env, confirm=["pid"], allow=["pid", "env"], enabled=True, disabledTools=[])
+    write({"//": "ours", "s": entry | {"_command": "an older one"}})
+
+    async with Platform() as platform:
+        assert (await platform.run(calling("s", "pid"))).status is Status.WAITING
+        got = await results(platform, "s", *(("env", {"name": name}) for name in env))
+
+    assert got == list(env.values())
+    assert (await asyncio.to_thread(tools))[1].startswith("s: 2 tools\n")
+
+
+def test_the_ending_that_notepad_adds_is_pointed_out():
+    write({"s": raw()}, name=".mcp.json.txt")
+
+    assert ".mcp.json.txt is not read. Rename it to .mcp.json." in tools()[1]
+
+
+@pytest.mark.parametrize("table", ["mcp_servers", "mcpServers", "MCP.servers"])
+def test_a_table_as_another_host_names_it_is_pointed_out(table):
+    save("goalward.toml", f'[{table}.s]\ncommand = "x"\n')
+
+    assert re.search(r"(Write it as \[mcp.servers.s|Did you mean \[mcp)\]", tools()[1])

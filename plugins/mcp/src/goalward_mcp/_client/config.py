@@ -1,5 +1,7 @@
 """What the settings say about servers and groups."""
 
+import re
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -7,6 +9,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from goalward import GoalwardError
 
 _M = TypeVar("_M", bound=BaseModel)
+
+_LONG_FORMS = {"arguments": "args", "environment": "env"}
+# In double quotes, TOML and JSON both read C:\temp with a tab in it.
+_ESCAPE = "[\b\t\n\f\r]"
 
 
 def _as_text(value: object) -> object:
@@ -32,6 +38,12 @@ class McpSettings(BaseModel):
     servers: dict[str, dict[str, Any]] = {}
     groups: dict[str, dict[str, Any]] = {}
     serve: dict[str, Any] = {}
+
+
+class AnyTable(BaseModel):
+    """A table that is read only to see whether it is there."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
 
 class Selection(BaseModel):
@@ -78,6 +90,18 @@ class ServerConfig(Selection):
             raise ValueError("headers go with a url; give a command env instead")
         return self
 
+    @model_validator(mode="after")
+    def _has_kept_its_backslashes(self) -> Self:
+        # An argument or a variable may be a text of several lines, but then has no drive in front.
+        texts = [*self.args, *self.env.values()]
+        if re.search(_ESCAPE, self.command + (self.cwd or "")) or any(
+            re.match(f"([^\\s=]+=)?[C-Zc-z]:{_ESCAPE}", text) for text in texts
+        ):
+            raise ValueError(
+                r"a path has a control character, as \t or \n gives. Write each backslash twice"
+            )
+        return self
+
 
 def checked(model: type[_M], entry: object, label: str) -> _M:
     """An entry as its model. The error quotes no value, since any might be a secret."""
@@ -85,9 +109,19 @@ def checked(model: type[_M], entry: object, label: str) -> _M:
         return model.model_validate(entry)
     except ValidationError as error:
         problems = "; ".join(
-            ": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]]))
+            ": ".join(filter(None, [".".join(map(str, each["loc"])), _worded(each, model)]))
             for each in error.errors()
         )
         raise GoalwardError(
             f"{label} is not valid: {problems.replace('Value error, ', '')}."
         ) from None
+
+
+def _worded(problem: Any, model: type[BaseModel]) -> str:
+    if problem["type"] != "extra_forbidden":
+        return str(problem["msg"])
+    key = problem["loc"][-1].strip().lower()
+    if key.endswith("tools"):
+        return f"{problem['msg']} (list the tools to offer in allow)"
+    near = get_close_matches(_LONG_FORMS.get(key, key), model.model_fields, n=1)
+    return f"{problem['msg']} (did you mean {near[0]}?)" if near else str(problem["msg"])

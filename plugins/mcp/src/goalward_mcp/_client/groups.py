@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from goalward import GoalwardError, Settings, ToolGroup
-from goalward_mcp._client.config import GroupConfig, McpSettings, ServerConfig, checked
+from goalward_mcp._client.config import AnyTable, GroupConfig, McpSettings, ServerConfig, checked
 from goalward_mcp._client.host_file import read_servers
 from goalward_mcp._client.variables import Expanded
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from goalward_mcp._client.connection import Connection
 
 _FILE = ".mcp.json"
+_OTHER_HOSTS_TABLES = ("mcp_servers", "mcpServers")
 
 
 def mcp_group(name: str, **server: Any) -> ToolGroup:
@@ -31,17 +32,21 @@ def mcp_group(name: str, **server: Any) -> ToolGroup:
 def tool_groups(settings: Settings) -> list[ToolGroup]:
     """The groups in the settings and the `.mcp.json`. A faulty one says why when it is opened."""
     section = settings.section("mcp", McpSettings)
+    for table in _OTHER_HOSTS_TABLES:
+        if names := settings.section(table, AnyTable).model_extra:
+            name = next(iter(names))
+            raise GoalwardError(f"[{table}.{name}] is not read. Write it as [mcp.servers.{name}].")
     entries: dict[str, Any] = {}
     groups: dict[str, ToolGroup] = {}
     path, fault = Path(section.file or _FILE).expanduser(), ""
-    if section.file or (section.file is None and path.exists()):
-        try:
+    try:
+        if section.file or (section.file is None and _is_there(path)):
             entries = read_servers(path)
-        except GoalwardError as error:
-            # The names in the file are unknown, so the file's own name stands for them.
-            fault = f"{error} Until then, its MCP servers are left out."
-            logging.getLogger("goalward.mcp").warning("%s", fault)
-            groups[path.name] = ToolGroup(path.name, partial(_refuse, fault))
+    except GoalwardError as error:
+        # The names in the file are unknown, so the file's own name stands for them.
+        fault = f"{error} Until then, its MCP servers are left out."
+        logging.getLogger("goalward.mcp").warning("%s", fault)
+        groups[path.name] = ToolGroup(path.name, partial(_refuse, fault))
     for name, own in section.servers.items():
         adds_options = isinstance(entries.get(name), dict) and not own.keys() & {"command", "url"}
         entries[name] = entries[name] | own if adds_options else own
@@ -53,6 +58,13 @@ def tool_groups(settings: Settings) -> list[ToolGroup]:
         description = description or _description(entry.get("servers"))
         groups[name] = ToolGroup(name, _opener(name, entry, servers), str(description))
     return list(groups.values())
+
+
+def _is_there(path: Path) -> bool:
+    """Windows hides the ending that its editors add."""
+    if not path.exists() and Path(f"{path}.txt").exists():
+        raise GoalwardError(f"{path}.txt is not read. Rename it to {path}.")
+    return path.exists()
 
 
 class _Servers:

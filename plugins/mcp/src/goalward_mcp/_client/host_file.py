@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,11 @@ _TABLES = ("mcpServers", "servers")
 _ALIASES = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
 # Hosts add keys of their own, and disagree about some, such as the unit of `timeout`.
 _SHARED = {"type", "command", "args", "env", "cwd", "url", "headers", "disabled", "description"}
+# To ignore these would offer, or leave unguarded, a tool that was meant not to be.
+_GUARDS = {"allow", "confirm"}
+_TOOL_FILTERS = {"disabledTools", "excludeTools", "includeTools"}
 # A server can't work as it was meant to without these, so they are kept, and then refused.
-_UNSUPPORTED = {"envFile", "headersHelper"}
+_UNSUPPORTED = {"envFile", "headersHelper", "arguments", "environment"}
 
 
 def read_servers(path: Path) -> dict[str, Any]:
@@ -25,7 +29,7 @@ def read_servers(path: Path) -> dict[str, Any]:
     entries = _without_repeats([pair for table in tables for pair in table.items()], path)
     if "" in entries:
         raise GoalwardError(f"{path} has a server whose name is empty. Name it.")
-    return {name: _shared_part(entry) for name, entry in entries.items()}
+    return {name: _shared_part(entry) for name, entry in entries.items() if not _is_comment(name)}
 
 
 def _parsed(path: Path) -> Any:
@@ -67,13 +71,31 @@ def _as_plain_json(text: str) -> str:
 
 def _without_repeats(pairs: list[tuple[str, Any]], path: Path) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1 and not key.startswith("//"):
+        if count > 1 and not _is_comment(key):
             raise GoalwardError(f'{path} has "{key}" twice. Remove or rename one.')
     return dict(pairs)
+
+
+def _is_comment(key: str) -> bool:
+    return key.startswith("//")
 
 
 def _shared_part(entry: Any) -> Any:
     if not isinstance(entry, dict):
         return entry
-    named = {_ALIASES.get(key, key): value for key, value in entry.items() if value is not None}
-    return {key: value for key, value in named.items() if key in _SHARED | _UNSUPPORTED}
+    named: dict[Any, Any] = {
+        _ALIASES.get(key, key): value for key, value in entry.items() if value is not None
+    }
+    if named.get("enabled") is False:
+        named["disabled"] = True
+    return {key: value for key, value in named.items() if _is_kept(key, value)}
+
+
+def _is_kept(key: str, value: object) -> bool:
+    """A key that is nearly a known one is kept too, so that it is refused by name."""
+    if key in _TOOL_FILTERS:
+        return bool(value)
+    plain = key.strip().lower()
+    # A mark in front, as in "_args", is how a key is commented out.
+    is_near = plain[:1].isalpha() and get_close_matches(plain, _SHARED | _GUARDS, cutoff=0.85)
+    return key in _UNSUPPORTED or bool(is_near)
