@@ -87,8 +87,26 @@ class Label(BaseModel):
     counts: dict[str, int | Decimal] = {}
 
 
+class Crate(BaseModel):
+    slats: int
+
+
+class Packing(BaseModel):
+    shelf: int | str = "top"
+    box: Parcel | Crate | None = Crate(slats=4)
+    width: float | Literal["auto"] = "auto"
+    depth: float | str = 2.5
+    batch: Literal["none", 9007199254740993] = 9007199254740993
+    lot: Literal[1, 9007199254740995] = 1
+    stock: dict[str, int | str] = {"a": 2**53 + 1, "b": "9007199254740993"}
+
+
 @agent
 class Labeller:
+    @goal
+    def pack(self, text: UserInput) -> WaitFor[Packing]:
+        return WaitFor.form(Packing, "How is it packed?")
+
     @goal
     def label(self, text: UserInput) -> WaitFor[Label]:
         return WaitFor.form(Label, "What should it say?")

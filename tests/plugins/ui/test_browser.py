@@ -21,6 +21,7 @@ from tests.plugins.ui.shop import (
     Labeller,
     Leaflet,
     Order,
+    Packing,
     Parcel,
     Publisher,
     Scholar,
@@ -279,6 +280,22 @@ async def test_a_form_sends_blank_text_and_large_numbers_as_they_are_shown(page,
     assert (await platform.get(run.id)).result == Label(
         title="", code="A", footer="", lines=[""], serial=2**53 + 1, counts=counts
     )
+
+
+async def test_a_form_starts_at_its_defaults_and_keeps_their_types(page, url, platform):
+    run = await platform.run(Labeller, "Pack it", goal="pack")
+    await page.goto(f"{url}#run?id={run.id}")
+
+    await expect(page.get_by_role("textbox", name="shelf")).to_have_value("top")
+    await expect(page.get_by_label("slats")).to_have_value("4")
+    await expect(page.get_by_label("batch").locator(":checked")).to_have_text("9007199254740993")
+    await page.get_by_label("Kind of width").select_option("number")
+    await page.get_by_role("spinbutton", name="width").fill("1.5")
+    await page.get_by_role("combobox", name=re.compile("^lot")).select_option("9007199254740995")
+    await button(page, "Send").click()
+
+    await expect(status(page)).to_have_text("Completed")
+    assert (await platform.get(run.id)).result == Packing(width=1.5, lot=2**53 + 3)
 
 
 async def test_no_in_a_yes_or_no_form_is_shown_as_the_refusal_that_it_is(page, url, platform):

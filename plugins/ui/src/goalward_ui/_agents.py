@@ -5,7 +5,7 @@ from typing import Any
 from goalward import DefinitionError, NotFound, Platform
 from goalward.commands import Chart
 from goalward_ui._layout import Layouts
-from goalward_ui._wire import Asked
+from goalward_ui._wire import Asked, for_form
 
 
 class Name(Asked):
@@ -68,9 +68,9 @@ class Agents:
         """An agent, laid out."""
         return await self.layouts.placed(self.described(asked.agent))
 
-    async def schema(self, asked: Subject) -> dict[str, Any]:
+    async def schema(self, asked: Subject) -> Any:
         """The form for a goal's inputs, or for one value."""
-        return self.chart(asked.agent).input_schema(asked.subject)
+        return for_form(self.chart(asked.agent).input_schema(asked.subject))
 
     async def what_if(self, asked: WhatIf) -> dict[str, Any]:
         """The cheapest plan under some suppositions."""

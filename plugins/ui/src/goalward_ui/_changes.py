@@ -49,9 +49,8 @@ class Changes:
         try:
             run = await self._platform.answer(asked.id, asked.value, by=_login_name(), wait=False)
         except NotFound:
-            self._agents.chart(
-                run.agent
-            )  # If it is the code that is missing, this says what to do.
+            # If it is the code that is missing, this says what to do.
+            self._agents.chart(run.agent)
             raise
         return _brief(run)
 

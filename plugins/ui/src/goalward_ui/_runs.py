@@ -8,9 +8,9 @@ from pydantic import Field
 from goalward import Event, Platform, Status
 from goalward_ui._agents import Agents, not_loaded
 from goalward_ui._sketch import causes_in, sketch
-from goalward_ui._wire import Asked
+from goalward_ui._wire import Asked, for_form
 
-PAGE = 50
+_PAGE = 50
 
 
 class Id(Asked):
@@ -41,10 +41,10 @@ class Runs:
             asked.status,
             agent=asked.agent,
             prefix=asked.prefix,
-            offset=(asked.page - 1) * PAGE,
-            limit=PAGE + 1,
+            offset=(asked.page - 1) * _PAGE,
+            limit=_PAGE + 1,
         )
-        return {"runs": [run._asdict() for run in found[:PAGE]], "has_more": len(found) > PAGE}
+        return {"runs": [run._asdict() for run in found[:_PAGE]], "has_more": len(found) > _PAGE}
 
     async def picture(self, asked: Id) -> dict[str, Any]:
         """A run's graph, and the causes of its dead end if it has come to one."""
@@ -79,6 +79,7 @@ class Runs:
             event = next(e for e in journal if e.data.get("question") == question.id)
             shown.append(
                 asdict(question)
+                | {"schema": for_form(question.schema)}
                 | {"root": root, "path": event.path, "at": event.at}
                 | {"step": event.data["scope"].rpartition("#")[0], **self._prospects(journal)}
             )

@@ -31,6 +31,15 @@ def to_json(data: Any) -> str:
     return json.dumps(_exact(data), separators=(",", ":"))
 
 
+def for_form(schema: Any) -> Any:
+    """A schema's large whole numbers are tagged, as a form must send them back as numbers."""
+    if isinstance(schema, dict):
+        return {key: for_form(value) for key, value in schema.items()}
+    if isinstance(schema, list | tuple):
+        return list(map(for_form, schema))
+    return {"$digits": str(schema)} if _is_large(schema) else schema
+
+
 def endpoint(
     shape: type[_A], handle: Callable[[_A], Awaitable[Any]]
 ) -> Callable[[Request], Awaitable[Response]]:
@@ -71,5 +80,9 @@ def _exact(data: Any) -> Any:
         return list(map(_exact, data))
     if isinstance(data, datetime):
         return data.timestamp()
-    is_large = isinstance(data, int) and abs(data) > _LARGEST_EXACT
-    return str(data) if is_large or (isinstance(data, float) and not isfinite(data)) else data
+    is_inexact = _is_large(data) or (isinstance(data, float) and not isfinite(data))
+    return str(data) if is_inexact else data
+
+
+def _is_large(data: Any) -> bool:
+    return isinstance(data, int) and abs(data) > _LARGEST_EXACT

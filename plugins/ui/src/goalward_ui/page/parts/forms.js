@@ -1,13 +1,14 @@
 // A form for a JSON Schema. Each field has an `element`, and `read()`, which is undefined if blank.
 import { fill, h } from "./dom.js";
+import { WHOLE, Whole, unrounded, untagged } from "./numbers.js";
 
 const DEEPEST = 6;
 const INPUT_TYPES = { date: "date", time: "time", email: "email", uri: "url" };
 const FREE_FORMATS = [undefined, "password", "binary"];
-const WHOLE = /^-?\d+$/;
 const EXAMPLES = { "date-time": "2030-01-31T09:00:00Z", duration: "PT30M" };
 
-export function formFor(root, values = {}) {
+export function formFor(sent, values = {}) {
+  const root = untagged(sent);
   function field(given, name, { required, initial, depth = 0, isWhole = false }) {
     const resolve = (s) => ({ ...root.$defs?.[s.$ref?.split("/").pop()], ...s });
     const outer = resolve(given);
@@ -38,15 +39,34 @@ export function formFor(root, values = {}) {
 }
 
 function builderFor(schema, kinds, depth) {
-  // A Decimal is a number or a string, and only a string keeps every digit.
-  const isDecimal = String(kinds.map((kind) => kind.type)) === "number,string";
-  if (kinds.length > 1) return isDecimal ? text : union;
+  if (kinds.length > 1) return mayBeDecimal(kinds) ? decimal : union;
   if (schema.enum || "const" in schema || schema.type === "boolean") return choice;
   if (schema.type === "integer" || schema.type === "number") return number;
   if (schema.type === "string") return text;
   if (depth < DEEPEST && schema.properties) return object;
   if (depth < DEEPEST && schema.type === "array" && schema.items) return list;
   return json;
+}
+
+/** A Decimal is a number or any string. Its schema is the same as that of `float | str`. */
+const mayBeDecimal = (kinds) =>
+  String(kinds.map((kind) => kind.type)) === "number,string" && Object.keys(kinds[1]).length === 1;
+
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+/** Whether a value is of one kind of a union, as far as its type and its constants tell. */
+function fits(kind, value) {
+  const options = kind.enum ?? ("const" in kind && [kind.const]);
+  if (options) return options.some((option) => isSame(option, value));
+  if (value instanceof Whole || Number.isInteger(value))
+    return kind.type === "integer" || kind.type === "number";
+  if (Array.isArray(value)) return kind.type === "array";
+  if (!kind.properties || typeof value !== "object") return kind.type === typeof value;
+  const hasPlace = ([name, part]) => {
+    const property = kind.properties[name];
+    return property && (!("const" in property) || isSame(property.const, part));
+  };
+  return Object.entries(value).every(hasPlace) && (kind.required ?? []).every((n) => n in value);
 }
 
 const caption = ({ name, required }) =>
@@ -75,6 +95,13 @@ function text(schema, spec) {
   return { ...field, read: () => control.value };
 }
 
+/** Only a string keeps every digit. A default that is left as it was keeps its type. */
+function decimal(schema, spec) {
+  const { element, read } = text(schema, spec);
+  const isUntouched = () => spec.initial !== undefined && read() === `${spec.initial}`;
+  return { element, read: () => (isUntouched() ? spec.initial : read()) };
+}
+
 function allowsEmpty({ type, format, minLength, pattern = "" }) {
   if (type !== "string" || minLength > 0 || !FREE_FORMATS.includes(format)) return false;
   try {
@@ -82,18 +109,6 @@ function allowsEmpty({ type, format, minLength, pattern = "" }) {
   } catch {
     return true; // Only the server can read this pattern, so it decides.
   }
-}
-
-/** A whole number that JavaScript would round. Older browsers can send it only as a string. */
-const exactly = (digits) => JSON.rawJSON?.(`${BigInt(digits)}`) ?? digits;
-
-/** A reviver for `JSON.parse`, by which no number is sent other than as it was typed. */
-function unrounded(_, parsed, { source } = {}) {
-  if (typeof parsed !== "number" || source === undefined) return parsed;
-  if (WHOLE.test(source)) return exactly(source);
-  const digits = (text) => text.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
-  if (digits(source) === digits(`${parsed}`)) return parsed;
-  throw new Error(`${source} would be rounded. Put it in quotes to keep every digit.`);
 }
 
 function number({ type, minimum: min, maximum: max }, spec) {
@@ -108,7 +123,7 @@ function number({ type, minimum: min, maximum: max }, spec) {
   });
   return labelled(spec, control, (typed) => {
     if (!isWhole || Number.isSafeInteger(+typed)) return +typed;
-    return WHOLE.test(typed) ? exactly(typed) : typed;
+    return WHOLE.test(typed) ? new Whole(typed) : typed;
   });
 }
 
@@ -119,7 +134,7 @@ function choice(schema, spec) {
     "select",
     h("option", { value: "" }, spec.fallback === undefined ? "Choose…" : "The default"),
     options.map((option, at) => {
-      const selected = option === spec.initial || (options.length === 1 && spec.required);
+      const selected = isSame(option, spec.initial) || (options.length === 1 && spec.required);
       return h("option", { value: at, selected }, wording(option));
     }),
   );
@@ -196,16 +211,20 @@ function list(schema, spec) {
 
 function union(_, spec, kinds) {
   const body = h("div");
+  const first = spec.initial === undefined ? -1 : kinds.findIndex((k) => fits(k, spec.initial));
   let chosen;
   function choose() {
-    chosen = picker.value ? spec.child(kinds[picker.value], spec.name) : null;
+    const initial = picker.value === `${first}` ? spec.initial : undefined;
+    chosen = picker.value ? spec.child(kinds[picker.value], spec.name, { initial }) : null;
     fill(body, chosen?.element);
   }
   const picker = h(
     "select",
     { "aria-label": `Kind of ${spec.name}`, onchange: choose },
     !spec.required && h("option", { value: "" }, "Not given"),
-    kinds.map((kind, at) => h("option", { value: at }, kind.title ?? kind.type ?? "JSON")),
+    kinds.map((kind, at) =>
+      h("option", { value: at, selected: at === first }, kind.title ?? kind.type ?? "JSON"),
+    ),
   );
   choose();
   return { element: group(spec, caption(spec), picker, body), read: () => chosen?.read() };

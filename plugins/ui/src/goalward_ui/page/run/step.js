@@ -6,7 +6,7 @@ import { usage } from "./timeline.js";
 
 const ROLES = { human: "Prompt", system: "System", ai: "Model", tool: "Tool result" };
 
-export const failure = (error, key) => [
+const failure = (error, key) => [
   h("p.notice.bad", error.message ?? error, error.where && ` (${error.where})`),
   error.traceback && fold(key, "Traceback", h("pre", error.traceback)),
 ];
