@@ -160,6 +160,14 @@ def test_a_bad_value_is_reported_and_the_run_goes_on(receiver, tmp_path, name, v
     assert cure in ran.stderr
 
 
+def test_a_warning_goes_once_to_an_applications_logging(receiver, tmp_path):
+    code = f"import logging; logging.basicConfig(format='%(name)s: %(message)s')\n{RUN}"
+    ran = python(tmp_path, receiver.variables | {CONTENT: "yes"}, "-c", code)
+
+    assert ran.stderr.startswith("goalward.otel: Runs are not traced.")
+    assert ran.stderr.count("Runs are not traced.") == 1
+
+
 @pytest.mark.parametrize("is_listening", [False, True], ids=["refusing", "silent"])
 def test_a_receiver_that_does_not_answer_is_given_up(tmp_path, is_listening):
     with socket.socket() as ours:

@@ -1,10 +1,10 @@
 """The hooks. Every run imports this, so OpenTelemetry waits until traces are wanted."""
 
-import logging
 from typing import TYPE_CHECKING
 
 from goalward import GoalwardError, hookimpl
 from goalward_otel._settings import wants_traces
+from goalward_otel._warning import warn
 
 if TYPE_CHECKING:
     from goalward_otel._tracing import Tracing
@@ -32,5 +32,5 @@ def _start_tracing() -> "Tracing":
     except Exception as error:
         # A run goes on without a plugin that fails to load, and would say nothing of it.
         kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
-        logging.getLogger("goalward_otel").warning("Runs are not traced. %s%s", kind, error)
+        warn(f"Runs are not traced. {kind}{error}")
         raise

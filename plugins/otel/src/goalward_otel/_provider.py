@@ -13,6 +13,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 
 from goalward import GoalwardError
 from goalward_otel import _settings
+from goalward_otel._warning import warn
 
 _SETTING_UP = threading.Lock()
 
@@ -118,8 +119,7 @@ class _Closer:
         self._is_exiting.set()
         self._thread.join(self._patience)
         if self._thread.is_alive():
-            logging.getLogger("goalward_otel").warning(
-                "Some spans were not sent within %g s, and are lost. Check the receiver at "
-                "OTEL_EXPORTER_OTLP_ENDPOINT, or raise OTEL_BSP_EXPORT_TIMEOUT.",
-                self._patience,
+            warn(
+                f"Some spans were not sent within {self._patience:g} s, and are lost. Check the "
+                "receiver at OTEL_EXPORTER_OTLP_ENDPOINT, or raise OTEL_BSP_EXPORT_TIMEOUT."
             )
