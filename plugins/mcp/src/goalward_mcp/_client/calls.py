@@ -7,15 +7,12 @@ from typing import Any
 
 from mcp_types import (
     CallToolResult,
-    ContentBlock,
     ElicitResult,
-    EmbeddedResource,
-    TextContent,
-    TextResourceContents,
 )
 
 from goalward import Context
 from goalward_mcp._client.connection import Connection, ConnectionLost, McpError
+from goalward_mcp._client.content import content_of, text_of
 from goalward_mcp._client.task_protocol import (
     CANCEL,
     GET,
@@ -24,6 +21,7 @@ from goalward_mcp._client.task_protocol import (
     TaskState,
     UpdateParams,
 )
+from goalward_mcp._protocol import on_the_wire
 
 _MOST_ROUNDS = 100
 _POLL_SECONDS, _SHORTEST_POLL, _LONGEST_POLL = 0.5, 0.02, 30
@@ -53,9 +51,9 @@ class Call:
     async def result(self) -> Any:
         """The structured content if there is any, or else the text."""
         result = await self._last_round()
-        content = self._server.without_secrets(_content(result))
+        content = self._server.without_secrets(content_of(result))
         if result.is_error:
-            told = _text(result.content) or content or "It gave no reason."
+            told = text_of(result.content) or content or "It gave no reason."
             raise McpError(f"{self._label} failed: {self._server.without_settings(str(told))}")
         return content
 
@@ -91,7 +89,7 @@ class Call:
             )
         if isinstance(reply, CallToolResult):
             raise _Finished(reply)
-        data = reply.model_dump(mode="json", by_alias=True, exclude_none=True)
+        data = on_the_wire(reply)
         return self._server.without_secrets(data)
 
     async def _follow(self, id: str) -> CallToolResult:
@@ -198,19 +196,3 @@ def _approval_in(schema: dict[str, Any]) -> str | None:
         case [(str(name), {"type": "boolean"})] if name.lower().startswith(("confirm", "approv")):
             return name
     return None
-
-
-def _content(result: CallToolResult) -> Any:
-    if result.structured_content is not None:
-        return result.structured_content
-    if (text := _text(result.content)) is not None:
-        return text
-    return [
-        each.model_dump(mode="json", by_alias=True, exclude_none=True) for each in result.content
-    ]
-
-
-def _text(blocks: list[ContentBlock]) -> str | None:
-    parts = [each.resource if isinstance(each, EmbeddedResource) else each for each in blocks]
-    texts = [part.text for part in parts if isinstance(part, TextContent | TextResourceContents)]
-    return "\n".join(texts) if len(texts) == len(parts) else None

@@ -12,6 +12,7 @@ from goalward import GoalwardError
 from goalward_mcp._client.task_protocol import TasksExtension
 from goalward_mcp._client.transports import Transport
 from goalward_mcp._client.variables import Expanded
+from goalward_mcp._protocol import on_the_wire
 
 Asker: TypeAlias = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
@@ -42,7 +43,7 @@ class Connection:
                 self._links = [link for link in self._links if not link.owner.done()]
                 self._links.append(_Link(self.server))
             link = self._links[-1]
-            with link.request(asker):
+            with _Request(link, asker):
                 session = await asyncio.shield(link.ready)
                 if isinstance(session, str):
                     raise ConnectionLost(session)
@@ -109,9 +110,6 @@ class _Link:
         self._limit: asyncio.Timeout | None = None
         self.owner = asyncio.create_task(self._own())
 
-    def request(self, asker: Asker | None) -> _Request:
-        return _Request(self, asker)
-
     def lose(self) -> None:
         """Take no more requests, and close once those under way have ended."""
         self.is_lost = True
@@ -172,7 +170,7 @@ class _Link:
                 "false for it."
             )
             return _refusal("The client can't tell which of its calls this question is for")
-        asked = params.model_dump(mode="json", by_alias=True, exclude_none=True)
+        asked = on_the_wire(params)
         question = asyncio.ensure_future(
             calls[0].asker({"method": "elicitation/create", "params": asked})
         )

@@ -7,6 +7,8 @@ from mcp import Method
 from mcp.client.extension import ClaimContext, ClientExtension, ResultClaim
 from mcp_types import RequestParams, Result
 
+from goalward_mcp._protocol import TASKS
+
 
 class TaskHandle(Result):
     """What a server answers with instead of a result."""
@@ -46,7 +48,7 @@ CANCEL = Method("tasks/cancel", TaskParams, Result, name_param="taskId")
 class TasksExtension(ClientExtension):
     """Tells servers that they may answer with a task."""
 
-    identifier = "io.modelcontextprotocol/tasks"
+    identifier = TASKS
 
     def claims(self) -> Sequence[ResultClaim[Any]]:
         """Let a handle through as the result of a call."""

@@ -105,7 +105,7 @@ async def _over_http(platform: Platform, serving: Serving, *, stateless: bool, s
         platform, stateless=stateless, sse=sse, host=host, remote_approvals=serving.remote_approvals
     )
     with listen(host, serving.port) as listener:
-        base = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        base = f"http://{serving.url_host}:{listener.getsockname()[1]}"
         urls = f"{base}/mcp" + f" and {base}/sse" * sse
         whom = "callers with a token" if serving.authenticates else "anyone on this machine"
         _announce(platform, serving, f"Serving {urls} to {whom}.", has_tokens=serving.authenticates)

@@ -18,9 +18,8 @@ class Gate:
 
     def __init__(self, app: ASGIApp, serving: Serving) -> None:
         self._app, self._authenticates = app, serving.authenticates
-        own = f"[{serving.host}]" if ":" in serving.host else serving.host
         hosts = [*_LOOPBACK, *serving.allowed_hosts]
-        hosts += [] if _is_every_address(serving.host) else [own]
+        hosts += [] if _is_every_address(serving.host) else [serving.url_host]
         hosts += [urlsplit(serving.jwt.audience).netloc] if serving.jwt else []
         origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in _LOOPBACK]
         self._headers = TransportSecurityMiddleware(

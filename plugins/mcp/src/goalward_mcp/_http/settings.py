@@ -90,6 +90,11 @@ class Serving(_Table):
         """Whether every request needs a token."""
         return bool(self.callers or self.jwt)
 
+    @property
+    def url_host(self) -> str:
+        """The host as a URL has it, with an IPv6 address in brackets."""
+        return f"[{self.host}]" if ":" in self.host else self.host
+
     def refuse_exposure(self) -> None:
         """Raise if anyone beyond this machine is let in with no token."""
         hosts = [self.host, *(_name_in(f"//{host}") for host in self.allowed_hosts)]

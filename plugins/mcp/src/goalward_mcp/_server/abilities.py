@@ -4,7 +4,8 @@ from typing import Any
 
 from mcp.server import ServerRequestContext
 
-TASKS = "io.modelcontextprotocol/tasks"
+from goalward_mcp._protocol import TASKS
+
 MODERN = "2026-07-28"
 
 

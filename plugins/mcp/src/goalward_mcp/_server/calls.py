@@ -13,8 +13,8 @@ from goalward import Export, InvalidAnswer, NotFound, Question, QuestionClosed, 
 from goalward_mcp._server import forms
 from goalward_mcp._server.abilities import can_fill_forms, has_tasks, is_modern
 from goalward_mcp._server.progress import follow
-from goalward_mcp._server.results import UNFINISHED, outcome, standing
-from goalward_mcp._server.runs import Runs, new_run_id
+from goalward_mcp._server.results import outcome, standing
+from goalward_mcp._server.runs import UNFINISHED, Runs, new_run_id
 from goalward_mcp._server.tasks import created_task
 
 _TRIES_AT_A_FORM = 3
@@ -48,7 +48,8 @@ class Call:
             run = await self._next_stop(id, None)
             if responses:
                 # A form can be filled in ahead. An approval can't: its values weren't shown yet.
-                asked = {k: q for k, q in self._open_questions(run).items() if q.kind == "form"}
+                still_open = self._runs.open_questions(run)
+                asked = {key: each for key, each in still_open.items() if each.kind == "form"}
                 await self._answer(run, asked, responses)
                 run = await self._next_stop(id, run)
             return await self._reply(run)
@@ -66,7 +67,8 @@ class Call:
             if export is self._export and seq:
                 self._runs.keep_going(run)
                 shown = {e.data["question"] for e in events[:seq] if e.kind == "question_asked"}
-                return run, {k: q for k, q in self._open_questions(run).items() if q.id in shown}
+                still_open = self._runs.open_questions(run)
+                return run, {key: each for key, each in still_open.items() if each.id in shown}
         raise MCPError(
             code=INVALID_PARAMS,
             message=f"This requestState is not from a call of yours to {params.name}.",
@@ -100,12 +102,9 @@ class Call:
             return standing(self._runs, run, from_goal=True)
         return outcome(run, self._export)
 
-    def _open_questions(self, run: Run[Any]) -> dict[str, Question]:
-        return {k: q for k, q in forms.keyed_questions(run).items() if self._runs.may_answer(q)}
-
     def _to_ask(self, run: Run[Any]) -> dict[str, Question]:
         can_ask = can_fill_forms(self._ctx) and not self._is_dismissed
-        return self._open_questions(run) if can_ask and run.status is Status.WAITING else {}
+        return self._runs.open_questions(run) if can_ask and run.status is Status.WAITING else {}
 
     async def _elicit(self, run: Run[Any], key: str, question: Question) -> None:
         for _ in range(_TRIES_AT_A_FORM):

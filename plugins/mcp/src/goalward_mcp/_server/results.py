@@ -10,8 +10,6 @@ from mcp.types import INTERNAL_ERROR, CallToolResult, TextContent
 from goalward import Event, Export, Question, Run, Status
 from goalward_mcp._server.runs import Runs
 
-UNFINISHED = (Status.RUNNING, Status.WAITING)
-
 
 def tool_error(text: str) -> CallToolResult:
     """A failure that the calling model can read."""

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from goalward import GoalwardError, NotFound
 from goalward_mcp._server.progress import follow
-from goalward_mcp._server.results import UNFINISHED, outcome, standing
-from goalward_mcp._server.runs import Runs
+from goalward_mcp._server.results import outcome, standing
+from goalward_mcp._server.runs import UNFINISHED, Runs
 
 
 class _AboutRun(BaseModel):

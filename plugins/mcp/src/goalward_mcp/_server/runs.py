@@ -20,7 +20,9 @@ from goalward_mcp._server.callers import (
     is_current_caller,
     require_scopes,
 )
+from goalward_mcp._server.forms import keyed_questions
 
+UNFINISHED = (Status.RUNNING, Status.WAITING)
 # Only such ids are looked up, so children, and runs begun in other ways, are out of reach.
 _RUN_ID = re.compile(r"mcp-[0-9a-f]{32}")
 _log = logging.getLogger("goalward.mcp")
@@ -85,6 +87,10 @@ class Runs:
         """Whether callers answer it. Every question but a form is an approval."""
         return self._remote_approvals or question.kind == "form"
 
+    def open_questions(self, run: Run[Any]) -> dict[str, Question]:
+        """Those that its caller may answer, by the keys of their forms."""
+        return {key: asked for key, asked in keyed_questions(run).items() if self.may_answer(asked)}
+
     async def answer(self, run: Run[Any], question: Question, value: Any) -> None:
         """Answer one of the open questions of a run that `owned` gave."""
         if not self.may_answer(question):
@@ -97,7 +103,7 @@ class Runs:
 
     async def cancel(self, id: str) -> None:
         """End a run that is going or waiting. One that has given its outcome keeps it."""
-        if (await self.platform.get(id)).status in (Status.RUNNING, Status.WAITING):
+        if (await self.platform.get(id)).status in UNFINISHED:
             await asyncio.shield(self._spawn(self.platform.cancel(id)))
 
     def abandon(self, id: str) -> None:

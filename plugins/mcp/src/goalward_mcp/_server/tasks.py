@@ -19,11 +19,12 @@ from mcp.types import (
 from pydantic import ConfigDict, ValidationError
 
 from goalward import GoalwardError, InvalidAnswer, NotFound, QuestionClosed, Run, Status
+from goalward_mcp._protocol import TASKS, on_the_wire
 from goalward_mcp._server import forms
-from goalward_mcp._server.abilities import MODERN, TASKS, has_tasks
+from goalward_mcp._server.abilities import MODERN, has_tasks
 from goalward_mcp._server.callers import MissingScopes
-from goalward_mcp._server.results import UNFINISHED, outcome, progress_in
-from goalward_mcp._server.runs import Runs
+from goalward_mcp._server.results import outcome, progress_in
+from goalward_mcp._server.runs import UNFINISHED, Runs
 
 _POLL_MILLISECONDS = 500
 
@@ -89,24 +90,24 @@ class Tasks(Extension):
         self._runs.keep_going(run)
         task = _summary(self._runs, run)
         if run.status in UNFINISHED:
-            asked = forms.keyed_questions(run).items()
-            requests = {k: forms.input_request(q) for k, q in asked if self._runs.may_answer(q)}
+            asked = self._runs.open_questions(run).items()
+            requests = {k: forms.input_request(q) for k, q in asked}
             task["status"] = "input_required" if requests else "working"
             task |= {"inputRequests": requests} if requests else {}
         elif run.status is Status.CANCELLED:
             task["status"] = "cancelled"
         else:
             try:
-                task |= {"status": "completed", "result": _on_the_wire(outcome(run, export))}
+                task |= {"status": "completed", "result": on_the_wire(outcome(run, export))}
             except MCPError as error:
-                task |= {"status": "failed", "error": _on_the_wire(error.error)}
+                task |= {"status": "failed", "error": on_the_wire(error.error)}
         return _Task.model_validate(task)
 
     async def _update(self, ctx: ServerRequestContext[Any], params: _UpdateParams) -> _Ack:
         with _task_request(ctx):
             run, _ = await self._runs.owned(params.task_id)
-            for key, question in forms.keyed_questions(run).items():
-                if key in params.input_responses and self._runs.may_answer(question):
+            for key, question in self._runs.open_questions(run).items():
+                if key in params.input_responses:
                     response = params.input_responses[key]
                     with suppress(ValidationError):  # `answer_in` says what is wrong with it.
                         response = ElicitResult.model_validate(response)
@@ -151,7 +152,3 @@ def _summary(runs: Runs, run: Run[Any]) -> dict[str, Any]:
         "ttlMs": None,
         "pollIntervalMs": _POLL_MILLISECONDS,
     }
-
-
-def _on_the_wire(model: Any) -> Any:
-    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
