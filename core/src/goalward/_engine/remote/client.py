@@ -49,7 +49,12 @@ class EngineClient:
         opening = opening | {"models": []}  # Those of this process are never used.
         first = Change(change=Record(mirror.root, "run_started", opening), after=0)
         await self.engine.start(mirror.root, to_json(first))
-        await mirror.refresh()
+        try:
+            await mirror.refresh()
+        except NotFound:
+            raise
+        except GoalwardError as error:  # Without its id, a caller could only start it twice.
+            raise GoalwardError(f"The run {mirror.root} has been started. {error}") from error
         ledger = mirror.ledger()
         changes.starting(mirror.root, opening, ledger, is_driven=True)
         return ledger.snapshot(mirror.root)
@@ -105,7 +110,10 @@ class EngineClient:
         await self.engine.close()
 
     async def _is_still(self, listed: Summary, before: datetime) -> bool:
-        now = (await self._fresh(listed.id)).summary
+        try:
+            now = (await self._fresh(listed.id)).summary
+        except NotFound:  # Lists lag behind another process's pruning.
+            return False
         return now.status is listed.status and now.updated_at <= before
 
     async def _fresh(self, id: str, what: str = "run") -> Mirror:

@@ -32,7 +32,6 @@ class Keeper:
     def __init__(self, largest_event: int, largest_journal: int) -> None:
         self._largest_event, self._largest_journal = largest_event, largest_journal
         self._lines: list[bytes] = []
-        self._born = ""
         self._tree, self._size = NO_TREE, 0
         self._roster = Roster()
         self._charters: dict[str, str] = {}
@@ -227,7 +226,7 @@ class Keeper:
     def _keep(self, event: Event) -> None:
         self._lines.append(event_to_json(event).encode())
         self._size += len(self._lines[-1])
-        self._born = self._born or event.at.isoformat()
+        self._roster.born = self._roster.born or event.at.isoformat()
 
     def _reply(self, after: int, room: int, at_least: int = 0) -> bytes:
         page: list[bytes] = []
@@ -237,7 +236,7 @@ class Keeper:
                 break
             page.append(self._lines[position])
         jobs = {str(n): (job.attempt, job.received) for n, job in self._roster.postings.items()}
-        heading = Heading(born=self._born, seq=len(self._lines), jobs=jobs)
+        heading = Heading(born=self._roster.born, seq=len(self._lines), jobs=jobs)
         return b"\n".join([to_json(heading), *page])
 
 

@@ -17,9 +17,13 @@ class Change(TypedDict):
 
 
 class Order(TypedDict):
-    """A job: the `scope` of a run, or else the events to `announce`, from one `seq` to another."""
+    """A job: the `scope` of a run, or else the events to `announce`, from one `seq` to another.
+
+    `born` tells its journal from that of a deleted run with the same id.
+    """
 
     root: str
+    born: str
     job: int
     run: str
     scope: NotRequired[str]

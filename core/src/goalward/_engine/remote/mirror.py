@@ -81,6 +81,12 @@ class Mirror:
             overlap = len(self.events) - message["after"]
             await self._absorb(await self._engine.send(self.root, to_json(message)), began, overlap)
 
+    async def is_of(self, born: str) -> bool:
+        """Whether the id still stands for the journal that began then. It may have been reused."""
+        if self._born not in ("", born):
+            await self.refresh()
+        return self._born in ("", born)
+
     async def learn_of(self, job: int) -> None:
         """Catch up with the giving out of a job, unless a reply has shown that already."""
         async with self._turn:

@@ -27,6 +27,8 @@ class Roster:
     def __init__(self) -> None:
         self.postings: dict[int, Posting] = {}
         self.parked: set[tuple[str, str]] = set()
+        self.born = ""
+        """When the journal began."""
         self.is_heard = False
         """Whether a worker has a plugin that listens to events."""
         self._by_scope: dict[tuple[str, str], Posting] = {}
@@ -38,7 +40,7 @@ class Roster:
         """Give out a job, unless it is under way."""
         if (run_id, scope) not in self._by_scope:
             self.parked.discard((run_id, scope))
-            order = Order(root=tree.root, job=self._count + 1, run=run_id, scope=scope)
+            order = self._next_order(tree.root, run_id) | {"scope": scope}
             if scope == PLANNER:
                 order["charter"] = charter
             self._add(order, f"{tree.runs[run_id].path[-1]}.{scope}")
@@ -47,7 +49,7 @@ class Roster:
         """Have a worker's plugins hear the newest events, once they have heard the earlier ones."""
         if self.is_heard and self._announced < seq and (root, "") not in self._by_scope:
             self._announcing, span = seq, (self._announced, seq)
-            self._add(Order(root=root, job=self._count + 1, run=root, announce=span), "events")
+            self._add(self._next_order(root, root) | {"announce": span}, "events")
 
     def end(self, posting: Posting, *, is_parked: bool = False) -> None:
         """Strike off a job."""
@@ -84,6 +86,9 @@ class Roster:
         for step in steps:
             roster._enter(Posting(*step))
         return roster
+
+    def _next_order(self, root: str, run_id: str) -> Order:
+        return Order(root=root, born=self.born, job=self._count + 1, run=run_id)
 
     def _add(self, order: Order, title: str) -> None:
         number = self._count = order["job"]

@@ -27,6 +27,8 @@ async def do_job(
     host: Host, mirror: Mirror, order: Order, attempt: int, limit: int
 ) -> bytes | None:
     """The message that ends a job, unless it was cut off or is a step, which sends its own."""
+    if not await mirror.is_of(order["born"]):
+        return None
     if "announce" in order:
         return await _announce(host, mirror, order, attempt)
     replica = Replica(host, mirror, order, attempt, limit)
@@ -72,7 +74,19 @@ async def _see_through(scope: Scope, replica: Replica, mirror: Mirror) -> Report
         scope.is_live = False
         if task.cancel():
             await asyncio.wait([task], timeout=_SECONDS_TO_UNWIND)
-    return None if replica.outcome.done() else task.result()
+    if replica.outcome.done():
+        return None
+    return _cancelled_from_outside(scope) if task.cancelled() else task.result()
+
+
+def _cancelled_from_outside(scope: Scope) -> Report:
+    """It is the user's code that failed, so another worker would only repeat its effects."""
+    error = {"message": f"The task of {scope.id} was cancelled from outside."}
+    if scope.id == PLANNER:
+        return {"event": ("planner_failed", {"error": error})}
+    step = scope.run.attempts[scope.id].step
+    data = {"step": step, "attempt": scope.id, "status": "failed", "error": error}
+    return {"event": ("step_failed", data)}
 
 
 async def _work(scope: Scope) -> Report:
@@ -87,9 +101,8 @@ def _as_decision(report: Report, scope: Scope, order: Order) -> Report:
     report = Report(turn=scope.run.turn, listens=bool(scope.ledger.host.listeners)) | report
     if digest_of(charter := charter_of(scope.agent.setup)) != order["charter"]:
         report["charter"] = charter
-        if (
-            "event" in report
-        ):  # A replay must know the worker's roles, and the caller's don't count.
+        # A replay must know the worker's roles, and the caller's don't count.
+        if "event" in report:
             kind, data = report["event"]
             report["event"] = kind, data | {"worker_models": scope.ledger.host.models.roles}
     try:

@@ -1,0 +1,60 @@
+"""Callers and workers that are apart, on an engine that needs no server."""
+
+import asyncio
+
+import pytest
+
+from goalward import Agent, GoalwardError, Platform, Status, hookimpl
+from goalward.engines import Worker
+from tests.core.engine.kept import DictEngine, kept_platform
+from tests.core.kit import aim, models
+
+In, Out = models("In Out")
+ECHO = Agent("echo", [aim("end", [In], Out, lambda given: Out(n=given.n))])
+
+
+async def test_a_worker_does_not_take_a_run_for_the_pruned_one_whose_id_it_has():
+    heard = []
+
+    class Listener:
+        @hookimpl
+        def goalward_event(self, event):
+            heard.append(event)
+
+    engine = DictEngine({})
+    options = {"agents": [ECHO], "store": "dict://"}
+    async with (
+        Platform(plugins=[engine, Listener()], **options) as working,
+        Platform(plugins=[engine], **options) as caller,
+    ):
+        engine.worker = Worker(working)
+        for _ in range(2):
+            assert (await caller.run(ECHO, id="again")).status is Status.STUCK
+            await engine.delete("again")
+        heard.clear()
+        run = await caller.run(ECHO, In(n=5), id="again")
+    assert (run.result, heard) == (Out(n=5), list(run.events))
+
+
+async def test_an_action_whose_task_is_cancelled_from_outside_fails():
+    async def cancelled(_):
+        asyncio.current_task().cancel()
+        await asyncio.Event().wait()
+
+    async with kept_platform({}) as platform, asyncio.timeout(30):
+        run = await platform.run(Agent("a", [aim("end", [In], Out, cancelled)]), In())
+    assert run.status is Status.FAILED
+    assert "The task of end#1 was cancelled from outside" in run.explain()
+
+
+async def test_a_caller_that_loses_sight_of_a_new_run_is_told_its_id(monkeypatch):
+    async def unanswered(*_):
+        raise GoalwardError("No worker has answered.")
+
+    async with kept_platform(keepers := {}) as platform:
+        monkeypatch.setattr(DictEngine, "read", unanswered)
+        monkeypatch.setattr(DictEngine, "_do", lambda *_: asyncio.sleep(0))
+        with pytest.raises(GoalwardError) as failure:
+            await platform.start(ECHO, In())
+    [id] = keepers
+    assert str(failure.value) == f"The run {id} has been started. No worker has answered."
