@@ -60,8 +60,9 @@ def front(tmp_path):
         "patience": 2,
     }
     server.start()
+    front.stop = lambda: server.stop(0).wait()
     yield front
-    server.stop(0).wait()
+    front.stop()
 
 
 async def runs_in(store, **temporal):
@@ -92,6 +93,14 @@ async def test_a_server_that_is_down_is_named():
         address = f"127.0.0.1:{unheard.getsockname()[1]}"
         with pytest.raises(GoalwardError, match=f"Temporal at {address}, namespace default, can't"):
             await runs_in(f"temporal://{address}")
+
+
+async def test_a_server_that_goes_away_is_not_taken_for_a_lack_of_workers(front):
+    async with Platform(store=front.store, settings={"temporal": front.settings}) as platform:
+        await platform.runs()
+        front.stop()
+        with pytest.raises(GoalwardError, match="has been out of reach for 2 seconds"):
+            await platform.start(orders.Till, orders.Order(1))
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,22 @@ async def test_a_worker_that_is_told_to_stop_lets_its_steps_end(cluster):
     assert (worker.wait(60), len(cluster.log())) == (0, 1)
 
 
+async def test_so_does_the_last_worker_and_their_results_are_kept(cluster):
+    cluster.temporal["grace"] = 60
+    [worker] = cluster.workers(1)
+    async with cluster.platform() as platform:
+        run = await platform.start(Till, Order(1))
+        await until(cluster.log)
+        worker.terminate()
+        assert "Letting the steps under way end" in worker.stderr.readline()
+        await asyncio.sleep(1)  # It has stopped asking for work.
+        cluster.release()
+        assert await asyncio.to_thread(worker.wait, 90) == 0
+        cluster.workers(1)
+        assert (await platform.wait(run.id)).result == Receipt(1)
+    assert len(cluster.log()) == 1
+
+
 async def test_a_worker_without_the_agent_says_so(cluster):
     cluster.temporal["attempts"] = 2
     cluster.workers(1)

@@ -15,9 +15,9 @@ __all__ = ["working"]
 @asynccontextmanager
 async def working(platform: Platform) -> AsyncIterator[None]:
     """Have a platform do its store's work, with the agents that it serves, for the `with` block."""
-    from goalward_temporal._worker import open_worker
+    from goalward_temporal._worker import at_work
 
-    async with await open_worker(platform):
+    async with at_work(platform):
         yield
 
 

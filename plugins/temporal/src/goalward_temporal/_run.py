@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from temporalio import workflow
 from temporalio.exceptions import FailureError
@@ -26,9 +27,9 @@ class RunWorkflow:
         """Until it has had its last assignment, and that is done."""
         is_last = False
         while not is_last or self._under_way or self._assignments:
-            await workflow.wait_condition(
-                lambda is_last=is_last: bool(self._assignments) or (is_last and not self._under_way)  # type: ignore[misc]
-            )
+            # Only the tree is cancelled. It would wait for ever for steps that were dropped here.
+            with suppress(asyncio.CancelledError):
+                await workflow.wait_condition(partial(self._is_due, is_last))
             assignments, self._assignments = self._assignments, []
             for assignment in assignments:
                 is_last |= assignment.is_last
@@ -43,12 +44,16 @@ class RunWorkflow:
         """Take more tasks, or give some up."""
         self._assignments.append(assignment)
 
+    def _is_due(self, is_last: bool) -> bool:
+        return bool(self._assignments) or (is_last and not self._under_way)
+
     async def _do(self, task: Task) -> None:
         """The activity reports to the tree itself, which saves a turn of this workflow."""
         try:
             await have_done(STEP, task, self._policy)
         except Lost as lost:
-            with suppress(FailureError):  # The tree has ended.
-                await self._tree.signal("lose", args=[task.number, str(lost)])
+            if task.number in self._under_way:  # Or else the tree has cut it off.
+                with suppress(FailureError):  # The tree has ended.
+                    await self._tree.signal("lose", args=[task.number, str(lost)])
         finally:
             self._under_way.pop(task.number, None)

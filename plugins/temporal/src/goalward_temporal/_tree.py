@@ -4,14 +4,14 @@ import asyncio
 import zlib
 from collections import defaultdict
 from contextlib import suppress
-from datetime import timedelta
+from functools import partial
 
 from temporalio import workflow
 from temporalio.exceptions import ApplicationError, FailureError
 
 from goalward.engines import Job, Keeper, Refused
 from goalward_temporal import _contract as contract
-from goalward_temporal._activities import Lost, have_done
+from goalward_temporal._activities import Lost, fetch_page, have_done
 from goalward_temporal._contract import Assignment, Crews, Policy, Task
 
 _STEPS_A_WORKFLOW = 1000
@@ -31,7 +31,9 @@ class TreeWorkflow:
         self._policy, self._crews = policy, crews or Crews()
         self._keeper = Keeper(contract.LARGEST_EVENT, contract.LARGEST_JOURNAL)
         self._planning: dict[int, asyncio.Task[None]] = {}
-        self._has_news, self._status = True, ""
+        # Only `_keep` acts on these, so none is lost to, or gets past, its continuing as new.
+        self._ended: list[tuple[int, bytes | None, str]] = []
+        self._has_news, self._is_cancelled, self._status = True, False, ""
         if crews is None:
             self._keeper.receive(message, workflow.info().workflow_start_time)
         else:
@@ -46,14 +48,15 @@ class TreeWorkflow:
             try:
                 return await asyncio.shield(keeping)
             except asyncio.CancelledError:
-                await workflow.wait_condition(lambda: self._keeper.lacks is None)
+                if keeping.cancelled():  # The worker is dropping the workflow from its memory.
+                    raise
                 self._has_news = True
-                self._keeper.cancel(workflow.now())
 
     @workflow.update
     def send(self, message: bytes) -> bytes:
         """Record a caller's change, or a job's progress."""
-        return self._receive(message)
+        self._has_news = True
+        return self._keeper.receive(message, workflow.now())
 
     @send.validator
     def check(self, message: bytes) -> None:
@@ -71,30 +74,26 @@ class TreeWorkflow:
         return self._keeper.read(after) if self._keeper.lacks is None else b""
 
     @workflow.signal
-    async def lose(self, number: int, why: str) -> None:
+    def lose(self, number: int, why: str) -> None:
         """Fail a job that no worker saw through."""
-        await workflow.wait_condition(lambda: self._keeper.lacks is None)
-        self._has_news = True
-        self._keeper.lose(number, why, workflow.now())
+        self._note_end(number, None, why)
 
     async def _keep(self) -> str:
         """Carry out what the keeper calls for, until the run is over or the history is long."""
         keeper, info = self._keeper, workflow.info()
         while (after := keeper.lacks) is not None:
-            source = [info.workflow_id, info.continued_run_id, after]
-            keeper.load(
-                await workflow.execute_activity(
-                    contract.FETCH, args=source, start_to_close_timeout=timedelta(minutes=1)
-                )
-            )
+            keeper.load(await fetch_page(after, self._policy))
         most_events = info.get_current_history_length() + self._policy.history_events
         most_bytes = info.get_current_history_size() + _HISTORY_GROWTH
         while True:
             await workflow.wait_condition(lambda: self._has_news)
+            self._take_in_ends()
+            self._heed_cancellation()
             self._has_news = False
             is_long = info.get_current_history_length() > most_events
             is_long |= info.get_current_history_size() > most_bytes
             await self._dispatch(plans=not is_long)
+            self._heed_cancellation()
             if keeper.is_over and not self._has_news:
                 return keeper.summary.status.value
             if is_long and not self._has_news:
@@ -106,9 +105,24 @@ class TreeWorkflow:
         page = page if len(state) + len(page) < contract.LARGEST_EVENT else zlib.compress(b"")
         workflow.continue_as_new(args=[self._policy, state, self._crews, page])
 
-    def _receive(self, message: bytes) -> bytes:
+    def _note_end(self, number: int, message: bytes | None, why: str) -> None:
+        """A job has ended, and fails for this reason unless its keeper has had a last word."""
+        self._ended.append((number, message, why))
         self._has_news = True
-        return self._keeper.receive(message, workflow.now())
+
+    def _take_in_ends(self) -> None:
+        ended, self._ended = self._ended, []
+        for number, message, why in ended:
+            if message:
+                with suppress(Refused):
+                    self._keeper.receive(message, workflow.now())
+            self._keeper.lose(number, why, workflow.now())
+
+    def _heed_cancellation(self) -> None:
+        """The next history would not know of it."""
+        if workflow.cancellation_reason() is not None and not self._is_cancelled:
+            self._has_news = self._is_cancelled = True
+            self._keeper.cancel(workflow.now())
 
     async def _dispatch(self, *, plans: bool) -> None:
         """Planning that isn't started here is given out again after continuing as new."""
@@ -146,25 +160,38 @@ class TreeWorkflow:
 
     async def _tell(self, id: str, assignment: Assignment, is_started: bool) -> None:
         if is_started:
-            with suppress(FailureError):  # It had had its last task, and has just ended.
+            try:
                 await workflow.get_external_workflow_handle(id).signal("assign", assignment)
+            except FailureError:
+                self._strike_off(id)
             return
-        await workflow.start_child_workflow(
+        child = await workflow.start_child_workflow(
             contract.RUN,
             args=[workflow.info().workflow_id, self._policy, assignment],
             id=id,
             parent_close_policy=workflow.ParentClosePolicy.ABANDON,
             cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
         )
+        child.add_done_callback(partial(self._on_child_end, id))
+
+    def _on_child_end(self, id: str, child: asyncio.Future[None]) -> None:
+        if not child.cancelled() and child.exception():
+            self._strike_off(id)
+
+    def _strike_off(self, id: str) -> None:
+        """A run's workflow has ended. It has steps left only if someone terminated it."""
+        crews = self._crews
+        crews.current = {run_id: own for run_id, own in crews.current.items() if own != id}
+        crews.given.pop(id, None)
+        for number in (number for number, place in crews.places.items() if place == id):
+            self.lose(int(number), "Its workflow was terminated.")
 
     async def _plan(self, task: Task) -> None:
         try:
-            if message := await have_done(contract.PLAN, task, self._policy):
-                with suppress(Refused):
-                    self._receive(message)
-            await self.lose(task.number, "Its activity was cancelled.")  # Unless it has ended.
+            message = await have_done(contract.PLAN, task, self._policy)
+            self._note_end(task.number, message, "Its worker gave no decision.")
         except Lost as lost:
-            await self.lose(task.number, str(lost))
+            self.lose(task.number, str(lost))
         finally:
             self._planning.pop(task.number, None)
 

@@ -1,7 +1,11 @@
 """The Temporal worker, and its activities."""
 
 import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import partial
+from typing import TypeVar
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -16,6 +20,8 @@ from goalward_temporal._listing import add_search_attributes
 from goalward_temporal._run import RunWorkflow
 from goalward_temporal._tree import TreeWorkflow
 
+_T = TypeVar("_T")
+
 WORKFLOWS = (TreeWorkflow, RunWorkflow)
 _BEATS_A_TIMEOUT = 5
 _LONGEST_BEAT = timedelta(seconds=1)
@@ -23,28 +29,51 @@ _LONGEST_BEAT = timedelta(seconds=1)
 _POLLS = 2
 # How long a workflow waits for the worker that has it in memory, which may be dead.
 _STICKINESS = timedelta(seconds=3)
+# A worker with no step under way has stopped by then.
+_SECONDS_BEFORE_STANDING_IN = 0.5
 
 
-async def open_worker(platform: Platform) -> TemporalWorker:
-    """A worker for a platform's store, which works inside `async with`."""
+@asynccontextmanager
+async def at_work(platform: Platform) -> AsyncIterator[None]:
+    """Work for a platform's store, and at the end give the steps under way their grace."""
     worker = Worker(platform)
     if not isinstance(engine := worker.engine, TemporalEngine):
         raise GoalwardError("This worker needs a store such as temporal://localhost:7233/default.")
-    client, settings, jobs = await engine.client(), engine.settings, _Activities(worker, engine)
+    client, settings = await engine.connection.client(), engine.settings
     await add_search_attributes(client)
-    return TemporalWorker(
+    for_workflows = partial(
+        TemporalWorker,
         client,
         task_queue=settings.task_queue,
         workflows=WORKFLOWS,
-        activities=[jobs.plan, jobs.step, jobs.fetch],
         # The workflows call only the kernel, which is pure, so the sandbox would add only time.
         workflow_runner=UnsandboxedWorkflowRunner(),
-        max_concurrent_activities=settings.slots,
-        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(_POLLS),
         sticky_queue_schedule_to_start_timeout=_STICKINESS,
-        max_heartbeat_throttle_interval=_LONGEST_BEAT,
-        graceful_shutdown_timeout=timedelta(seconds=settings.grace),
     )
+    jobs, standing_in = _Activities(worker, engine), None
+    try:
+        async with for_workflows(
+            activities=[jobs.plan, jobs.step, jobs.fetch],
+            max_concurrent_activities=settings.slots,
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(_POLLS),
+            max_heartbeat_throttle_interval=_LONGEST_BEAT,
+            graceful_shutdown_timeout=timedelta(seconds=settings.grace),
+        ):
+            try:
+                yield
+            finally:
+                standing_in = asyncio.create_task(_stand_in(for_workflows))
+    finally:
+        if standing_in:
+            standing_in.cancel()
+            await asyncio.wait([standing_in])
+
+
+async def _stand_in(for_workflows: Callable[..., TemporalWorker]) -> None:
+    """A stopping worker runs no workflows, so if all were stopping, no step could be recorded."""
+    await asyncio.sleep(_SECONDS_BEFORE_STANDING_IN)
+    # The SDK allows a client one worker for each build.
+    await for_workflows(build_id="goalward-stopping").run()
 
 
 class _Activities:
@@ -61,20 +90,22 @@ class _Activities:
 
     @activity.defn(name=FETCH)
     async def fetch(self, workflow_id: str, run_id: str, after: int) -> bytes:
-        client = await self._engine.client()
-        handle = client.get_workflow_handle(workflow_id, run_id=run_id)
-        return await self._engine.read_from(handle, after)
+        return await self._attend(self._engine.read_past(workflow_id, run_id, after))
 
     async def _perform(self, task: Task) -> bytes | None:
+        attempt = activity.info().attempt
+        return await self._attend(self._worker.perform(task.order.encode(), attempt))
+
+    async def _attend(self, work: Awaitable[_T]) -> _T:
         """Heartbeats show that the worker lives, and are how it hears of a cancellation."""
         timeout = activity.info().heartbeat_timeout or _LONGEST_BEAT
         beating = asyncio.create_task(_beat(min(timeout / _BEATS_A_TIMEOUT, _LONGEST_BEAT)))
         try:
-            return await self._worker.perform(task.order.encode(), activity.info().attempt)
+            return await work
         except Exception as error:
             # Temporal would keep the traceback, which no one has cleared of secrets.
             kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
-            raise ApplicationError(self._engine.redact(f"{kind}{error}")) from None
+            raise ApplicationError(self._engine.connection.redact(f"{kind}{error}")) from None
         finally:
             beating.cancel()
 
