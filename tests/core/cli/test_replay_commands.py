@@ -33,3 +33,10 @@ def test_diff_compares_plans_and_values():
         "Shop > bill: Bill(text='1 tea') → failed: KeyError: 'no price' (shop.py:23)",
         "Shop > label: not run → 'fault'",
     ]
+
+
+def test_an_export_is_ascii_and_so_replays_after_any_redirection(site):
+    exported = goalward(f"export {run('thé')}").stdout
+    assert exported.isascii()
+    site.write("run.jsonl", exported)
+    assert goalward("replay run.jsonl --target shop.py").stdout == "No difference.\n"

@@ -310,7 +310,8 @@ def test_export_is_the_journal_with_a_format():
     id = as_json("run shop.py 'é\x9b\u2028\x1b' --goal label")["id"]
     first, *rest = lines = goalward(f"export {id[:5]}").stdout_bytes.splitlines()
     assert json.loads(first)["format"] == 1
-    assert [event_to_json(event_from_json(line)).encode() for line in rest] == rest
+    for line in rest:
+        assert json.loads(event_to_json(event_from_json(line))) == json.loads(line)
     events = list(map(event_from_json, lines))
     assert [event.seq for event in events] == list(range(1, len(lines) + 1))
     assert events[0].data["inputs"][0]["data"] == {"content": "é\x9b\u2028\x1b"}

@@ -2,11 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Iterable
-from typing import TextIO
 
 from goalward._cli import options, stored
-from goalward._cli.output import can_show, command
+from goalward._cli.output import command
 from goalward._kernel.events import Event, event_to_json, root_of
 
 _FORMAT = 1
@@ -21,12 +19,7 @@ def export(run_id: stored.RunId, store: stored.Store = None, as_json: options.Js
 
     with command(as_json) as output:
         first, *rest = map(event_to_json, asyncio.run(read()))
-        _write_lines(output.stream, [f'{{"format":{_FORMAT},{first.removeprefix("{")}', *rest])
-
-
-def _write_lines(stream: TextIO, lines: Iterable[str]) -> None:
-    """JSON as it is, in UTF-8. A terminal gets escapes for what it can't be shown."""
-    for line in lines:
-        is_unsafe = stream.isatty() and not can_show(line, stream)
-        stream.buffer.write(f"{json.dumps(json.loads(line)) if is_unsafe else line}\n".encode())
-    stream.flush()
+        for line in [f'{{"format":{_FORMAT},{first.removeprefix("{")}', *rest]:
+            # In ASCII, it is safe from a shell's code page, and safe on a terminal.
+            output.stream.write(json.dumps(json.loads(line), separators=(",", ":")) + "\n")
+        output.stream.flush()
