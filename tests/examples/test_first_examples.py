@@ -2,7 +2,7 @@ import pytest
 
 from goalward import Status, hookimpl, run
 from goalward.testing import ScriptedModel
-from tests.core.cli.command import goalward
+from tests.core.cli.command import as_json, goalward
 
 SUMMARY, BRIEF = {"text": "Cheap threads."}, {"title": "Threads", "body": "Use them."}
 POST = ["PROFILE", "TOPIC", "OUTLINE", "DRAFT", "EDITED", "WRITEUP"]
@@ -124,3 +124,10 @@ def test_the_commands_in_a_docstring_work(example, monkeypatch, name, replies, o
         assert output in goalward(line.removeprefix("goalward ")).stdout
     checked = goalward(f"check examples/{name}.py --model ollama:qwen3")
     assert "Nothing is wrong" in checked.stdout
+
+
+def test_a_missing_key_is_to_be_set_rather_than_worked_around(example, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    ran = as_json("run examples/hello.py hi --model openai:x")
+    assert "Set OPENAI_API_KEY" in ran["explanation"]
+    assert "--input" not in ran["next"][0]

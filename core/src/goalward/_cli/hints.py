@@ -87,7 +87,11 @@ class Hints(NamedTuple):
         for role in dict.fromkeys(step.options.model for step in blueprint.steps.values()):
             if any(no_model_for(role) in cause["text"] for cause in causes):
                 arguments += ["--model", f"{role}=PROVIDER:NAME".removeprefix("default=")]
-        arguments = arguments or example_arguments(_first_cure(causes, blueprint))
+        # A step that lacked a key or a server is sooner mended than stood in for.
+        if not any(
+            past.closed and past.closed.status == "unavailable" for past in state.past.values()
+        ):
+            arguments = arguments or example_arguments(_first_cure(causes, blueprint))
         advice = "Fill in what is missing" if arguments else "Fix the cause"
         return Hint(f"{advice}, then resume the run:", self.command("resume", run.id, *arguments))
 
