@@ -10,7 +10,7 @@ import typer
 from goalward import Agent, NotFound, Platform, goal
 from goalward.commands import Json, command, reach
 
-app = typer.Typer()
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 _PROBE = "goalward_tools_probe"
 
