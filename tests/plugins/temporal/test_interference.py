@@ -1,8 +1,11 @@
-"""What Temporal's own controls, used at a bad moment, do to a run."""
+"""What Temporal's own controls and mishaps, at a bad moment, do to a run."""
 
 import asyncio
+import logging
 
 import pytest
+from temporalio.client import WorkflowHandle, WorkflowUpdateFailedError
+from temporalio.exceptions import ApplicationError
 
 from goalward import Agent, NotFound, Status
 from tests.core.kit import aim, models
@@ -66,3 +69,30 @@ async def test_terminating_a_runs_workflow_fails_its_step_and_the_run_can_be_res
         assert "Its workflow was terminated" in run.explain()
         held.released.set()
         assert (await platform.resume(run.id)).result == Out()
+
+
+async def test_a_step_that_outlives_its_workflow_logs_no_failure(client, caplog, monkeypatch):
+    # With a log of runs to write, the worker would learn of the end before its heartbeat did.
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(logging.getLogger("temporalio.activity"), "handlers", [caplog.handler])
+    caplog.set_level("DEBUG", "temporalio.activity")
+    async with platforms_on_a_new_queue()() as platform, asyncio.timeout(60):
+        _, tree, child = await Held().start(platform, client)
+        await tree.terminate()
+        await child.terminate()
+        await until(lambda: "Completing" in caplog.text)
+    assert {record.levelname for record in caplog.records} == {"DEBUG"}
+
+
+async def test_a_record_that_a_worker_passed_over_is_sent_again(monkeypatch):
+    execute = WorkflowHandle.execute_update
+
+    async def pass_over(*_, **__):
+        monkeypatch.setattr(WorkflowHandle, "execute_update", execute)
+        raise WorkflowUpdateFailedError(ApplicationError("Not done.", type="UnprocessedUpdate"))
+
+    monkeypatch.setattr(WorkflowHandle, "execute_update", pass_over)
+    (held := Held()).released.set()
+    async with platforms_on_a_new_queue()() as platform, asyncio.timeout(60):
+        assert (await platform.run(held.agent, In())).result == Out()
+    assert (held.began, WorkflowHandle.execute_update) == ([1], execute)

@@ -23,6 +23,9 @@ from goalward_temporal import _contract as contract
 from goalward_temporal._connection import ONE_TRY, Connection
 from goalward_temporal._listing import executions_of, list_runs
 
+# An update that ends so has left no trace. The server gives the second if a worker passed it over.
+_UNHEARD = (contract.NOT_READY, "UnprocessedUpdate")
+
 
 class TemporalEngine:
     """A tree is the workflow `<task queue>/<root's id>`, so each queue is a store of its own."""
@@ -63,7 +66,7 @@ class TemporalEngine:
                     "send", message, id=id, rpc_timeout=ONE_TRY
                 )
             except WorkflowUpdateFailedError as error:
-                if getattr(error.cause, "type", None) != contract.NOT_READY:
+                if getattr(error.cause, "type", None) not in _UNHEARD:
                     raise self._refusal(error) from None
                 id = uuid4().hex
                 return None

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner
 from temporalio.worker import Worker as TemporalWorker
 
@@ -102,6 +102,12 @@ class _Activities:
         beating = asyncio.create_task(_beat(min(timeout / _BEATS_A_TIMEOUT, _LONGEST_BEAT)))
         try:
             return await work
+        except asyncio.CancelledError:
+            # Its workflow has ended, as after any cancelled run. The SDK would log a traceback.
+            if (details := activity.cancellation_details()) and details.not_found:
+                benign = ApplicationErrorCategory.BENIGN
+                raise ApplicationError("It is no longer wanted.", category=benign) from None
+            raise
         except Exception as error:
             # Temporal would keep the traceback, which no one has cleared of secrets.
             kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
