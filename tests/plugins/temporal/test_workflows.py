@@ -20,6 +20,7 @@ from goalward import (
     Retry,
     RunSubagent,
     Status,
+    goal,
     hookimpl,
 )
 from goalward.testing import ScriptedModel
@@ -77,6 +78,16 @@ async def test_so_does_a_record_from_within_it_but_a_long_prompt_is_only_left_ou
         assert "takes 2 MiB" in (await platform.run(Agent("a", [keep]))).error
         run = await platform.run(Agent("b", [ask]))
     assert (run.result, data_of(run, "model_called")[0]["messages"]) == ("ok", [])
+
+
+async def test_so_does_a_value_that_a_sync_action_binds():
+    @goal
+    def keep(ctx: Context) -> Out:
+        ctx.bind("notes", noise(2 * MIB).text)
+        return Out()
+
+    async with platforms_on_a_new_queue()() as platform:
+        assert "takes 2 MiB" in (await platform.run(Agent("a", [keep]))).error
 
 
 async def test_a_long_history_continues_as_new_under_a_running_action(client):

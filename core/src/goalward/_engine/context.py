@@ -119,8 +119,12 @@ class RunContext(Context):
         """Keep a value for later steps and children."""
         if not isinstance(key, str):
             raise DefinitionError(f"ctx.bind takes a string as its key, not {key!r}.")
-        self._own[key] = self._kept(value, type, f"ctx.bind({key!r}, …)")
-        self._note("bound", {"key": key, "value": self._own[key]})
+        label = f"ctx.bind({key!r}, …)"
+        data = {"key": key, "value": (record := self._kept(value, type, label))}
+        # From a thread the event is added later, where a refusal would reach nobody.
+        self._scope.ledger.admit({"scope": self._scope.id, **data}, label)
+        self._own[key] = record
+        self._note("bound", data)
 
     def get(self, key: str, default: Any = None, *, type: TypeForm[Any] | None = None) -> Any:
         """A copy of what `bind` kept under a key, or `default`."""

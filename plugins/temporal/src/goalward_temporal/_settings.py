@@ -28,7 +28,7 @@ class TemporalSettings(BaseModel):
     heartbeat_timeout: float = Field(default=10, ge=1)
     attempts: int = Field(default=5, ge=1)
     history_events: int = Field(default=4000, ge=50, le=4000)
-    slots: int = Field(default=1000, ge=2)
+    slots: int = Field(default=10_000, ge=2)
     grace: float = Field(default=20, ge=0)
 
     @model_validator(mode="after")
