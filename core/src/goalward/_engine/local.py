@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from goalward._declarations.errors import NotFound
-from goalward._declarations.vocabulary import Budget, Status
+from goalward._declarations.vocabulary import Status
 from goalward._engine import changes
 from goalward._engine.driver import ANYTHING
 from goalward._engine.fleet import POLL_SECONDS, Fleet
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast
 from goalward._engine.memory import MemoryStore
-from goalward._engine.runner import events_within, only_root, snapshot_of
+from goalward._engine.runner import Runner, events_within, snapshot_of
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Journal, Overtaken, Selection, Store, Summary
 from goalward._kernel.events import Data, Event, root_of
 
 
-class LocalEngine:
-    """A `Runner`. With no `path`, its runs are kept in memory."""
+class LocalEngine(Runner):
+    """With no `path`, its runs are kept in memory."""
 
     has_workers = False
 
@@ -88,16 +88,6 @@ class LocalEngine:
         await self.get(id)
         async for event in events_within(self._follow(root_of(id)), id, after):
             yield event
-
-    async def answer(self, question_id: str, value: Any, by: str | None) -> None:
-        change = partial(changes.answering, question_id, value, by)
-        await self._change(question_id, change, "question")
-
-    async def resume(self, id: str, inputs: tuple[object, ...], budget: Budget | None) -> None:
-        await self._change(only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
-
-    async def cancel(self, id: str) -> None:
-        await self._change(only_root(id, "cancelled"), changes.cancelling)
 
     async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         return await self._store.remove(statuses, before)

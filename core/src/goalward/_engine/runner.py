@@ -1,12 +1,15 @@
 """How a platform reaches its runs. Whether it drives them itself depends on its `store`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
-from typing import Any, Protocol
+from functools import partial
+from typing import Any
 
 from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine import changes
 from goalward._engine.host import BoundAgent
 from goalward._engine.ledger import Ledger
 from goalward._engine.snapshot import Run
@@ -14,41 +17,56 @@ from goalward._engine.store import Selection, Summary
 from goalward._kernel.events import Data, Event, root_of
 
 
-class Runner(Protocol):
+class Runner(ABC):
     """Each call that changes a run returns once the change is stored."""
 
     has_workers: bool
     """Whether other processes do the work, with their own models and tools."""
 
+    @abstractmethod
     async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
         """Record a root run and set it going, unless there is one with that id."""
 
+    @abstractmethod
     async def wait(self, id: str) -> Run[Any]:
         """A run, once its tree can go no further."""
 
+    @abstractmethod
     async def get(self, id: str) -> Run[Any]:
         """A run as it stands."""
 
+    @abstractmethod
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
 
+    @abstractmethod
     def events(self, id: str, after: int) -> AsyncIterator[Event]:
         """The events of a run and its descendants, until the tree can go no further."""
 
     async def answer(self, question_id: str, value: Any, by: str | None) -> None:
         """Record the answer to a question. The same one again changes nothing."""
+        change = partial(changes.answering, question_id, value, by)
+        await self._change(question_id, change, "question")
 
     async def resume(self, id: str, inputs: tuple[object, ...], budget: Budget | None) -> None:
         """Go on with a root run that has stopped, or whose process died."""
+        await self._change(_only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
 
     async def cancel(self, id: str) -> None:
         """End a root run and its descendants."""
+        await self._change(_only_root(id, "cancelled"), changes.cancelling)
 
+    @abstractmethod
     async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""
 
+    @abstractmethod
     async def close(self) -> None:
         """Stop all work, and leave the runs to be resumed."""
+
+    @abstractmethod
+    async def _change(self, id: str, change: changes.Change, what: str = "run") -> None:
+        """Make a change to the tree that has the run or question `id`."""
 
 
 def snapshot_of(ledger: Ledger, id: str) -> Run[Any]:
@@ -58,7 +76,7 @@ def snapshot_of(ledger: Ledger, id: str) -> Run[Any]:
     return ledger.snapshot(id)
 
 
-def only_root(id: str, verb: str) -> str:
+def _only_root(id: str, verb: str) -> str:
     """The id, unless it is a child's."""
     if id != root_of(id):
         raise GoalwardError(f"{id} is a child, which is {verb} with its root: {root_of(id)}.")

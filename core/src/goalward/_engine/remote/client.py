@@ -3,21 +3,20 @@
 import secrets
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
-from functools import partial
 from time import monotonic
 from typing import Any
 
 from pydantic_core import to_json
 
 from goalward._declarations.errors import GoalwardError, NotFound
-from goalward._declarations.vocabulary import Budget, Status
+from goalward._declarations.vocabulary import Status
 from goalward._engine import changes
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.remote.interface import Engine, Refused
 from goalward._engine.remote.messages import Change
 from goalward._engine.remote.mirror import Mirror, Mirrors
 from goalward._engine.remote.replica import refuse_oversize
-from goalward._engine.runner import events_within, only_root, snapshot_of
+from goalward._engine.runner import Runner, events_within, snapshot_of
 from goalward._engine.secrecy import refuse_secrets
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Selection, Summary
@@ -30,8 +29,8 @@ _LAG_SECONDS = 3
 _LIVELY = 1
 
 
-class EngineClient:
-    """A `Runner` that drives nothing. It checks each change, and the keeper settles any race."""
+class EngineClient(Runner):
+    """It drives nothing. It checks each change, and the keeper settles any race."""
 
     has_workers = True
 
@@ -83,16 +82,6 @@ class EngineClient:
         snapshot_of((mirror := await self._fresh(id)).ledger(), id)
         async for event in events_within(self._follow(mirror), id, after):
             yield event
-
-    async def answer(self, question_id: str, value: Any, by: str | None) -> None:
-        change = partial(changes.answering, question_id, value, by)
-        await self._change(question_id, change, "question")
-
-    async def resume(self, id: str, inputs: tuple[object, ...], budget: Budget | None) -> None:
-        await self._change(only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
-
-    async def cancel(self, id: str) -> None:
-        await self._change(only_root(id, "cancelled"), changes.cancelling)
 
     async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         runs = [run for status in statuses for run in await self.summaries(Selection(status))]
