@@ -9,7 +9,6 @@ from itertools import combinations
 import pytest
 
 from goalward import Budget, Platform
-from goalward.commands import Chart
 from tests.plugins.ui.served import client_for, serving
 from tests.plugins.ui.shop import Order, Shop, Waiter, Writer
 
@@ -174,7 +173,6 @@ async def test_a_missing_type_or_model_is_marked_with_no_target(
 
     assert {cause["about"][0] for cause in picture["causes"] if cause["is_root"]} == {root}
     assert root in {node["id"] for node in picture["graph"]["nodes"]}
-    assert picture["causes"] == Chart.of(platform)[run.agent].causes(run)
 
 
 async def test_a_journal_with_no_causes_has_its_failed_steps_marked(bare_api, platform, folder):

@@ -16,7 +16,6 @@ from goalward._declarations.targets import find_target, starting_inputs
 from goalward._declarations.type_names import flag_key
 from goalward._engine.agent_tools import GoalArguments
 from goalward._engine.host import Host, name_of_planner
-from goalward._engine.snapshot import Run
 from goalward._kernel.events import Data
 from goalward._platform.checking import check_one
 from goalward._platform.graphs import graph_of, key_node, step_node, value_keys
@@ -84,14 +83,6 @@ class Chart:
             "explanation": found.explanation,
             "causes": list(map(_on_graph, found.causes)),
         }
-
-    def causes(self, run: Run[Any]) -> list[Data]:
-        """Why a run of it is stuck, failed or was declined, from its goals down, as it recorded.
-
-        Each cause has its `text`, its `step`, the nodes that it is `about`, whether it `is_root`,
-        and the value node that would `cure` it, if any.
-        """
-        return list(map(_on_graph, (run._state.stop or {}).get("causes", ())))
 
     def input_schema(self, subject: str | None = None) -> Data:
         """The JSON Schema of the inputs for a goal, for any goal, or of one value node."""

@@ -106,11 +106,6 @@ class Settings:
         """The path or URL of the store, if one is set. A URL may hold a secret."""
         return self._core.store
 
-    @property
-    def core(self) -> CoreSettings:
-        """Only for `goalward worker`, until it reads `store`."""
-        return self._core
-
     def section(self, name: str, model: type[_M]) -> _M:
         """A plugin's settings, from the table `[name]` and the variables `GOALWARD_NAME__*`."""
         for written in self._file | self._given:

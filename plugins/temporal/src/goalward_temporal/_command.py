@@ -38,7 +38,7 @@ async def _work(platform: Platform) -> None:
         with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this task instead.
             for number in signals:
                 loop.add_signal_handler(number, stop.set)
-        say(f"Working for {', '.join(platform.agents)} on {settings_of(platform).core.store}.")
+        say(f"Working for {', '.join(platform.agents)} on {settings_of(platform).store}.")
         await stop.wait()
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
