@@ -16,7 +16,7 @@ from uv import find_uv_bin
 
 REPOSITORY = Path(__file__).parents[2]
 # These would let a command see the checkout, or the settings of whoever runs the tests.
-LEAKY_VARIABLES = ("GOALWARD_", "PYTHONPATH", "VIRTUAL_ENV")
+LEAKY_VARIABLES = ("GOALWARD_", "PYTEST_ADDOPTS", "PYTHONPATH", "VIRTUAL_ENV")
 
 
 def run(*command, cwd, fails=False, **variables):
