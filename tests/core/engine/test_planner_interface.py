@@ -131,14 +131,15 @@ async def test_a_step_waits_for_running_producers_of_its_inputs(platform):
 
 
 async def test_newest_follows_the_order_of_starting(platform):
+    quick_has_ended = asyncio.Event()
+
     async def slow(_):
-        await asyncio.sleep(0.01)
+        await quick_has_ended.wait()
         return A(n=1)
 
     steps = [step("slow", [In], A, slow), step("quick", [In], A, lambda _: A(n=2))]
-    run = await platform.run(
-        Agent("a", steps), In(), planner=Script(Start(["slow", "quick"]), Wait(), Finish())
-    )
+    script = Script(Start(["slow", "quick"]), lambda _: quick_has_ended.set() or Wait(), Finish())
+    run = await platform.run(Agent("a", steps), In(), planner=script)
     assert (run.actions, run.get(A)) == (["quick", "slow"], A(n=2))
 
 

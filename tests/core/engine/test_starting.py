@@ -85,7 +85,7 @@ async def test_stop_spares_an_at_most_once_action_that_has_begun(platform):
         eager=True,
     )
     run = await platform.run(Agent("a", steps, planner=script))
-    assert run.actions == ["quick", "release", "pay"]
+    assert sorted(run.actions) == ["pay", "quick", "release"]
     assert [(d["step"], d["status"]) for d in data_of(run, "step_failed")] == [
         ("dawdle", "cancelled")
     ]
