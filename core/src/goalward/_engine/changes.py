@@ -85,8 +85,13 @@ def answering(
 
 def cancelling(ledger: Ledger, is_driven: bool) -> Record | None:
     """This needs none of the run's code."""
-    request = Record(ledger.tree.root, "cancel_requested", {"reason": ""})
-    return request if still_applies(request, ledger.tree) else None
+    return cancellation(ledger.tree)
+
+
+def cancellation(tree: TreeState) -> Record | None:
+    """The event that cancels a tree, unless it has ended."""
+    request = Record(tree.root, "cancel_requested", {"reason": ""})
+    return request if still_applies(request, tree) else None
 
 
 def still_applies(request: Record, tree: TreeState) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.vocabulary import Status
-from goalward._engine.store import Journal, Selection, Summary
+from goalward._engine.store import Journal, Selection, Summary, summary_of
 from goalward._kernel.events import Event
 from goalward._kernel.fold import fold
 from goalward._kernel.state import TreeState
@@ -54,8 +54,7 @@ class MemoryStore:
         if not (run := tree.runs[root]).stop:
             return
         *headers, data = zip(*kept, strict=True)
-        summary = Summary(root, run.path[0], run.status, tree.now)
-        self._journals[root] = _Packed(tuple(headers), to_json(data), summary)
+        self._journals[root] = _Packed(tuple(headers), to_json(data), summary_of(tree))
         if run.status is not Status.WAITING:
             self._ended[root] = None
             if len(self._ended) > self._limit:

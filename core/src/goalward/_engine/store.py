@@ -34,6 +34,12 @@ class Summary(NamedTuple):
     is_cut_off: bool = False
 
 
+def summary_of(tree: TreeState) -> Summary:
+    """A tree's root, as a list shows it."""
+    root = tree.runs[tree.root]
+    return Summary(root.id, root.path[0], root.status, tree.now)
+
+
 class Selection(NamedTuple):
     """Which root runs to list: those whose id has a `prefix`, less the newest `offset`."""
 

@@ -7,12 +7,12 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.vocabulary import Status
-from goalward._engine.changes import FINAL, still_applies
+from goalward._engine.changes import FINAL, cancellation, still_applies
 from goalward._engine.remote.charter import digest_of, setup_from
 from goalward._engine.remote.interface import Job, Refused
 from goalward._engine.remote.messages import Change, Heading, Progress, Report
 from goalward._engine.remote.roster import Posting, Roster
-from goalward._engine.store import Summary
+from goalward._engine.store import Summary, summary_of
 from goalward._kernel import reports
 from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
 from goalward._kernel.events import Data, Event, Kind, event_from_json, event_to_json
@@ -41,8 +41,7 @@ class Keeper:
     @property
     def summary(self) -> Summary:
         """The root run, as a list shows it."""
-        root = self._tree.runs[self._tree.root]
-        return Summary(root.id, root.path[0], root.status, self._tree.now)
+        return summary_of(self._tree)
 
     @property
     def is_over(self) -> bool:
@@ -79,8 +78,7 @@ class Keeper:
 
     def cancel(self, now: datetime) -> None:
         """As if a caller had cancelled the run."""
-        if self.summary.status not in FINAL:
-            request = Record(self._tree.root, "cancel_requested", {"reason": ""})
+        if request := cancellation(self._tree):
             self.receive(to_json(Change(change=request, after=self._tree.seq)), now)
 
     def lose(self, number: int, why: str, now: datetime) -> None:

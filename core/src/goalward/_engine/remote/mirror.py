@@ -14,7 +14,7 @@ from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.remote.interface import Engine
 from goalward._engine.remote.messages import Change, Heading, Progress
-from goalward._engine.store import Journal, Summary
+from goalward._engine.store import Journal, Summary, summary_of
 from goalward._kernel.events import Event, event_from_json
 from goalward._kernel.fold import apply
 from goalward._kernel.state import NO_TREE
@@ -48,8 +48,7 @@ class Mirror:
     @property
     def summary(self) -> Summary:
         """The root run, as a list shows it."""
-        root = self.tree.runs[self.root]
-        return Summary(root.id, root.path[0], root.status, self.tree.now)
+        return summary_of(self.tree)
 
     def cast(self) -> Cast:
         """The agents of its runs."""
