@@ -40,6 +40,7 @@ def charter_of(setup: Setup) -> str:
     return to_json([_WRITTEN[blueprint], setup.unavailable, setup.concurrency]).decode()
 
 
+@lru_cache(maxsize=64)
 def digest_of(charter: str) -> str:
     """A short name for it."""
     return sha256(charter.encode()).hexdigest()[:16]
