@@ -62,14 +62,12 @@ class Stage:
             if name in self.left_out:
                 raise Halt(f"It doesn't go on without {name}.")
 
-    def require(
-        self, step: str, inputs: Sequence[object] = (), sees: Sequence[Entry] | None = None
-    ) -> None:
+    def require(self, step: str, sees: Sequence[Entry] | None = None) -> None:
         """Halt unless a step can start."""
         self.halt_if_left_out([step])
-        self.holds(*self.outline.steps[step].pre * (not inputs))
+        self.holds(*self.outline.steps[step].pre)  # It halts if one of them raised.
         seen = self.situation if sees is None else self.situation.seeing(sees)
-        if obstacle := seen.obstacle(step, inputs, again=True):
+        if obstacle := seen.obstacle(step, again=True):
             raise Halt(f"{step} is next, but {obstacle}.")
 
     def start(self, steps: Sequence[str], reason: str, **options: Any) -> Start:
