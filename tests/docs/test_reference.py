@@ -16,16 +16,7 @@ from goalward._cli.output import EXIT_CODES
 from goalward._declarations.options import GoalOptions
 from goalward._registry import hooks
 from tests.docs.pages import PAGES, REPOSITORY, Page
-
-PACKAGES = [p.parent.name for p in sorted(REPOSITORY.glob("pl*/*/src/*/__init__.py"))]
-MODULES = [
-    "goalward",
-    "goalward.commands",
-    "goalward.engines",
-    "goalward.planning",
-    "goalward.testing",
-    *PACKAGES,
-]
+from tests.packaging.surface import MODULES
 
 
 def missing_from(name, expected):
