@@ -3,6 +3,7 @@
 from goalward._declarations.agents import Agent, Subagent, agent
 from goalward._declarations.decorators import action, condition, goal, tool
 from goalward._declarations.errors import (
+    Conflict,
     DefinitionError,
     GoalwardError,
     InvalidAnswer,
@@ -12,6 +13,7 @@ from goalward._declarations.errors import (
     RunNotFinished,
     SearchLimit,
     SubagentFailed,
+    Unavailable,
 )
 from goalward._declarations.handovers import RunSubagent, WaitFor
 from goalward._declarations.interfaces import Ai, Context
@@ -20,7 +22,9 @@ from goalward._declarations.vocabulary import (
     Budget,
     Named,
     PlannerType,
+    Provided,
     Retry,
+    Some,
     Status,
     UserInput,
 )
@@ -39,6 +43,7 @@ __all__ = [
     "Ai",
     "All",
     "Budget",
+    "Conflict",
     "Context",
     "DefinitionError",
     "Event",
@@ -51,6 +56,7 @@ __all__ = [
     "Plan",
     "PlannerType",
     "Platform",
+    "Provided",
     "Question",
     "QuestionClosed",
     "Retry",
@@ -59,10 +65,12 @@ __all__ = [
     "RunSubagent",
     "SearchLimit",
     "Settings",
+    "Some",
     "Status",
     "Subagent",
     "SubagentFailed",
     "ToolGroup",
+    "Unavailable",
     "UserInput",
     "WaitFor",
     "action",

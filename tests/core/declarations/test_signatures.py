@@ -193,14 +193,15 @@ async def test_every_reader_of_a_result_gets_a_copy_of_its_own(platform):
     made, seen = A(n=1), []
 
     def spoil(*copies):
-        seen.extend(copies[:2])
-        assert [copy.n for copy in copies[:2]] == [1, 1]
-        copies[0].n = copies[1].n = made.n = 9
+        one, [other] = copies[:2]
+        seen.extend([one, other])
+        assert (one.n, other.n) == (1, 1)
+        one.n = other.n = made.n = 9
 
     steps = [
         step("make", [In], A, lambda _: made),
-        step("first", [A, A], B, lambda *a: spoil(*a) or B()),
-        aim("second", [A, A, B], Out, lambda *a: spoil(*a) or Out()),
+        step("first", [A, All[A]], B, lambda *a: spoil(*a) or B()),
+        aim("second", [A, All[A], B], Out, lambda *a: spoil(*a) or Out()),
     ]
     run = await platform.run(Agent("a", steps), In())
     assert (run.result, run.get(A)) == (Out(), A(n=1))

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
-from goalward._declarations.errors import GoalwardError, Unavailable
+from goalward._declarations.errors import GoalwardError, Missing
 from goalward._tools.threads import in_thread
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Models:
         """A role's model. Importing a provider takes seconds, so it is done off the event loop."""
         if role not in self._loaded:
             if reason := self.why_missing(role):
-                raise Unavailable(reason)
+                raise Missing(reason)
             async with self._loading:
                 if role not in self._loaded:
                     self._loaded[role] = await in_thread(self._load, role)
@@ -98,7 +98,7 @@ class Models:
         try:
             return Model(self._find_provider(provider)(name, **options), provider, name)
         except Exception as error:
-            raise Unavailable(f"the model {provider}:{name} can't be set up: {error}") from error
+            raise Missing(f"the model {provider}:{name} can't be set up: {error}") from error
 
 
 def _as_given(chat: "BaseChatModel") -> Model:

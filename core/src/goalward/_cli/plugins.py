@@ -19,7 +19,7 @@ def plugins(as_json: options.Json = False) -> None:
     """List what each plugin offers, and why any failed to load."""
     with command(as_json) as output:
         settings = Settings()
-        host = Host(settings, Registry(settings), (), {}, ())
+        host = Host(settings, Registry(settings), (), {}, (), {})
         found = host.registry.plugins
         problems = [*_problems(host), *_unmatched(settings, found)]
         rows = [("KIND", "NAME", "FROM", ""), *_rows(found)]

@@ -25,10 +25,14 @@ class Agent:
         description: str = "",
         planner: object = PlannerType.GOAP,
         subagents: Iterable[object] = (),
+        read_only: bool = False,
     ) -> None:
         if not isinstance(name, str) or not name:
             raise DefinitionError('An agent starts with its name: Agent("name", [functions]).')
+        if not isinstance(read_only, bool):
+            raise DefinitionError(f"{name} has read_only={read_only!r}. It must be True or False.")
         self.name = name
+        self.read_only = read_only
         self.functions = tuple(functions)
         self.description = description
         self.planner = planner
@@ -91,6 +95,7 @@ def agent(
     description: str | None = None,
     planner: object = PlannerType.GOAP,
     subagents: Iterable[object] = (),
+    read_only: bool = False,
 ) -> Callable[[_C], _C]: ...
 def agent(
     cls: Any = None,
@@ -100,8 +105,12 @@ def agent(
     description: str | None = None,
     planner: object = PlannerType.GOAP,
     subagents: Iterable[object] = (),
+    read_only: bool = False,
 ) -> Any:
-    """Declare a class as an agent. It is named after the class, and described by its docstring."""
+    """Declare a class as an agent. It is named after the class, and described by its docstring.
+
+    `read_only` is the default for its steps, other than those with `confirm` or `at_most_once`.
+    """
 
     def mark(target: _C) -> _C:
         if not inspect.isclass(target):
@@ -115,6 +124,7 @@ def agent(
             description=description or inspect.cleandoc(target.__doc__ or ""),
             planner=planner,
             subagents=subagents,
+            read_only=read_only,
         )
         setattr(target, _AGENT_MARK, declared)
         return target
@@ -142,7 +152,10 @@ def declaration_of(candidate: object) -> Agent:
     if declared.cls is not cls:
         # A subclass keeps its base's options, and has steps of its own.
         inherit = agent(
-            description=declared.description, planner=declared.planner, subagents=declared.subagents
+            description=declared.description,
+            planner=declared.planner,
+            subagents=declared.subagents,
+            read_only=declared.read_only,
         )
         return declaration_of(inherit(cls))
     return declared

@@ -16,7 +16,10 @@ from goalward._declarations.vocabulary import UserInput
 
 
 class Need(NamedTuple):
-    """A parameter that the blackboard fills with a value of any of `keys`, whose type is `form`."""
+    """A parameter that the blackboard fills with a value of any of `keys`, whose type is `form`.
+
+    One that `gathers` takes a list, as `All` and `Some` do. `All` also `needs_all`.
+    """
 
     parameter: str
     keys: tuple[str, ...]
@@ -25,9 +28,19 @@ class Need(NamedTuple):
     required: bool = True
     gathers: bool = False
     has_default: bool = False
+    needs_all: bool = False
 
     def __str__(self) -> str:
         return " or ".join(map(label, self.keys))
+
+
+class Service(NamedTuple):
+    """A parameter that the platform fills, with what it provides for the type `form`."""
+
+    parameter: str
+    form: Any
+    required: bool
+    has_default: bool
 
 
 class Product(NamedTuple):
@@ -67,6 +80,7 @@ class Call:
     ai: str | None = None
     needs_ai: bool = False
     context: str | None = None
+    services: tuple[Service, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +96,7 @@ class Action:
     """A step: an action, a goal or a declared subagent.
 
     The planner fills its `brief`, if any, and each parameter in `sources`, from that value.
+    One that `may_commit` is guarded, or is a subagent with a step that is.
     """
 
     name: str
@@ -97,6 +112,13 @@ class Action:
     subagent: Any = None
     brief: Need | None = None
     sources: Mapping[str, Need] = field(default_factory=dict)
+    is_read_only: bool = False
+    may_commit: bool = False
+
+    @cached_property
+    def is_guarded(self) -> bool:
+        """Whether it changes the world, and must not be repeated without a person's word."""
+        return self.options.has_guard and not self.is_read_only
 
     @cached_property
     def products(self) -> tuple[Product, ...]:
@@ -199,6 +221,21 @@ class Blueprint:
         }
 
     @cached_property
+    def consumers(self) -> Mapping[str, list[Action]]:
+        """For each key, the steps that read it."""
+        index: dict[str, list[Action]] = {}
+        for name, keys in self.reads.items():
+            for key in keys:
+                index.setdefault(key, []).append(self.steps[name])
+        return index
+
+    @cached_property
+    def all_needs(self) -> Mapping[str, list[Need]]:
+        """The `All` parameters of the steps that have any, those of their conditions included."""
+        found = {n: [x for x in self.needs_of(s) if x.needs_all] for n, s in self.steps.items()}
+        return {name: needs for name, needs in found.items() if needs}
+
+    @cached_property
     def has_loops(self) -> bool:
         """Whether any step can come to read what derives from its own kind of result."""
         graph: TopologicalSorter[object] = TopologicalSorter()
@@ -217,6 +254,17 @@ class Blueprint:
         named = (self.conditions.get(claim.name) for claim in step.options.pre)
         tested = (need for found in named if found for need in found.call.needs)
         return [*step.call.needs, *tested, *step.sources.values()]
+
+    def downstream(self, step: Action) -> set[str]:
+        """The steps that may read what a step makes, directly or through others."""
+        found, pending, seen = set[str](), [step], set[str]()
+        while pending:
+            for key in pending.pop().makes - seen:
+                seen.add(key)
+                new = [other for other in self.consumers.get(key, ()) if other.name not in found]
+                found.update(other.name for other in new)
+                pending += new
+        return found
 
     def routes(self, goals: Iterable[str]) -> tuple[Action, ...]:
         """The goals, and every step that can contribute to one, as declared."""

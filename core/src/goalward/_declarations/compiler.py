@@ -12,7 +12,7 @@ from goalward._declarations.errors import DefinitionError
 from goalward._declarations.forms import MISSING, resolved_signature, union_of
 from goalward._declarations.handovers import RunSubagent
 from goalward._declarations.options import Amount
-from goalward._declarations.signatures import read_call, read_need, read_returns
+from goalward._declarations.signatures import read_call, read_need, read_returns, twins_in
 from goalward._declarations.soundness import check_action, check_agent
 from goalward._declarations.supplies import under
 from goalward._declarations.targets import find_target, result_forms, starting_inputs
@@ -39,9 +39,14 @@ class _Compiler:
         self._agent = agent
         self._methods = agent.methods if isinstance(agent, ClassAgent) else frozenset()
         self._types = TypeNames()
+        self._by_name: set[tuple[str, str]] = set()
 
     def compile(self) -> Blueprint:
         parts = [self._function(function) for function in self._agent.functions]
+        # If `transfer` takes a `source` and a `target`, `has_funds(source)` must get the same one.
+        self._by_name = {twin for part in parts for twin in twins_in(part.call)}
+        if self._by_name:
+            parts = [self._function(function) for function in self._agent.functions]
         parts += [self._subagent(subagent) for subagent in self._agent.subagents]
         steps: dict[str, Action] = {}
         conditions: dict[str, Condition] = {}
@@ -65,12 +70,21 @@ class _Compiler:
         assert mark is not None  # Agent admits only marked functions
         label = f"{self._agent.name}.{name}"
         signature = resolved_signature(function, label, mark.scope)
-        takes_self = function in self._methods
-        call = read_call(function, signature, label, self._types, takes_self=takes_self)
+        call = self._call(function, signature, label, takes_self=function in self._methods)
         if mark.kind == "condition":
             return Condition(name, call)
         description = inspect.cleandoc(function.__doc__ or "")
         return self._action(name, description, call, signature.return_annotation, mark)
+
+    def _call(
+        self,
+        function: Callable[..., Any],
+        signature: inspect.Signature,
+        label: str,
+        takes_self: bool,
+    ) -> Call:
+        options: dict[str, Any] = {"takes_self": takes_self, "by_name": self._by_name}
+        return read_call(function, signature, label, self._types, **options)
 
     def _subagent(self, subagent: Subagent) -> Action:
         child = blueprint_of(subagent.agent)
@@ -90,7 +104,11 @@ class _Compiler:
         call = Call(hand_over, needs, is_async=True)
         mark = StepMark("action", subagent._options, {})
         step = self._action(subagent.name, description, call, returns, mark)
-        return replace(step, subagent=subagent)
+        # A parent treats a child's steps as its own, whatever it says of the step as a whole.
+        is_read_only = all(each.is_read_only for each in child.steps.values())
+        is_guarded = step.options.has_guard and not is_read_only
+        may_commit = is_guarded or any(each.may_commit for each in child.steps.values())
+        return replace(step, subagent=subagent, is_read_only=is_read_only, may_commit=may_commit)
 
     def _adopt(self, need: Need) -> Need:
         """A child's need, in this agent's names for its types."""
@@ -103,6 +121,9 @@ class _Compiler:
     ) -> Action:
         label, options = f"{self._agent.name}.{name}", mark.options
         branches, may_be_none, asked = read_returns(returns, options.output, label, self._types)
+        is_read_only = options.read_only
+        if is_read_only is None:
+            is_read_only = self._agent.read_only and not options.has_guard
         step = Action(
             name,
             description,
@@ -114,6 +135,8 @@ class _Compiler:
             asks=bool(asked or options.confirm),
             cost=self._amount(options.cost, f"The cost of {label}", call, mark),
             value=self._amount(options.value, f"The value of {label}", call, mark),
+            is_read_only=is_read_only,
+            may_commit=options.has_guard and not is_read_only,
         )
         check_action(step, label, asked)
         return step
@@ -130,7 +153,7 @@ class _Compiler:
         ]
         takes_self = owner.takes_self and next(iter(signature.parameters), None) == "self"
         signature = signature.replace(parameters=parameters)
-        call = read_call(amount, signature, label, self._types, takes_self=takes_self)
-        if call.is_async or call.context:
+        call = self._call(amount, signature, label, takes_self=takes_self)
+        if call.is_async or call.context or call.services:
             raise DefinitionError(f"{label} must be a plain function of blackboard values.")
         return call

@@ -47,8 +47,16 @@ class SubagentFailed(GoalwardError):
         self.run = run
 
 
+class Conflict(GoalwardError):
+    """The id is taken by a run with another agent, goal, caller or inputs."""
+
+
 class Unavailable(GoalwardError):
-    """A step lacks its model or tool group, so it is left out rather than failed."""
+    """Raised by a step to say that it did nothing, so that another route may be taken."""
+
+
+class Missing(GoalwardError):
+    """A model or tool group can't be had. A step that has yet to begin is left out, not failed."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

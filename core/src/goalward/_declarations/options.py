@@ -27,6 +27,7 @@ class ActionOptions(TypedDict, total=False):
     confirm: str | None
     on_decline: Literal["stop", "reroute"]
     at_most_once: bool
+    read_only: bool
 
 
 class GoalOptions(ActionOptions, total=False):
@@ -76,9 +77,15 @@ class Options:
     confirm: str | None = None
     on_decline: str = "stop"
     at_most_once: bool = False
+    read_only: bool | None = None
     export: bool | str = False
     inputs: Sequence[Any] | None = None
     scopes: tuple[str, ...] = ()
+
+    @property
+    def has_guard(self) -> bool:
+        """Whether a person is asked before the step runs, or before it runs again."""
+        return bool(self.confirm or self.at_most_once)
 
 
 def _is_number(value: object) -> bool:
@@ -107,6 +114,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "confirm": (lambda v: v is None or (isinstance(v, str) and v != ""), "a message"),
     "on_decline": (lambda v: v in ("stop", "reroute"), '"stop" or "reroute"'),
     "at_most_once": (lambda v: isinstance(v, bool), "True or False"),
+    "read_only": (lambda v: isinstance(v, bool), "True or False"),
     "export": (lambda v: isinstance(v, bool | str), "True or a tool name"),
     "inputs": (lambda v: isinstance(v, list | tuple | None), "a list of types and names"),
     "scopes": (_are_scopes, "a scope, or a list of scopes, each without spaces"),
@@ -123,8 +131,11 @@ def read_options(step: str, given: dict[str, Any], *, is_goal: bool) -> Options:
         is_right, expected = _RULES[name]
         if not is_right(value):
             raise DefinitionError(f"{step} has {name}={value!r}. It must be {expected}.")
-    if given.get("at_most_once") and given.get("retry"):
-        raise DefinitionError(f"{step} can't both retry and run at_most_once. Remove one of them.")
+    if given.get("at_most_once") and given.get("retry") and given["retry"].on is Exception:
+        raise DefinitionError(
+            f"{step} can't both retry after any error and run at_most_once. Remove one of them, "
+            "or name the errors after which it has surely done nothing: Retry(on=…)."
+        )
     lists: dict[str, Any] = {
         "pre": tuple(map(Claim.parse, _listed(given.get("pre", ())))),
         "post": tuple(map(Claim.parse, _listed(given.get("post", ())))),

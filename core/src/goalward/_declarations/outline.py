@@ -20,6 +20,7 @@ class Parameter:
     keys: frozenset[str]
     is_required: bool
     gathers: bool
+    needs_all: bool
 
 
 @dataclass(frozen=True)
@@ -100,4 +101,5 @@ def _signature(blueprint: Blueprint, step: Action) -> Signature:
 
 def _parameter(blueprint: Blueprint, need: Need) -> Parameter:
     keys, kind = frozenset(need.keys), blueprint.types.name(need.form)
-    return Parameter(need.parameter, label(need.keys[0]), kind, keys, need.required, need.gathers)
+    options = need.required, need.gathers, need.needs_all
+    return Parameter(need.parameter, label(need.keys[0]), kind, keys, *options)

@@ -1,12 +1,13 @@
 """Reads parameters as preconditions, and return types as effects."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from itertools import product
 from types import NoneType
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
-from goalward._declarations.blueprint import Branch, Call, Need, Product
+from goalward._declarations.blueprint import Branch, Call, Need, Product, Service
 from goalward._declarations.errors import DefinitionError
 from goalward._declarations.forms import (
     MISSING,
@@ -18,8 +19,8 @@ from goalward._declarations.forms import (
 )
 from goalward._declarations.handovers import RunSubagent, WaitFor
 from goalward._declarations.interfaces import Ai, Context
-from goalward._declarations.type_names import TypeNames, name_key
-from goalward._declarations.vocabulary import Gathered, Named
+from goalward._declarations.type_names import TypeNames, is_name_key, name_key
+from goalward._declarations.vocabulary import Mark, Named
 
 
 class Returns(NamedTuple):
@@ -37,24 +38,53 @@ def read_call(
     types: TypeNames,
     *,
     takes_self: bool,
+    by_name: Collection[tuple[str, str]] = (),
 ) -> Call:
-    """Sort a function's parameters into needs, and the `Ai` and `Context` that are supplied."""
+    """Sort a function's parameters into needs, and the `Ai`, `Context` and services it is given.
+
+    A parameter goes by its name if that is in `by_name`, paired with the key of its type.
+    """
     needs: list[Need] = []
+    services: list[Service] = []
     supplied: dict[str, Any] = {}
     for parameter in list(signature.parameters.values())[takes_self:]:
         _check_parameter(parameter, label)
-        forms = [form for form, _ in alternatives(parameter.annotation)]
-        if Ai in forms:
-            optional = NoneType in forms or parameter.default is not MISSING
-            supplied |= {"ai": parameter.name, "needs_ai": not optional}
+        name, annotation = parameter.name, parameter.annotation
+        forms = [form for form, _ in alternatives(annotation)]
+        has_default = parameter.default is not MISSING
+        if service := read_service(parameter):
+            services.append(service)
+        elif Ai in forms:
+            supplied |= {"ai": name, "needs_ai": not (NoneType in forms or has_default)}
         elif Context in forms:
-            supplied["context"] = parameter.name
+            supplied["context"] = name
         else:
-            has_default = parameter.default is not MISSING
-            needs.append(read_need(parameter.name, parameter.annotation, types, has_default))
+            need = read_need(name, annotation, types, has_default)
+            if not need.gathers and any((name, key) in by_name for key in need.keys):
+                need = read_need(name, Annotated[annotation, Named(name)], types, has_default)
+            needs.append(need)
+    supplied["services"] = tuple(services)
     if "ai" in supplied and not is_async(function):
         raise DefinitionError(f"{label} takes Ai, whose calls are awaited. Make it `async def`.")
     return Call(function, tuple(needs), takes_self, is_async(function), **supplied)
+
+
+def read_service(parameter: inspect.Parameter) -> Service | None:
+    """The service that a parameter asks for, if it is `Provided`."""
+    members = list(alternatives(parameter.annotation))
+    forms = [form for form, marks in members if Mark.PROVIDED in marks and form is not NoneType]
+    if not forms:
+        return None
+    has_default = parameter.default is not MISSING
+    is_required = len(forms) == len(members) and not has_default
+    return Service(parameter.name, union_of(forms), is_required, has_default)
+
+
+def twins_in(call: Call) -> set[tuple[str, str]]:
+    """The parameters that one value would fill along with another, each with its type's key."""
+    single = [need for need in call.needs if not need.gathers]
+    counts = Counter(key for need in single for key in need.keys if not is_name_key(key))
+    return {(need.parameter, key) for need in single for key in need.keys if counts[key] > 1}
 
 
 def read_need(parameter: str, annotation: Any, types: TypeNames, has_default: bool = False) -> Need:
@@ -62,14 +92,15 @@ def read_need(parameter: str, annotation: Any, types: TypeNames, has_default: bo
     members = list(alternatives(annotation))
     present = [(form, marks) for form, marks in members if form is not NoneType]
     required = len(present) == len(members) and not has_default
-    gathers = any(Gathered in marks for _, marks in present)
+    needs_all = any(Mark.ALL in marks for _, marks in present)
+    gathers = needs_all or any(Mark.SOME in marks for _, marks in present)
     if gathers:
         present = list(alternatives(get_args(present[0][0])[0]))
     keys = [_key(parameter, form, marks, types) for form, marks in present]
     form = union_of([without_marks(form) for form, _ in present] or [NoneType])
     types.name(form)
     distinct = tuple(dict.fromkeys(keys))
-    return Need(parameter, distinct, form, annotation, required, gathers, has_default)
+    return Need(parameter, distinct, form, annotation, required, gathers, has_default, needs_all)
 
 
 def read_returns(annotation: Any, output: str | None, label: str, types: TypeNames) -> Returns:

@@ -7,8 +7,8 @@ from typing import Any, NewType
 from goalward._declarations.blueprint import Action, Blueprint
 from goalward._declarations.errors import DefinitionError, suggest
 from goalward._declarations.forms import alternatives, is_standard, runtime_class
+from goalward._declarations.type_names import is_name_key, name_key
 from goalward._declarations.type_names import label as key_label
-from goalward._declarations.type_names import name_key
 
 
 def check_action(step: Action, label: str, asked: tuple[Any, ...]) -> None:
@@ -46,6 +46,9 @@ def check_agent(blueprint: Blueprint) -> None:
                     f"and no action posts. {suggest(claim.name, known) if known else ''}".strip()
                 )
         _check_named_types(step, blueprint)
+        _check_nothing_is_hidden(step, blueprint)
+    for key in filter(is_name_key, blueprint.readers):
+        _check_readers_agree(key, blueprint)
 
 
 def _check_branches_differ(step: Action, label: str) -> None:
@@ -91,6 +94,32 @@ def _check_named_types(step: Action, blueprint: Blueprint) -> None:
                     f"the parameter {need.parameter} takes it as {blueprint.types.name(need.form)}."
                     " Give both the same type, or use two names."
                 )
+
+
+def _check_nothing_is_hidden(step: Action, blueprint: Blueprint) -> None:
+    """Of two unnamed results of one type, a plain parameter would only ever get the later."""
+    for branch in step.branches:
+        unnamed = [product for product in branch.products if not product.name]
+        for product in (p for p in unnamed if sum(p.keys == other.keys for other in unnamed) > 1):
+            takers = [need for key in product.keys for need in blueprint.readers.get(key, ())]
+            if takers and not any(need.gathers for need in takers):
+                raise DefinitionError(
+                    f"{blueprint.name}.{step.name} returns two values of {product.keys[0]}, and "
+                    f"the parameter {takers[0].parameter} would never get the first. Name each "
+                    f'with Annotated[{product.keys[0]}, Named("…")], or gather them with All.'
+                )
+
+
+def _check_readers_agree(key: str, blueprint: Blueprint) -> None:
+    first, *others = blueprint.readers[key]
+    for other in others:
+        is_own = not (is_standard(first.form) and is_standard(other.form))
+        if is_own and not _may_fit(first.form, other.form):
+            kinds = " and as ".join(blueprint.types.name(need.form) for need in (first, other))
+            raise DefinitionError(
+                f"{blueprint.name} takes the value named {key_label(key)} as {kinds}. "
+                "Rename one of those parameters."
+            )
 
 
 def _may_fit(made: Any, wanted: Any) -> bool:

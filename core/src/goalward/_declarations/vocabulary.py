@@ -1,7 +1,9 @@
 """Small values that declarations and runs are described with."""
 
+import math
+import sys
 from dataclasses import dataclass, fields
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Annotated, TypeAlias, TypeVar
 
 from pydantic import BaseModel
@@ -24,12 +26,22 @@ class Named:
     name: str
 
 
-class Gathered:
-    """The mark that `All` leaves on a parameter."""
+class Mark(Enum):
+    """What `All`, `Some` and `Provided` leave on a parameter."""
+
+    ALL = auto()
+    SOME = auto()
+    PROVIDED = auto()
 
 
-All: TypeAlias = Annotated[list[_T], Gathered]
-"""Every value of a type, oldest first."""
+All: TypeAlias = Annotated[list[_T], Mark.ALL]
+"""Every value of a type, oldest first. Its reader doesn't start while a producer's is missing."""
+
+Some: TypeAlias = Annotated[list[_T], Mark.SOME]
+"""The values of a type that there are, oldest first, even if some producers have failed."""
+
+Provided: TypeAlias = Annotated[_T, Mark.PROVIDED]
+"""A service from `Platform(provides=…)`, made for the run's caller and never stored."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +61,22 @@ class Retry:
             )
 
 
+class _Unset(int):
+    """A default that can be told from the same number when it is given."""
+
+
 @dataclass(frozen=True)
 class Budget:
-    """Totals for a whole tree of runs. `None` is no limit; `depth` counts levels of subagents."""
+    """Totals for a whole tree of runs. `depth` counts levels of subagents.
+
+    A limit that is left out comes from the settings, and `math.inf` lifts one that they set.
+    """
 
     actions: int | None = None
     tokens: int | None = None
     usd: float | None = None
     seconds: float | None = None
-    depth: int = 8
+    depth: int = _Unset(8)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -66,6 +85,14 @@ class Budget:
                 continue
             if not isinstance(limit, int | float) or not limit >= 0:
                 raise GoalwardError(f"Budget's {field.name} is a number from 0 up, not {limit!r}.")
+
+
+def overriding(own: Budget, general: Budget) -> Budget:
+    """The limits that a run sets, and the general ones for the rest."""
+    given = {n: v for n, v in vars(own).items() if not (v is None or isinstance(v, _Unset))}
+    limits = vars(general) | given
+    depth = int(min(limits.pop("depth"), sys.maxsize))
+    return Budget(**{name: n for name, n in limits.items() if n != math.inf}, depth=depth)
 
 
 @dataclass(frozen=True)

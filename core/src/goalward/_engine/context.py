@@ -29,7 +29,7 @@ from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data, Kind
 from goalward._tools.calling import call_directly
 from goalward._tools.threads import call_any
-from goalward._tools.tool import Tool, tool_methods, tools_of
+from goalward._tools.tool import CallSite, Tool, tool_methods, tools_of
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -246,7 +246,10 @@ class _GroupTools:
 
 
 def _within(scope: Scope, tool: Tool) -> Tool:
-    return replace(tool, context_of=partial(CallContext, scope))
+    def site_of(call: str) -> CallSite:
+        return CallSite(partial(CallContext, scope, call), scope.services)
+
+    return replace(tool, site_of=site_of)
 
 
 def _record_of(value: object, form: Any, types: TypeNames, label: str) -> Data:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from types import MethodType
 from typing import TypeVar
 
-from goalward._declarations.errors import DefinitionError, Unavailable
+from goalward._declarations.errors import DefinitionError, Missing, Unavailable
 from goalward._declarations.options import Options
 from goalward._engine.arguments import arguments_for
 from goalward._engine.context import supplied
@@ -76,7 +76,7 @@ async def _evaluate(scope: Scope, needed: Unevaluated) -> None:
         data["holds"] = bool(verdict)
     except Exception as error:
         data |= {"error": describe_error(error, scope.redact)}
-        data["failed"] = not isinstance(error, Unavailable)
+        data["failed"] = not isinstance(error, Missing | Unavailable)
     if scope.open_streams:
         await scope.leave_streams()
     scope.occurrences.clear()

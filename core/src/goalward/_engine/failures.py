@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from goalward._declarations.errors import GoalwardError, SubagentFailed, Unavailable
+from goalward._declarations.errors import GoalwardError, Missing, SubagentFailed, Unavailable
 from goalward._kernel.events import Data
 
 _OURS = f"{Path(__file__).parent.parent}{os.sep}"
@@ -60,7 +60,7 @@ def setback_for(error: BaseException) -> str:
         return "declined"
     if isinstance(error, SubagentFailed) and getattr(error, "is_dead_end", False):
         return "stuck"
-    return "unavailable" if isinstance(error, Unavailable) else "failed"
+    return "unavailable" if isinstance(error, Missing | Unavailable) else "failed"
 
 
 def _clean(text: str, redact: Callable[[str], str]) -> str:

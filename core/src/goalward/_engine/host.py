@@ -16,6 +16,7 @@ from goalward._kernel.state import Setup
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
 from goalward._tools.groups import OpenGroups, ToolGroup
+from goalward._tools.services import checked_providers
 from goalward.planning import Planner, Problem
 
 
@@ -45,12 +46,14 @@ class Host(Audience):
         agents: Iterable[object],
         models: Mapping[str, Any],
         tool_groups: Iterable[ToolGroup],
+        provides: object,
     ) -> None:
         super().__init__(settings, registry)
         roles = {**settings._core.models, **models}
         self.models = Models(
             roles, settings._core.providers, lambda n: registry.find("provider", n)
         )
+        self.providers = checked_providers(provides)
         self.groups = OpenGroups(self.tool_group)
         self._own_groups = {group.name: group for group in tool_groups}
         self._served: dict[str, object] = {}

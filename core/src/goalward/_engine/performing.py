@@ -8,7 +8,7 @@ from typing import Any
 from goalward._ai.failures import back_off
 from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue
-from goalward._declarations.errors import DefinitionError, Unavailable
+from goalward._declarations.errors import DefinitionError, Missing, Unavailable
 from goalward._declarations.handovers import RunSubagent, WaitFor, current_action
 from goalward._declarations.values import read_result
 from goalward._engine import asking
@@ -133,7 +133,13 @@ class _Performance:
         if call.ai or call.context:
             arguments = arguments | supplied(scope, step.name, call, options, arguments)
         function = MethodType(call.function, agent.instance) if call.takes_self else call.function
-        value = function(**arguments) if call.is_async else await in_thread(function, **arguments)
+        value: Any
+        if call.services:
+            value = scope.services.call(function, call.services, arguments)
+        elif call.is_async:
+            value = function(**arguments)
+        else:
+            value = await in_thread(function, **arguments)
         try:
             if isinstance(value, CoroutineType):
                 value = await value
@@ -176,4 +182,4 @@ class _Performance:
 def _is_final(error: Exception) -> bool:
     """Whether another try is pointless, unsafe, or would multiply an inner layer's retries."""
     marks = (getattr(error, mark, False) is True for mark in ("retried", "in_doubt", "declined"))
-    return any(marks) or isinstance(error, DefinitionError | Unavailable | BadValue)
+    return any(marks) or isinstance(error, DefinitionError | Missing | Unavailable | BadValue)

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import sha256
 from json import dumps
 from typing import Any
 
+from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import GoalwardError
 from goalward._engine.ledger import Ledger
 from goalward._engine.secrecy import screened_call
@@ -15,6 +17,7 @@ from goalward._engine.transcripts import JournalTranscript
 from goalward._kernel.budget import refuses_model
 from goalward._kernel.events import Data, Kind
 from goalward._kernel.state import BUDGET, PLANNER, RunState
+from goalward._tools.services import Services
 
 # Long enough for the other branches of a `gather` to reach their own next call.
 _GRACE_SECONDS = 0.01
@@ -42,6 +45,12 @@ class Scope:
     def run(self) -> RunState:
         """The run's state now."""
         return self.ledger.tree.runs[self.run_id]
+
+    @property
+    def services(self) -> Services:
+        """What makes services for the run's own caller."""
+        caller = partial(copy_json, self.ledger.tree.caller)
+        return Services(self.ledger.host.providers, caller, lambda service: None)
 
     def key(self, kind: str, *arguments: Any) -> str:
         """Identify a call by its JSON arguments, and by how often they have come up."""

@@ -1,7 +1,7 @@
 """The one object through which a program runs agents."""
 
 import os
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar, overload
 
@@ -47,7 +47,8 @@ class Platform:
     """Runs agents. Use it in `async with`; closing it leaves unfinished runs resumable.
 
     `agents` are those that it serves and, with any that it has run itself, can resume. `models`
-    maps roles to `"provider:name"` or to chat models. `plugins` adds plugin objects to those
+    maps roles to `"provider:name"` or to chat models. `provides` maps the type of each service
+    to a function of a run's caller that makes one. `plugins` adds plugin objects to those
     installed. Unset options come from `settings`, `GOALWARD_*` variables and `goalward.toml`.
     """
 
@@ -57,6 +58,7 @@ class Platform:
         agents: Iterable[object] = (),
         models: Mapping[str, Any] | None = None,
         tool_groups: Iterable[ToolGroup] = (),
+        provides: Mapping[Any, Callable[[Any], Any]] | None = None,
         plugins: Iterable[object] = (),
         store: str | os.PathLike[str] | None = None,
         settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
@@ -68,7 +70,8 @@ class Platform:
             )
         given = {"concurrency": concurrency, "store": store and os.fspath(store)}
         read = Settings(settings, _overrides=given)
-        self._host = Host(read, Registry(read, plugins), agents, models or {}, tool_groups)
+        registry = Registry(read, plugins)
+        self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {})
         read._secrets.note(self._host.models.options())
         self._open_runner: Runner | None = None
         self._is_closed = False

@@ -147,7 +147,7 @@ class _Walk:
 
     def _function(self, function: Any, name: str, *, is_bound: bool) -> None:
         plain, mark = getattr(function, "__func__", function), tool_mark(function)
-        schema = read_signature(plain, is_bound=is_bound)[1]
+        schema = read_signature(plain, is_bound=is_bound).schema
         self._tool(name, inspect.getdoc(plain) or "", schema, bool(mark and mark.confirm))
 
     def _tool(self, name: str, description: str, schema: Data, confirm: bool) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
@@ -13,7 +12,7 @@ from goalward._declarations.codec import MAX_BYTES, BadValue, adapter
 from goalward._declarations.errors import GoalwardError, SubagentFailed
 from goalward._kernel.events import Data
 from goalward._tools.recorder import Recorder
-from goalward._tools.tool import CALL_CONTEXT, BadArguments, Tool
+from goalward._tools.tool import CALL_SITE, BadArguments, Tool
 
 AROUND_CALLS: ContextVar[tuple[Recorder, Callable[[Data], AbstractContextManager[None]]]]
 AROUND_CALLS = ContextVar("around_calls")
@@ -87,11 +86,11 @@ async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any
 
 @contextmanager
 def _in_call(tool: Tool, key: str) -> Iterator[None]:
-    token = CALL_CONTEXT.set(partial(tool.context_of, key) if tool.context_of else None)
+    token = CALL_SITE.set(tool.site_of(key) if tool.site_of else None)
     try:
         yield
     finally:
-        CALL_CONTEXT.reset(token)
+        CALL_SITE.reset(token)
 
 
 def _as_json(tool: Tool, result: Any) -> Any:

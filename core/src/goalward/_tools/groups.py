@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import Context
 from dataclasses import dataclass
 
-from goalward._declarations.errors import DefinitionError, GoalwardError, Unavailable
+from goalward._declarations.errors import DefinitionError, GoalwardError, Missing
 from goalward._tools.tool import Tool, tools_of
 
 
@@ -52,7 +52,7 @@ class OpenGroups:
             self._keepers[name] = asyncio.create_task(self._keep(group, opened), context=Context())
         found = await asyncio.shield(self._opened[name])
         if isinstance(found, str):
-            raise Unavailable(f"the tool group {name} is unavailable: {found}")
+            raise Missing(f"the tool group {name} is unavailable: {found}")
         return found
 
     async def close(self) -> Mapping[str, BaseException]:

@@ -3,23 +3,29 @@
 import asyncio
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from goalward._declarations.forms import is_async
 
 _T = TypeVar("_T")
 
+# Users' code mostly waits for I/O, so asyncio's few threads a core would serialize it.
+_AWAITED_AT_ONCE = 256
+
 _UNFINISHED: set[Future[Any]] = set()
+_SLOTS: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
 
 
 @cache
 def _threads() -> ThreadPoolExecutor:
-    # Users' code mostly waits for I/O, so asyncio's few threads a core would serialize it.
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="goalward")
+    # The limit is on the calls that are awaited, so one that was given up on holds up no other.
+    return ThreadPoolExecutor(max_workers=sys.maxsize, thread_name_prefix="goalward")
 
 
 if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of its threads.
@@ -29,13 +35,14 @@ if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of 
 
 async def in_thread(function: Callable[..., _T], /, *args: Any, **kwargs: Any) -> _T:
     """Call a blocking function off the event loop, with the caller's context variables."""
-    job = partial(copy_context().run, _without_stop_iteration, partial(function, *args, **kwargs))
-    future = _threads().submit(job)
-    _UNFINISHED.add(future)
-    future.add_done_callback(_UNFINISHED.discard)
-    if (ending := asyncio.wrap_future(future)).done():
-        await asyncio.sleep(0)  # What the thread has left for the loop, such as events, goes first.
-    return await ending
+    loop = asyncio.get_running_loop()
+    async with _SLOTS.get(loop) or _SLOTS.setdefault(loop, asyncio.Semaphore(_AWAITED_AT_ONCE)):
+        future = _threads().submit(copy_context().run, _outcome, partial(function, *args, **kwargs))
+        _UNFINISHED.add(future)
+        future.add_done_callback(_UNFINISHED.discard)
+        if (ending := asyncio.wrap_future(future)).done():
+            await asyncio.sleep(0)  # What the thread left for the loop, such as events, goes first.
+        return (await ending)()
 
 
 def any_still_running() -> bool:
@@ -49,9 +56,19 @@ async def call_any(function: Callable[..., Any], /, **arguments: Any) -> Any:
     return await result if inspect.iscoroutine(result) else result
 
 
-def _without_stop_iteration(job: Callable[[], _T]) -> _T:
-    # An asyncio future can't hold StopIteration: whoever awaited it would wait forever.
+def _outcome(job: Callable[[], _T]) -> Callable[[], _T]:
+    """A function that returns or raises as the job did.
+
+    A future would hang on `StopIteration`, and would replace `TimeoutError` and `CancelledError`.
+    """
     try:
-        return job()
-    except StopIteration as error:
+        result = job()
+    except BaseException as error:
+        return partial(_raise, error)
+    return lambda: result
+
+
+def _raise(error: BaseException) -> Any:
+    if isinstance(error, StopIteration):
         raise RuntimeError("the function raised StopIteration") from error
+    raise error

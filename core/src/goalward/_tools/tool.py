@@ -6,21 +6,42 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NamedTuple, NotRequired
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
+from goalward._declarations.blueprint import Service
 from goalward._declarations.codec import describe
 from goalward._declarations.decorators import ToolMark, members, tool_mark
 from goalward._declarations.errors import DefinitionError, GoalwardError
 from goalward._declarations.forms import MISSING, resolved_signature
 from goalward._declarations.interfaces import Context
+from goalward._declarations.signatures import read_service
 from goalward._kernel.events import Data
+from goalward._tools.services import Services
 from goalward._tools.threads import call_any
 
-CALL_CONTEXT: ContextVar[Callable[[], Context] | None] = ContextVar("call", default=None)
+
+class CallSite(NamedTuple):
+    """What a run supplies to one call of a tool."""
+
+    context: Callable[[], Context]
+    services: Services
+
+
+CALL_SITE: ContextVar[CallSite | None] = ContextVar("call", default=None)
+
+
+class ToolSignature(NamedTuple):
+    """`arguments` checks what a model gives. `context` is the type of a first `Context`, if any."""
+
+    arguments: TypeAdapter[Any] | None
+    schema: Data
+    returns: Any
+    context: Any
+    services: tuple[Service, ...]
 
 
 class BadArguments(GoalwardError):
@@ -32,7 +53,7 @@ class Tool:
     """`prepare` checks JSON arguments, and gives the call to make with them.
 
     `owner` tells it from another of the same name. One that `delegates` starts a child run.
-    Within a run, `context_of` gives the context of the call with some key.
+    Within a run, `site_of` gives what is supplied to the call with some key.
     """
 
     name: str
@@ -44,7 +65,8 @@ class Tool:
     confirm: bool = False
     delegates: bool = False
     max_chars: int | None = None
-    context_of: Callable[[str], Context] | None = None
+    services: tuple[Service, ...] = ()
+    site_of: Callable[[str], CallSite] | None = None
 
 
 def tools_of(source: object, owner: str = "") -> list[Tool]:
@@ -96,15 +118,17 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
     mark = tool_mark(function) or ToolMark()
     name = mark.name or function.__name__
     plain = getattr(function, "__func__", function)
-    arguments, schema, returns, context = read_signature(plain, is_bound=plain is not function)
+    signature = read_signature(plain, is_bound=plain is not function)
+    arguments, schema, returns, context, services = signature
 
     async def run(given: Data) -> Any:
-        if context is None:
-            return await call_any(function, **given)
-        find = CALL_CONTEXT.get()
-        if find is None and context is Context:
-            raise GoalwardError(f"{name} takes a Context, so only a run can call it.")
-        return await call_any(partial(function, find() if find else None), **given)
+        site = CALL_SITE.get()
+        if site is None and (context is Context or services):
+            raise GoalwardError(f"{name} takes a Context or a service, so only a run can call it.")
+        call = function if context is None else partial(function, site and site.context())
+        if site and services:
+            return await site.services.call(call, services, given)
+        return await call_any(call, **given)
 
     def prepare(given: Data) -> Callable[[], Awaitable[Any]]:
         if arguments:
@@ -114,14 +138,13 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
         return partial(run, given)
 
     text = inspect.getdoc(function) or "" if mark.description is None else mark.description
-    return Tool(name, text, schema, prepare, owner, returns, mark.confirm, max_chars=mark.max_chars)
+    options: Data = {"confirm": mark.confirm, "max_chars": mark.max_chars, "services": services}
+    return Tool(name, text, schema, prepare, owner, returns, **options)
 
 
 @lru_cache(maxsize=1024)
-def read_signature(
-    function: Callable[..., Any], *, is_bound: bool
-) -> tuple[TypeAdapter[Any] | None, Data, Any, Any]:
-    """The validator of its arguments, their schema, its return type, and its context's type."""
+def read_signature(function: Callable[..., Any], *, is_bound: bool) -> ToolSignature:
+    """What a model gives a function, and what a run does."""
     label = f"The tool {function.__name__}"
     mark = tool_mark(function) or ToolMark()
     signature = resolved_signature(function, label, mark.scope)
@@ -130,8 +153,10 @@ def read_signature(
     context = None
     if parameters and parameters[0][1].annotation in (Context, Context | None):
         context = parameters.pop(0)[1].annotation
+    services = tuple(filter(None, (read_service(parameter) for _, parameter in parameters)))
+    parameters = [(name, p) for name, p in parameters if not read_service(p)]
     if mark.schema is not None:
-        return None, mark.schema, returns, context
+        return ToolSignature(None, mark.schema, returns, context, services)
     fields = {}
     for name, parameter in parameters:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
@@ -144,9 +169,9 @@ def read_signature(
     except PydanticUserError as error:
         raise DefinitionError(
             f"{label} has a parameter that JSON can't fill: {error.message.split('. ')[0]}. "
-            "Take only data, and reach services through `self`."
+            "Take only data, and services as Provided[…]."
         ) from None
-    return arguments, schema, returns, context
+    return ToolSignature(arguments, schema, returns, context, services)
 
 
 def _from_langchain(tool: Any, owner: str) -> Tool:
