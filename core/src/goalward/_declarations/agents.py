@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, Unpack, overload
+from typing import Any, TypeVar, Unpack, get_origin, overload
 
 from goalward._declarations.decorators import members, step_mark
 from goalward._declarations.errors import DefinitionError
+from goalward._declarations.forms import signature_of
+from goalward._declarations.generics import subscripts_make_subclasses
 from goalward._declarations.options import ActionOptions, read_options
 from goalward._declarations.vocabulary import PlannerType
 
@@ -127,6 +129,7 @@ def agent(
             read_only=read_only,
         )
         setattr(target, _AGENT_MARK, declared)
+        subscripts_make_subclasses(target)
         return target
 
     return mark if cls is None else mark(cls)
@@ -144,6 +147,11 @@ def declaration_of(candidate: object) -> Agent:
         return candidate
     cls = candidate if isinstance(candidate, type) else type(candidate)
     declared: ClassAgent | None = getattr(cls, _AGENT_MARK, None)
+    if declared is None and hasattr(get_origin(candidate), _AGENT_MARK):
+        raise DefinitionError(
+            f"{candidate} can only be a base class. Give each of its type variables a type, "
+            "without quotes, or pass a subclass of it."
+        )
     if declared is None:
         raise DefinitionError(
             f"{getattr(candidate, '__name__', candidate)!r} is not an agent. Pass a class with "
@@ -151,7 +159,10 @@ def declaration_of(candidate: object) -> Agent:
         )
     if declared.cls is not cls:
         # A subclass keeps its base's options, and has steps of its own.
+        origin, bracket, arguments = cls.__name__.partition("[")
+        is_filled_in = bracket and origin == declared.cls.__name__
         inherit = agent(
+            name=f"{declared.name}[{arguments}" if is_filled_in else None,
             description=declared.description,
             planner=declared.planner,
             subagents=declared.subagents,
@@ -166,7 +177,7 @@ def instance_of(candidate: object) -> object:
     if not isinstance(candidate, type):
         return candidate
     try:
-        inspect.signature(candidate).bind()
+        signature_of(candidate).bind()
     except TypeError as error:
         name = candidate.__name__
         raise DefinitionError(

@@ -10,6 +10,7 @@ from goalward._declarations.blueprint import Action, Blueprint, Call, Condition,
 from goalward._declarations.decorators import StepMark, step_mark
 from goalward._declarations.errors import DefinitionError
 from goalward._declarations.forms import MISSING, resolved_signature, union_of
+from goalward._declarations.generics import bindings_for, without_variables
 from goalward._declarations.handovers import RunSubagent
 from goalward._declarations.options import Amount
 from goalward._declarations.signatures import read_call, read_need, read_returns, twins_in
@@ -69,12 +70,21 @@ class _Compiler:
         mark, name = step_mark(function), function.__name__
         assert mark is not None  # Agent admits only marked functions
         label = f"{self._agent.name}.{name}"
-        signature = resolved_signature(function, label, mark.scope)
+        signature = self._signature(function, label, mark, function)
         call = self._call(function, signature, label, takes_self=function in self._methods)
         if mark.kind == "condition":
             return Condition(name, call)
         description = inspect.cleandoc(function.__doc__ or "")
         return self._action(name, description, call, signature.return_annotation, mark)
+
+    def _signature(
+        self, function: Callable[..., Any], label: str, mark: StepMark, step: Callable[..., Any]
+    ) -> inspect.Signature:
+        """The signature of a step or of its cost, with every type variable filled in."""
+        agent = self._agent
+        bindings = bindings_for(step, agent.cls) if isinstance(agent, ClassAgent) else {}
+        signature = resolved_signature(function, label, mark.scope, bindings)
+        return without_variables(signature, label, bindings, agent.name)
 
     def _call(
         self,
@@ -144,7 +154,7 @@ class _Compiler:
     def _amount(self, amount: Amount, label: str, owner: Call, mark: StepMark) -> float | Call:
         if not callable(amount):
             return amount
-        signature = resolved_signature(amount, label, mark.scope)
+        signature = self._signature(amount, label, mark, owner.function)
         # A lambda can't be annotated, so it borrows the types of the action's own parameters.
         borrowed = {need.parameter: need.annotation for need in owner.needs}
         parameters = [

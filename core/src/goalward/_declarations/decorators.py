@@ -14,6 +14,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 _STEP_MARK = "__goalward_step__"
 _TOOL_MARK = "__goalward_tool__"
+_TYPING_MODULES = ("typing", "typing_extensions", "types")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class StepMark:
     scope: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ToolMark:
     """Marks a tool."""
 
@@ -137,7 +138,9 @@ def _marker(
 
 def _function_of(decorator: str, target: object) -> Any:
     plain = getattr(target, "__func__", target)
-    if not callable(plain) or inspect.isclass(plain) or not hasattr(plain, "__name__"):
+    # A tool may be a partial or a callable object, which `name` can name.
+    has_name = hasattr(plain, "__name__") or decorator == "tool"
+    if not callable(plain) or inspect.isclass(plain) or not has_name:
         raise DefinitionError(
             f"@{decorator} goes on a function, not on {target!r}. Give its options by keyword."
         )
@@ -150,7 +153,7 @@ def _local_types() -> dict[str, Any]:
         name: value
         for frame in reversed(list(_declaring_frames()))
         for name, value in frame.f_locals.items()
-        if isinstance(value, type) or type(value).__module__ in ("typing", "types")
+        if isinstance(value, type) or type(value).__module__ in _TYPING_MODULES
     }
 
 
@@ -161,4 +164,8 @@ def _declaring_frames() -> Iterator[FrameType]:
     while frame and frame.f_locals is not frame.f_globals:
         yield frame
         # A class body sees the function around it; a function doesn't see its caller.
-        frame = None if frame.f_code.co_flags & inspect.CO_OPTIMIZED else frame.f_back
+        code = frame.f_code
+        is_function = code.co_flags & inspect.CO_OPTIMIZED
+        # `class Flow[T]` puts a hidden function between the two.
+        is_hidden = code.co_name.startswith("<generic parameters")
+        frame = None if is_function and not is_hidden else frame.f_back

@@ -1,6 +1,5 @@
 """Questions about annotations, which PEP 747 calls type forms."""
 
-import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -8,26 +7,46 @@ from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
-from typing_extensions import is_typeddict
+from typing_extensions import Format, is_typeddict
 
+from goalward._declarations.aliases import Bindings, alias_value, evaluated, expanded, is_alias
 from goalward._declarations.errors import DefinitionError
 
 MISSING = inspect.Parameter.empty
 
 
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """A signature as written, even if its annotations name what only a type checker imports."""
+    if sys.version_info >= (3, 14):
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 def resolved_signature(
-    function: Callable[..., Any], label: str, scope: dict[str, Any] | None = None
+    function: Callable[..., Any],
+    label: str,
+    scope: dict[str, Any] | None = None,
+    bindings: Bindings | None = None,
+    signature: inspect.Signature | None = None,
 ) -> inspect.Signature:
-    """A function's signature, with postponed annotations turned into types."""
-    signature = inspect.signature(function)
-    module = getattr(inspect.unwrap(function), "__globals__", {})
+    """A function's signature, or a part of it, with plain types for annotations.
+
+    Postponed annotations are evaluated, and aliases and bound type variables are replaced.
+    """
+    signature = signature_of(function) if signature is None else signature
+    plain = inspect.unwrap(function)
+    module = getattr(plain, "__globals__", {})
+    # The variables of `class Flow[T]` and `def step[T]` are in no module.
+    variables = [v for v in bindings or () if v.__module__ == "typing"]
+    variables += getattr(plain, "__type_params__", ())
+    names = {**(scope or {}), **{variable.__name__: variable for variable in variables}}
 
     def resolve(annotation: Any, place: str) -> Any:
-        if isinstance(annotation, type):
-            return annotation
-        holder = SimpleNamespace(__annotations__={"form": annotation})
         try:
-            return get_type_hints(holder, module, scope, include_extras=True)["form"]
+            form = (
+                annotation if isinstance(annotation, type) else evaluated(annotation, module, names)
+            )
+            return expanded(form, bindings)
         except NameError as error:
             raise DefinitionError(
                 f"{label}: {place} names {error.name}, which isn't defined when the program runs. "
@@ -57,8 +76,8 @@ def alternatives(form: Any, marks: tuple[Any, ...] = ()) -> Iterator[tuple[Any, 
     elif origin in (Union, UnionType):
         for member in get_args(form):
             yield from alternatives(member, marks)
-    elif type(form).__name__ == "TypeAliasType":
-        yield from alternatives(form.__value__, marks)
+    elif is_alias(form):
+        yield from alternatives(alias_value(form), marks)
     else:
         yield NoneType if form is None else form, marks
 
@@ -69,7 +88,8 @@ def union_of(forms: list[Any]) -> Any:
 
 
 def without_marks(form: Any) -> Any:
-    """The form with every `Annotated` taken out, at any depth."""
+    """The form with every alias replaced and every `Annotated` taken out, at any depth."""
+    form = expanded(form)
     if isinstance(form, type):
         return form
     return get_type_hints(SimpleNamespace(__annotations__={"form": form}))["form"]
@@ -90,14 +110,16 @@ def is_standard(form: Any) -> bool:
 
 def is_record(form: Any) -> bool:
     """Whether it is a pydantic model or a dataclass."""
-    return isinstance(form, type) and (BaseModel in form.__mro__ or dataclasses.is_dataclass(form))
+    return isinstance(form, type) and (
+        BaseModel in form.__mro__ or hasattr(form, "__dataclass_fields__")
+    )
 
 
 def runtime_class(form: Any) -> type | None:
     """The class that every value of the form is an instance of, where there is one."""
     if isinstance(form, NewType):
         return runtime_class(form.__supertype__)
-    if is_typeddict(form):
+    if is_typeddict(get_origin(form) or form):
         return dict
     cls = generic_origin(form) or get_origin(form) or form
     return cls if isinstance(cls, type) and cls not in (Any, UnionType, Annotated) else None
