@@ -1,95 +1,65 @@
-"""Values to JSON and back. What wouldn't come back equal is refused, naming the field."""
+"""Values to JSON and back. What wouldn't come back exactly is refused, naming the field."""
 
-import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Mapping
 from typing import Any
+from zoneinfo import ZoneInfoNotFoundError
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
-from pydantic_core import SchemaSerializer, SchemaValidator, from_json, to_json
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json, to_json
 
-from goalward._declarations.differences import Path, differences, spell_path
+from goalward._declarations.differences import Path
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.forms import is_record
+from goalward._declarations.keeping.amending import amended
+from goalward._declarations.keeping.errors import BadValue, describe, mismatches
+from goalward._declarations.keeping.flaws import IMPORT, flaws_in
+from goalward._declarations.keeping.likeness import equal, same
+from goalward._declarations.keeping.limits import (
+    MAX_BYTES,
+    check_notes,
+    parsed,
+    too_deep,
+    why_unserializable,
+)
+from goalward._declarations.keeping.literals import Literals
+from goalward._declarations.keeping.noting import Noter
+from goalward._declarations.keeping.places import Place
+from goalward._declarations.keeping.schemas import Codec, adapter, codec_of
+from goalward._declarations.keeping.subtypes import subclass_parts
+from goalward._declarations.keeping.unreadable import why_unreadable
 from goalward._declarations.type_names import TypeNames
 
-MAX_BYTES = 16 * 2**20
-MAX_DEPTH = 100
-
-_LOSSLESS = {"ser_json_bytes": "base64", "val_json_bytes": "base64", "ser_json_inf_nan": "strings"}
-_ERRORS_SHOWN = 5
-
-
-class BadValue(GoalwardError):
-    """A value contradicts its type, or can't be kept as JSON."""
+__all__ = ["MAX_BYTES", "BadValue", "adapter", "copy_json", "decode", "describe", "encode"]
 
 
 def encode(value: Any, form: Any, types: TypeNames) -> tuple[dict[str, Any], Any]:
-    """A value as the journal keeps it: its `type`, its `data`, and any `subtypes` within it.
+    """A value as the journal keeps it, and the copy that came back from that.
 
-    With it comes the copy that came back from JSON, or `None` if that was not equal as it stood.
+    It has its `type` and its plain `data`. Only where those don't tell all, `subtypes` lists the
+    subclasses within it, and `exact` has a note of the rest.
     """
     name = types.name(form)
-    serializer, validator = _codec(form)
-    text = _as_json(serializer, name, value, strictly=False)
-    if len(text) > 2 * MAX_DEPTH:
-        _check_limits(name, text)
-    stored = {"type": name, "data": from_json(text)}
-    try:
-        copy = validator.validate_json(text, strict=False, by_alias=False, by_name=True)
-    except ValidationError as error:
-        raise BadValue(f"This is not a valid {name}: {describe(error)}") from None
-    if copy == value:
-        return stored, copy
-    # Only now is it worth asking whether some field is of the wrong type.
-    _as_json(serializer, name, value, strictly=True)
-    _keep_subclasses(stored, value, copy, types)
-    return stored, None
+    stored = {"type": name}
+    form = form if isinstance(form, type) else types.as_first_named(form)
+    return stored, _keep(stored, name, value, form, types)
 
 
 def decode(stored: Mapping[str, Any], types: TypeNames, form: Any = None) -> Any:
-    """A new copy of the value that `encode` kept."""
-    text = to_json(stored["data"])
-    validator = _codec(form or types.find(stored["type"]))[1]
+    """A new copy of the value that `encode` kept. `form` is the type that it was declared with."""
+    actual = types.find(stored["type"]) if form is None else _form_kept_as(stored, form, types)
     try:
-        if "subtypes" not in stored:
-            return validator.validate_json(text, strict=False, by_alias=False, by_name=True)
-        data = from_json(text)
-        for path, part in stored["subtypes"]:
-            holder = _at(data, path[:-1])
-            holder[path[-1]] = decode({**part, "data": holder[path[-1]]}, types)
-        return validator.validate_python(data, strict=False, by_alias=False, by_name=True)
+        return _restored(stored, actual, types)
     except ValidationError as error:
+        problem = describe(error)
+    except ZoneInfoNotFoundError as error:
         raise BadValue(
-            f"A stored {stored['type']} no longer fits its class: {describe(error)}. "
-            "Give the class a validator that converts the old form, or restore its old fields."
+            f"A stored {stored['type']} can't be read here. {error.args[0]}. Install tzdata."
         ) from None
-
-
-@lru_cache(maxsize=4096)
-def adapter(form: Any) -> TypeAdapter[Any]:
-    """Pydantic's view of a type."""
-    try:
-        built: TypeAdapter[Any] = TypeAdapter(form)
-        built.rebuild()
-    except (PydanticUserError, NameError) as error:
-        raise BadValue(
-            f"{getattr(form, '__name__', form)} can't be kept as JSON: "
-            f"{str(error).split('. ')[0]}. "
-            "Use a pydantic model, dataclass, enum or standard type, made of the same."
-        ) from None
-    return built
-
-
-def describe(error: ValidationError) -> str:
-    """A validation error on one line, field by field, without the values."""
-    problems = [
-        f"{spell_path(problem['loc'])}: {problem['msg']}" if problem["loc"] else problem["msg"]
-        for problem in error.errors()[:_ERRORS_SHOWN]
-    ]
-    more = error.error_count() - len(problems)
-    return "; ".join(problems) + (f"; and {more} more" if more else "")
+    except (ValueError, TypeError) as error:
+        problem = f"{type(error).__name__}: {error}"
+    raise BadValue(
+        f"A stored {stored['type']} no longer fits its class: {problem}. "
+        "Give the class a validator that converts the old form, or restore its old fields."
+    )
 
 
 def copy_json(data: Any) -> Any:
@@ -97,124 +67,158 @@ def copy_json(data: Any) -> Any:
     return from_json(to_json(data))
 
 
-@lru_cache(maxsize=4096)
-def _codec(form: Any) -> tuple[SchemaSerializer, SchemaValidator]:
-    # A class carries its own settings, under which bytes must be UTF-8 and infinity is null.
-    schema: Any = _made_lossless(adapter(form).core_schema)
-    config: Any = _LOSSLESS
-    return SchemaSerializer(schema, config, False), SchemaValidator(schema, config, False)
+def _keep(stored: dict[str, Any], name: str, value: Any, form: Any, types: TypeNames) -> Any:
+    """Add a value to a record, and give a copy of it."""
+    codec = codec_of(form)
+    if codec.imports:
+        raise BadValue(next((str(f) for f in flaws_in(form, name) if f.reason == IMPORT), IMPORT))
+    try:
+        text = _as_json(codec, value, strictly=False)
+    except (ValueError, RecursionError) as error:
+        raise why_unserializable(name, value, error) from None
+    stored["data"] = parsed(name, value, text)
+    try:
+        try:
+            copy = codec.validator.validate_json(text, strict=False, by_alias=False, by_name=True)
+        except Exception as error:
+            # The declared class may be abstract, or a subclass may have widened one of its fields.
+            if not _add_subtypes(stored, name, value, form, types):
+                raise why_unreadable(name, form, error) from None
+            copy = _read_back(stored, name, form, types)
+        else:
+            if same(value, copy, {}) or _add_unset(stored, value, copy):
+                return copy
+            if not equal(value, copy) and _add_subtypes(stored, name, value, form, types):
+                copy = _read_back(stored, name, form, types)
+        return _add_note(stored, name, value, copy, form, types)
+    except RecursionError:
+        raise too_deep(name) from None
 
 
-def _made_lossless(schema: Any) -> Any:
-    if type(schema) in (list, tuple):
-        return type(schema)(map(_made_lossless, schema))
-    if type(schema) is not dict:
-        return schema
-    is_node = isinstance(schema.get("type"), str)
-    copy = {
-        key: part if is_node and key in ("default", "metadata") else _made_lossless(part)
-        for key, part in schema.items()
-    }
-    if is_node and schema["type"] in ("model", "dataclass", "typed-dict"):
-        copy["config"] = copy.get("config", {}) | _LOSSLESS
+def _add_unset(stored: dict[str, Any], value: Any, copy: Any) -> bool:
+    """If a model differs from its copy only by its defaults, note that, and correct the copy.
+
+    `_add_note` would do the same, but most models have defaults, and this is three times as fast.
+    """
+    if type(value) is not type(copy) or BaseModel not in type(value).__mro__:
+        return False
+    is_set = copy.__pydantic_fields_set__
+    if unset := is_set - value.__pydantic_fields_set__:
+        is_set -= unset
+        if same(value, copy, {}):
+            stored["exact"] = {"unset": sorted(unset)}
+            return True
+        is_set |= unset
+    return False
+
+
+def _add_subtypes(
+    stored: dict[str, Any], name: str, value: Any, form: Any, types: TypeNames
+) -> bool:
+    """Where a field holds a subclass of its declared type, store that part as what it is."""
+    for path, original in list(subclass_parts(value, stored["data"], codec_of(form).classes)):
+        part, _ = encode(original, type(original), types)
+        types.keys(type(original))
+        holder, step = _holder(stored, path)
+        holder[step] = part.pop("data")
+        stored.setdefault("subtypes", []).append([list(path), part])
+    if "subtypes" in stored:
+        parsed(name, value, to_json(stored["data"]))
+        check_notes(name, value, stored["subtypes"])
+    return "subtypes" in stored
+
+
+def _read_back(stored: dict[str, Any], name: str, form: Any, types: TypeNames) -> Any:
+    try:
+        return _restored(stored, form, types)
+    except (GoalwardError, RecursionError):
+        raise
+    except Exception as error:
+        raise why_unreadable(name, form, error) from None
+
+
+def _add_note(
+    stored: dict[str, Any], name: str, value: Any, copy: Any, form: Any, types: TypeNames
+) -> Any:
+    """Note what the copy lacks, and give the copy as the note corrects it."""
+    literals = Literals(types, _kept_part, _restored)
+    noter = Noter(literals)
+    try:
+        note = noter.note(value, copy, Place(None, name, form))
+    finally:
+        # If some field is of the wrong type, that is the thing to say.
+        if noter.doubted and "subtypes" not in stored:
+            _check_types(name, value, form, noter.doubted)
+    if note:
+        stored["exact"] = note
+        if not noter.has_literals:  # Only a literal can hold just anything, and so needs a trial.
+            return amended(copy, note, literals)
+        check_notes(name, value, note)
+    try:
+        copy = amended(copy, note, literals)
+        problem = "" if same(value, copy, {}) else "a class within it holds more than it shows"
+    except (ValueError, TypeError, LookupError, AttributeError, GoalwardError) as error:
+        problem = f"a part of it can't be made again ({error})"
+    if problem:
+        raise BadValue(
+            f"This {name} would not come back from JSON as it is: {problem}. Convert the parts "
+            "that are of other libraries' classes to standard ones."
+        )
     return copy
 
 
-def _as_json(serializer: SchemaSerializer, name: str, value: Any, *, strictly: bool) -> bytes:
+def _check_types(name: str, value: Any, form: Any, doubted: set[str]) -> None:
     try:
-        return serializer.to_json(
-            value,
-            round_trip=True,
-            by_alias=False,
-            warnings="error" if strictly else False,
-            polymorphic_serialization=False,
-        )
-    except (ValueError, RecursionError) as error:
-        raise BadValue(_why_unserializable(name, value, error)) from None
+        _as_json(codec_of(form), value, strictly=True)
+    except ValueError as error:
+        # Pydantic also objects to what does no harm, such as an int for a float in a union.
+        if problems := mismatches(error, doubted):
+            raise BadValue(f"This is not a valid {name}: {problems}") from None
 
 
-def _keep_subclasses(stored: dict[str, Any], value: Any, copy: Any, types: TypeNames) -> None:
-    """Where a field holds a subclass of its declared type, store that part as what it is."""
-    for path, original, returned in differences(value, copy):
-        place = spell_path((stored["type"], *path))
-        is_subclass = type(original) is not type(returned) and isinstance(original, type(returned))
-        if not (path and is_subclass and is_record(type(original))):
-            raise BadValue(
-                f"{place} would not come back from JSON as the {type(original).__name__} that it "
-                "is. Declare its exact type; pass secrets and services to the agent's constructor."
-            )
-        part, _ = encode(original, type(original), types)
-        types.keys(type(original))
-        try:
-            _at(stored["data"], path[:-1])[path[-1]] = part.pop("data")
-        except (LookupError, TypeError):
-            raise BadValue(f"{place} holds a subclass. Declare the field's exact type.") from None
-        stored.setdefault("subtypes", []).append([list(path), part])
+def _kept_part(value: Any, form: Any, types: TypeNames) -> dict[str, Any]:
+    stored: dict[str, Any] = {}
+    _keep(stored, form.__name__, value, form, types)
+    return stored
 
 
-def _at(data: Any, path: Path) -> Any:
-    for step in path:
-        data = data[step]
-    return data
+def _restored(stored: Mapping[str, Any], form: Any, types: TypeNames) -> Any:
+    text, validator = to_json(stored["data"]), codec_of(form).validator
+    if "subtypes" in stored:
+        root = {"data": from_json(text)}
+        for path, part in stored["subtypes"]:
+            holder, step = _holder(root, path)
+            holder[step] = decode({**part, "data": holder[step]}, types)
+        copy = validator.validate_python(root["data"], strict=False, by_alias=False, by_name=True)
+    else:
+        copy = validator.validate_json(text, strict=False, by_alias=False, by_name=True)
+    if "exact" in stored:
+        return amended(copy, stored["exact"], Literals(types, _kept_part, _restored))
+    return copy
 
 
-def _check_limits(name: str, text: bytes) -> None:
-    if len(text) > MAX_BYTES:
-        raise BadValue(
-            f"This {name} takes {len(text) / 2**20:.0f} MiB as JSON; the limit is "
-            f"{MAX_BYTES >> 20} MiB. Keep it in a file or database, and pass a reference."
-        )
-    if text.count(b"[") + text.count(b"{") > MAX_DEPTH:
-        try:
-            level = [from_json(text)]
-        except ValueError:
-            raise _too_deep(name) from None
-        for _ in range(MAX_DEPTH):
-            level = [part for node in level for _, part in _parts(node)]
-        if any(isinstance(node, list | dict) for node in level):
-            raise _too_deep(name)
+def _form_kept_as(stored: Mapping[str, Any], declared: Any, types: TypeNames) -> Any:
+    """The declared type, or the member or subclass of it that a record says its value has."""
+    # A record with no keys is plain JSON, which may be read as any type that it fits.
+    if types.name(declared) != stored["type"] and stored.get("keys"):
+        return types.find(stored["type"])
+    return types.as_first_named(declared)
 
 
-def _too_deep(name: str) -> BadValue:
-    return BadValue(
-        f"This {name} is nested more than {MAX_DEPTH} deep, or in a circle. Flatten it."
+def _holder(stored: dict[str, Any], path: Path) -> tuple[Any, Any]:
+    """The container of the part at a path in a record's data, and its key there."""
+    *steps, last = ["data", *path]
+    holder: Any = stored
+    for step in steps:
+        holder = holder[step]
+    return holder, last
+
+
+def _as_json(codec: Codec, value: Any, *, strictly: bool) -> bytes:
+    return codec.serializer.to_json(
+        value,
+        round_trip=True,
+        by_alias=False,
+        warnings="error" if strictly else False,
+        polymorphic_serialization=False,
     )
-
-
-def _why_unserializable(name: str, value: Any, error: Exception) -> str:
-    if isinstance(error, RecursionError) or "Circular reference" in str(error):
-        return str(_too_deep(name))
-    if "serializer warnings" in str(error):
-        problems = re.findall(
-            r"Expected (`.*?`).*?\[(?:field_name='(.*?)', )?.*?input_type=(\w+)", str(error)
-        )
-        lines = (f"{field or 'a part'} is a {got}, not {wanted}" for wanted, field, got in problems)
-        return f"This is not a valid {name}: {'; '.join(islice(lines, _ERRORS_SHOWN)) or error}"
-    path: list[str | int] = [name]
-    while culprit := next((pair for pair in _parts(value) if not _is_json(pair[1])), None):
-        path.append(culprit[0])
-        value = culprit[1]
-        if len(path) > MAX_DEPTH:
-            return str(_too_deep(name))
-    if isinstance(value, str):
-        return f"{spell_path(path)} is not valid Unicode. Decode it with the right encoding."
-    return (
-        f"{spell_path(path)} holds a {type(value).__name__} that JSON can't hold. "
-        "Keep only data in values, and pass services to the agent's constructor."
-    )
-
-
-def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
-    if isinstance(value, dict):
-        return iter(value.items())
-    if isinstance(value, list | tuple | set | frozenset):
-        return enumerate(value)
-    return iter(getattr(value, "__dict__", {}).items() if is_record(type(value)) else ())
-
-
-def _is_json(value: Any) -> bool:
-    try:
-        to_json(value, bytes_mode="base64")
-    except ValueError:
-        return False
-    return True

@@ -1,13 +1,15 @@
 """The names that an agent's types go by on the blackboard and in the journal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from types import NoneType, UnionType
-from typing import Any, Literal, NewType, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, NewType, Union, get_args, get_origin
 
 from pydantic import BaseModel, RootModel
 
 from goalward._declarations.errors import NotFound
 from goalward._declarations.forms import alternatives, is_standard, without_marks
+from goalward._declarations.keeping.class_names import current, subclasses
+from goalward._declarations.keeping.declared import classes_in, field_forms
 from goalward._declarations.vocabulary import Named
 
 _NAME, _FLAG = "name:", "flag:"
@@ -45,6 +47,7 @@ class TypeNames:
         self._forms: dict[str, Any] = {}
         self._names: dict[Any, str] = {}
         self._keys: dict[Any, tuple[str, ...]] = {}
+        self._reached: set[type] = set()
 
     def __contains__(self, name: str) -> bool:
         return name in self._forms
@@ -68,7 +71,10 @@ class TypeNames:
         """The type of that name, among those already named and their loaded subclasses."""
         if name in self._forms:
             return self._forms[name]
-        found = {cls for cls in self._subclasses() if name in (cls.__name__, _full_name(cls))}
+        below = (subclass for cls in self.reachable() for subclass in _subclasses(cls))
+        found = _named(name, below)
+        if not found and self._declares_any_model():
+            found = _named(name, subclasses(BaseModel))
         if len(found) == 1:
             [cls] = found
             self._forms[name] = cls
@@ -79,6 +85,33 @@ class TypeNames:
             f"No type named {name} is known. It must be named in one of the agent's signatures, "
             "or be an imported subclass of one that is."
         )
+
+    def as_first_named(self, form: Any) -> Any:
+        """The form as `find` gives it, where that only has its unions in another order."""
+        first = self._forms[self.name(form)]
+        return first if first == form else form
+
+    def reachable(self) -> set[type]:
+        """The users' classes that are named or that fields declare, and their loaded subclasses."""
+        pending = [cls for form in list(self._forms.values()) for cls in classes_in(form)]
+        found: set[type] = set()
+        while pending:
+            cls = pending.pop()
+            if cls not in found and cls not in (BaseModel, RootModel) and not is_standard(cls):
+                found.add(cls)
+                pending += _subclasses(cls)
+                pending += (each for form in field_forms(cls).values() for each in classes_in(form))
+        return found
+
+    def reaches(self, cls: type) -> bool:
+        """Whether a class is among the `reachable` ones."""
+        if cls not in self._reached:
+            self._reached = self.reachable()
+        return cls in self._reached
+
+    def _declares_any_model(self) -> bool:
+        fields = (form for cls in self.reachable() for form in field_forms(cls).values())
+        return any(BaseModel in classes_in(form) for form in (*self._forms.values(), *fields))
 
     def _spell(self, form: Any) -> str:
         origin, arguments = get_origin(form), get_args(form)
@@ -99,19 +132,6 @@ class TypeNames:
             name += "'"
         return name
 
-    def _subclasses(self) -> Iterator[type]:
-        """Those of the named types, and of the types that their fields declare."""
-        pending, seen = list(self._forms.values()), set()
-        while pending:
-            form = pending.pop()
-            pending += get_args(form)
-            is_own = isinstance(form, type) and not is_standard(form) and form is not BaseModel
-            if is_own and form not in seen:
-                seen.add(form)
-                subclasses: list[type] = type.__subclasses__(form)
-                yield from subclasses
-                pending += [*subclasses, *_field_types(form)]
-
 
 def keys_for(value: Any, types: TypeNames) -> tuple[str, ...]:
     """The keys of a value that is asked for by its name, its type, or its type's name."""
@@ -123,13 +143,12 @@ def keys_for(value: Any, types: TypeNames) -> tuple[str, ...]:
     )
 
 
-def _field_types(cls: type) -> list[Any]:
-    if issubclass(cls, BaseModel):
-        return [field.annotation for field in cls.model_fields.values()]
-    try:
-        return list(get_type_hints(cls).values())
-    except (NameError, TypeError):  # It may be a subclass that no run uses.
-        return []
+def _named(name: str, classes: Iterable[type]) -> set[type]:
+    return current({cls for cls in classes if name in (cls.__name__, _full_name(cls))})
+
+
+def _subclasses(cls: type) -> list[type]:
+    return type.__subclasses__(cls)
 
 
 def _full_name(form: Any) -> str:

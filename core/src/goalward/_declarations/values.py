@@ -1,11 +1,12 @@
 """Turns inputs and results into the records that the blackboard holds."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, NewType, TypeAlias, get_origin
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from goalward._declarations.blueprint import Action, Blueprint, Branch, Product
 from goalward._declarations.codec import BadValue, adapter, describe, encode
@@ -18,6 +19,7 @@ from goalward._declarations.forms import (
     runtime_class,
     without_marks,
 )
+from goalward._declarations.keeping.likeness import equal
 from goalward._declarations.type_names import TypeNames, is_name_key, label, name_key
 from goalward._declarations.vocabulary import UserInput
 
@@ -110,11 +112,21 @@ def _keyed_record(blueprint: Blueprint, key: Any, value: Any) -> Record:
     form, name = input_form(blueprint, key) if isinstance(key, str) else (without_marks(key), None)
     try:
         if not _may_be(value, form) or (isinstance(value, list | dict) and not is_record(form)):
-            value = adapter(form).validate_python(value)
+            value = _converted(value, form)
     except ValidationError as error:
         what = name or blueprint.types.name(form)
         raise BadValue(f"The input {what} is not valid: {describe(error)}") from None
     return make_record(value, form, name, blueprint.types)
+
+
+def _converted(value: Any, form: Any) -> Any:
+    """An input as its type reads it. One that is of that type already stays as it is."""
+    validated = adapter(form).validate_python(value)
+    with suppress(ValidationError):
+        if equal(validated, value):
+            adapter(form).validate_python(value, strict=True)
+            return value
+    return validated
 
 
 def _form_of(value: Any, blueprint: Blueprint) -> Any:
@@ -179,18 +191,40 @@ def _may_be(value: Any, form: Any) -> bool:
 
 def _refined(value: Any, form: Any, types: TypeNames) -> tuple[Any, Any]:
     """A value and the most exact type that it can be stored as."""
+    # The declared type is named first, as it will be by whoever reads the record.
+    name = types.name(form)
     if not _may_be(value, form):
-        raise BadValue(f"This {type(value).__name__} is not a {types.name(form)}.")
-    if generic_origin(form) and not isinstance(value, form):
-        try:
-            return adapter(form).validate_python(dict(value), by_name=True), form
-        except ValidationError as error:
-            raise BadValue(f"This is not a valid {types.name(form)}: {describe(error)}") from None
-    is_class = isinstance(form, type) and get_origin(form) is None
-    is_union = len(list(alternatives(form))) > 1
-    if (is_class or is_union) and not is_standard(form) and not is_standard(type(value)):
+        raise BadValue(f"This {type(value).__name__} is not a {name}.")
+    members = [member for member, _ in alternatives(form)]
+    classes = [m for m in members if _is_own_class(m) and isinstance(value, m)]
+    if classes and not is_standard(type(value)):
         return value, type(value)
-    return value, form
+    generics = [m for m in members if _is_generic_record(m) and _may_be(value, m)]
+    if len(generics) != 1:
+        return value, form
+    [generic] = generics
+    return _as_generic(value, generic, name) if generic_origin(generic) else value, generic
+
+
+def _is_generic_record(form: Any) -> bool:
+    return is_record(generic_origin(form) or get_origin(form))
+
+
+def _is_own_class(form: Any) -> bool:
+    return isinstance(form, type) and not is_standard(form) and runtime_class(form) is not dict
+
+
+def _as_generic(value: BaseModel, form: type[BaseModel], name: str) -> BaseModel:
+    """A `Page[Item]`, for a plain `Page` that a step returned as one."""
+    try:
+        validated: BaseModel = adapter(form).validate_python(dict(value), by_name=True)
+    except ValidationError as error:
+        raise BadValue(f"This is not a valid {name}: {describe(error)}") from None
+    state = value.__getstate__()
+    if not equal(dict(validated), dict(value)):
+        state["__dict__"] = vars(validated)
+    validated.__setstate__(state)
+    return validated
 
 
 def _product_record(product: Product, value: Any, types: TypeNames) -> Record:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from goalward._declarations.blueprint import Action, Blueprint, Need, Target
-from goalward._declarations.codec import BadValue, adapter
+from goalward._declarations.codec import BadValue
 from goalward._declarations.errors import DefinitionError
+from goalward._declarations.keeping.flaws import flaws_in
 from goalward._declarations.targets import is_supplied, reachable_keys, starting_inputs
 from goalward._declarations.type_names import flag_key, label
 from goalward._engine.host import Host
@@ -223,12 +224,17 @@ class Inspection:
                 )
 
     def _types(self, step: Action) -> Iterator[Finding]:
+        title = f"{self._name}.{step.name}"
         for product in step.products:
+            about = _about(step, [product.slot])
             try:
-                adapter(product.form)
+                flaws = flaws_in(product.form, product.keys[0])
             except BadValue as error:
-                yield Finding(
-                    "error",
-                    f"{self._name}.{step.name} can't return its result. {error}",
-                    _about(step, [product.slot]),
-                )
+                yield Finding("error", f"{title} can't return its result. {error}", about)
+                continue
+            for flaw in flaws:
+                if flaw.is_avoidable:
+                    said = f"{title} fails if its result has anything in {flaw.place}."
+                    yield Finding("warning", f"{said} That {flaw.reason}", about)
+                else:
+                    yield Finding("error", f"{title} can't return its result. {flaw}", about)
