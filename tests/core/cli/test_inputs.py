@@ -32,6 +32,12 @@ class Echo:
         ("str", 'value="@home"', "'@home'"),
         ("str", 'value="yes" or "no"', '\'"yes" or "no"\''),
         ("str", "value=@note.txt", "'one\\ntwo'"),
+        ("UserInput", "UserInput=@note.txt", "UserInput(content='one\\ntwo')"),
+        ("UserInput", "UserInput=[1] first", "UserInput(content='[1] first')"),
+        ("UserInput", 'UserInput={"content": "a"}', "UserInput(content='a')"),
+        ("str", "value=1e999", "'1e999'"),
+        ("list[str]", 'value=["a\\u0000b"]', "['a\\x00b']"),
+        ("float", "value=1e308", "1e+308"),
         ("int", "value=-3", "-3"),
         ("bool", "value=false", "False"),
         ("Decimal", "value=0.10", "Decimal('0.10')"),
@@ -85,6 +91,33 @@ def test_a_bad_input_is_refused_before_anything_runs(site, entry, complaint):
     assert (ran.exit_code, ran.stdout) == (2, "")
     assert complaint in ran.stderr
     assert len(ran.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("form", "entry", "complaint"),
+    [
+        ("float", "value=1e999", "reads as infinity"),
+        ("float", "value=nan", "not a finite number"),
+        ("float", f"value={10**400}", "reads as infinity"),
+        ("list[float]", "value=[1, -1e999]", "[1] is not a finite number"),
+        ("list[float]", 'value=["1e999"]', "[0] is not a finite number"),
+        ("dict", 'value={"a": Infinity}', "a is not a finite number"),
+        ("Item", 'Item={"n": 1e999999999}', "n is not a finite number"),
+        ("Item", 'Item={"n": 1e99999999999999999999}', "exponent is out of range"),
+        ("str", "value=@wide.txt", "wide.txt has NUL characters"),
+        ("UserInput", "UserInput=@wide.txt", "wide.txt has NUL characters"),
+        ("list[str]", 'value=["h\\u0000i\\u0000"]', "[0] has NUL characters"),
+        ("Item", "Item=@zeros.json", "has NUL characters"),
+    ],
+    ids=lambda part: part[:30],
+)
+def test_a_number_or_text_that_would_be_misread_is_refused(site, form, entry, complaint):
+    site.write("echo.py", ECHO.format(form=form))
+    (site.folder / "wide.txt").write_bytes("да и нет".encode("utf-16-le"))
+    (site.folder / "zeros.json").write_bytes(bytes(64))
+    ran = goalward(f"run echo.py --input '{entry}'")
+    assert (ran.exit_code, ran.stdout) == (2, "")
+    assert complaint in ran.stderr
 
 
 def test_a_date_in_another_order_is_not_guessed_at(site):

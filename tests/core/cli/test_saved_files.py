@@ -73,6 +73,16 @@ def test_an_answer_from_a_file_reaches_a_target_with_a_space_in_its_path(encodin
     assert as_json(f"answer {run['id']} @form.json")["result"] == {"name": "Zoë"}
 
 
+def test_an_answer_that_is_full_of_nuls_leaves_its_question_open():
+    save("desk.py", DESK)
+    save("goalward.toml", 'targets = "desk.py"')
+    save("form.json", json.dumps({"name": "Ann".encode("utf-16-le").decode()}))
+    run = as_json("run desk.py -i note=hello")
+
+    assert "name has NUL characters" in refusal(f"answer {run['id']} @form.json")
+    assert as_json(f"""answer {run["id"]} '{{"name": "Ann"}}'""")["result"] == {"name": "Ann"}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from goalward._cli.input_files import read_json
 from goalward._cli.inputs import validate
 from goalward._cli.output import harmless, say
-from goalward._declarations.codec import describe
+from goalward._declarations.codec import BadValue, describe
 from goalward._declarations.differences import spell_path
 from goalward._declarations.errors import GoalwardError
 from goalward._kernel.events import Data
@@ -19,6 +19,8 @@ from goalward._tools.flat_forms import flat_form
 
 DECLINE = ":decline"
 VERDICTS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+
+_WHAT = "That"
 
 _Path: TypeAlias = tuple[str | int, ...]
 _Put: TypeAlias = Callable[[Any], None]
@@ -90,7 +92,9 @@ class Form:
         while True:
             self._ask(self._schema, (), lambda data: setattr(self, "_data", data), required=True)
             try:
-                return validate(self._form, self._data)
+                return validate(self._form, self._data, _WHAT)
+            except BadValue as error:
+                say(f"{error} Fill it in again.")
             except ValidationError as error:
                 say(f"That is not valid: {describe(error)}. Fill it in again.")
 
@@ -176,7 +180,10 @@ class Form:
         try:
             # A validator may trip over a form that is half filled. It runs again at the end.
             with suppress(LookupError, AttributeError, TypeError):
-                validate(self._form, self._data)
+                validate(self._form, self._data, _WHAT)
+        except BadValue as error:
+            say(str(error))
+            return True
         except ValidationError as error:
             problems = [p["msg"] for p in error.errors() if p["loc"][: len(path)] == path]
             if problems:

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from goalward._cli.output import say
 from goalward._declarations.codec import MAX_BYTES
 from goalward._declarations.errors import GoalwardError
+from goalward._declarations.incoming import NULS
 
 # "C:\temp" is valid JSON, for a text with a tab in it.
 _LOST_BACKSLASH = re.compile(r'"[C-Zc-z]:\\[bfnrt]\w+')
@@ -28,6 +29,8 @@ def read_json(source: str, what: str) -> Any:
         path = _LOST_BACKSLASH.search(json.dumps(data, default=str))
     except RecursionError:
         raise GoalwardError(f"{what} is nested too deeply. Flatten it.") from None
+    except InvalidOperation:
+        raise GoalwardError(f"{what} has a number whose exponent is out of range.") from None
     except UnicodeDecodeError:
         raise GoalwardError(f"{source[1:]} is not Unicode text. Save it as UTF-8.") from None
     except ValueError as error:
@@ -44,15 +47,21 @@ def read_json(source: str, what: str) -> Any:
 def read_text(path: Path) -> str:
     """A text file, with any system's line ends."""
     try:
-        return TextIOWrapper(BytesIO(_read_bytes(path)), "utf-8-sig").read()
+        text = TextIOWrapper(BytesIO(_read_bytes(path)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    # In UTF-16, a script other than Latin has NULs only in its spaces and line ends.
+    if "\0" in text:
+        raise GoalwardError(f"{path} {NULS}")
+    return text
 
 
 def _explained(error: ValueError) -> str:
     if isinstance(error, json.JSONDecodeError):
         if not error.doc.strip():
             return "it is empty."
+        if "\0" in error.doc:
+            return f"it {NULS}"
         if "escape" in error.msg:
             return f"{error}. In a Windows path, write each backslash twice."
         if not (found := error.doc[error.pos : error.pos + 1]).isascii():

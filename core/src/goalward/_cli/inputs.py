@@ -13,10 +13,11 @@ from pydantic import ValidationError
 from goalward._cli.input_files import read_json, read_text
 from goalward._cli.output import say
 from goalward._declarations.blueprint import Blueprint, Need
-from goalward._declarations.codec import adapter, describe
+from goalward._declarations.codec import BadValue, adapter, describe
 from goalward._declarations.differences import spell_path
 from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.forms import runtime_class
+from goalward._declarations.incoming import check_incoming
 from goalward._declarations.targets import find_target, starting_inputs
 from goalward._declarations.type_names import label
 from goalward._declarations.values import input_form
@@ -36,6 +37,7 @@ def read_inputs(
     if text is not None:
         if blueprint.types.name(UserInput) not in blueprint.readers:
             raise GoalwardError(f"{blueprint.name} takes no text. {how_to_give(blueprint, goal)}")
+        check_incoming(text, "The text")
         inputs.append(text)
     for entry in entries or ():
         if entry.startswith("@"):
@@ -67,11 +69,15 @@ def read_value(form: Any, source: str, what: str, *, exact: bool = False) -> Any
     cls = runtime_class(form)
     if cls is str:
         return _checked(form, _text(source, what), what)
+    if cls is UserInput and not source.lstrip().startswith("{"):
+        return _checked(form, _text(source, what), what, exact=exact)
     if source.lstrip().startswith(("{", "[", '"', "@", "'")) or source in ("true", "false", "null"):
         return _checked(form, read_json(source, what), what, exact=exact)
     # A number, date or enum member needs no quotes, and as text a decimal keeps every digit.
     try:
         return _checked(form, source, what)
+    except BadValue:
+        raise
     except GoalwardError as error:
         if isinstance(cls, EnumType) and source in cls.__members__:
             return cls[source]
@@ -82,9 +88,11 @@ def read_value(form: Any, source: str, what: str, *, exact: bool = False) -> Any
         return _checked(form, read_json(source, what), what)
 
 
-def validate(form: Any, data: Any, extra: Literal["forbid"] | None = None) -> Any:
-    """The value that `read_json`'s data stands for. Raises pydantic's `ValidationError`."""
+def validate(form: Any, data: Any, what: str, extra: Literal["forbid"] | None = None) -> Any:
+    """The value that `read_json`'s data stands for. Raises `ValidationError` or `BadValue`."""
+    check_incoming(data, what)
     rounded = adapter(form).validate_json(json.dumps(data, default=float))
+    check_incoming(data, what, rounded)
     dumped = adapter(form).dump_python(rounded, by_alias=True, warnings=False)
     text = json.dumps(_with_exact_numbers(data, dumped), default=float)
     return adapter(form).validate_json(text, extra=extra)
@@ -127,15 +135,17 @@ def _typed(blueprint: Blueprint, key: str, data: Any) -> dict[Any, Any]:
 
 
 def _checked(form: Any, data: Any, what: str, *, exact: bool = False) -> Any:
+    if form is UserInput and isinstance(data, str):
+        data = {"content": data}
     try:
-        value = validate(form, data)
+        value = validate(form, data, what)
     except ValidationError as error:
         raise GoalwardError(
             f"{what} is not valid: {describe(error)}.{_cure(form, error)}"
         ) from None
     if not getattr(value, "model_extra", None):
         try:
-            validate(form, data, extra="forbid")
+            validate(form, data, what, extra="forbid")
         except ValidationError as error:
             unknown = ", ".join(spell_path(problem["loc"]) for problem in error.errors())
             if exact:
