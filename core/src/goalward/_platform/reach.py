@@ -3,20 +3,24 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from functools import partial
+from types import MethodType
+from typing import Any, TypeGuard, get_args
 
-from goalward._declarations.agents import ClassAgent, declaration_of, is_agent
+from goalward._declarations.agents import ClassAgent, declaration_of
 from goalward._declarations.blueprint import Action, Blueprint, Call
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.decorators import members, tool_mark
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.family import mentioned_by, names_in
+from goalward._declarations.family import can_run, mentioned_by, names_in
 from goalward._declarations.forms import is_standard, runtime_class
 from goalward._declarations.vocabulary import PlannerType
 from goalward._engine.host import Host
 from goalward._kernel.events import Data
 from goalward._platform.platform import Platform
-from goalward._tools.tool import Tool, read_signature
+from goalward._tools.callables import unwrapped
+from goalward._tools.signatures import read_signature
+from goalward._tools.tool import Tool
 
 BLIND_SPOTS = (
     "This can't see what an action's or a tool's own code does, agents that are chosen as it "
@@ -104,13 +108,13 @@ class _Walk:
             for cls in (cls for need in call.needs for cls in _classes(need.form)):
                 self._tool_methods(cls)
             for value in mentioned:
-                if inspect.isroutine(value) and tool_mark(value):
-                    self._function(value, value.__name__, is_bound=inspect.ismethod(value))
+                if _is_marked_tool(value):
+                    self._function(value, getattr(value, "__name__", unwrapped(value).name))
                 else:
                     self._tool_methods(value if isinstance(value, type) else type(value))
             if isinstance(declared := declaration_of(agent), ClassAgent):
                 self._tool_methods(declared.cls)
-        for value in filter(is_agent, mentioned):
+        for value in filter(can_run, mentioned):
             await self._child(value)
 
     async def _child(self, agent: object) -> None:
@@ -142,13 +146,15 @@ class _Walk:
     def _tool_methods(self, cls: type) -> None:
         for name, member in members(cls).items():
             if tool_mark(member):
-                is_bound = not isinstance(member, staticmethod)
-                self._function(member, f"{cls.__name__}.{name}", is_bound=is_bound)
+                # The class stands in for an instance, and no code is called.
+                plain = getattr(member, "__func__", member)
+                method = plain if isinstance(member, staticmethod) else MethodType(plain, cls)
+                self._function(method, f"{cls.__name__}.{name}")
 
-    def _function(self, function: Any, name: str, *, is_bound: bool) -> None:
-        plain, mark = getattr(function, "__func__", function), tool_mark(function)
-        schema = read_signature(plain, is_bound=is_bound).schema
-        self._tool(name, inspect.getdoc(plain) or "", schema, bool(mark and mark.confirm))
+    def _function(self, function: Any, name: str) -> None:
+        found = unwrapped(function)
+        schema = read_signature(found.core, mark=found.mark).schema
+        self._tool(name, found.docstring, schema, found.mark.confirm)
 
     def _tool(self, name: str, description: str, schema: Data, confirm: bool) -> None:
         self._add(
@@ -159,6 +165,13 @@ class _Walk:
         """Two different things of one name are both kept."""
         while self.reach.parts.setdefault(label, details) != details:
             label += "'"
+
+
+def _is_marked_tool(value: object) -> TypeGuard[Callable[..., Any]]:
+    """Whether it is a callable with `@tool`, or a partial of one."""
+    while isinstance(value, partial) and not tool_mark(value):
+        value = value.func
+    return callable(value) and not isinstance(value, type) and bool(tool_mark(value))
 
 
 def _with_helpers(agent: object, function: Callable[..., Any]) -> list[Callable[..., Any]]:
