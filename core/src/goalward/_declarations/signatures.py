@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from goalward._declarations.blueprint import Branch, Call, Need, Product, Service
 from goalward._declarations.errors import DefinitionError
+from goalward._declarations.field_defaults import honouring_fields, plain_parameter
 from goalward._declarations.forms import (
     MISSING,
     alternatives,
@@ -47,8 +48,11 @@ def read_call(
     needs: list[Need] = []
     services: list[Service] = []
     supplied: dict[str, Any] = {}
-    for parameter in list(signature.parameters.values())[takes_self:]:
+    written = list(signature.parameters.values())[takes_self:]
+    for parameter in written:
         _check_parameter(parameter, label)
+    parameters = [plain_parameter(parameter) for parameter in written]
+    for parameter in parameters:
         name, annotation = parameter.name, parameter.annotation
         forms = [form for form, _ in alternatives(annotation)]
         has_default = parameter.default is not MISSING
@@ -66,6 +70,7 @@ def read_call(
     supplied["services"] = tuple(services)
     if "ai" in supplied and not is_async(function):
         raise DefinitionError(f"{label} takes Ai, whose calls are awaited. Make it `async def`.")
+    function = honouring_fields(function, parameters, label)
     return Call(function, tuple(needs), takes_self, is_async(function), **supplied)
 
 
