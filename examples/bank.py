@@ -76,7 +76,7 @@ def get_balances() -> dict[str, str]:
 LEDGER = ToolGroup("ledger", [get_balances], description="The customer's accounts")
 
 
-@agent
+@agent(read_only=True)
 class Bank:
     """Tell a customer's balances, and move money between their accounts."""
 

@@ -6,7 +6,7 @@ goalward run examples/blog.py --input 'prompt=I keep bees' --model ollama:qwen3
 from goalward import Ai, action, agent, goal
 
 
-@agent
+@agent(read_only=True)
 class Blog:
     """Write a blog post, from a few words about its author."""
 

@@ -41,7 +41,7 @@ def terms(*texts: str) -> list[str]:
     return [word for word in words if word not in COMMON_WORDS]
 
 
-@agent
+@agent(read_only=True)
 class Digest:
     """Boil a text down to one line."""
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from goalward import All, PlannerType, Subagent, UserInput, action, agent, goal
+from goalward import PlannerType, Some, Subagent, UserInput, action, agent, goal
 
 DATA = Path(__file__).parent / "data" / "incident"
 SPIKE = 2.0
@@ -70,7 +70,7 @@ def words(text: str) -> set[str]:
     return set(re.findall(r"\w{4,}", text.lower()))
 
 
-@agent(description="Search a service's log for the errors that a brief asks about")
+@agent(description="Search a service's log for the errors that a brief asks about", read_only=True)
 class LogInvestigator:
     @goal
     def search(self, alert: Alert, brief: UserInput) -> Finding:
@@ -93,7 +93,11 @@ def spike_in(series: Series, metric: str) -> Spike | None:
     return Spike(metric=metric, before=first, peak=peak) if peak > SPIKE * first else None
 
 
-@agent(description="Look for spikes in a service's metrics", planner=PlannerType.UTILITY)
+@agent(
+    description="Look for spikes in a service's metrics",
+    planner=PlannerType.UTILITY,
+    read_only=True,
+)
 class MetricsInvestigator:
     """Runs its checks in order of value, and sums up last."""
 
@@ -113,13 +117,13 @@ class MetricsInvestigator:
         return spike_in(series, "cpu_percent")
 
     @goal(inputs=[Alert])
-    def sum_up(self, series: Series, spikes: All[Spike] | None = None) -> Finding:
+    def sum_up(self, series: Series, spikes: Some[Spike] | None = None) -> Finding:
         rises = [f"{s.metric} rose from {s.before:g} to {s.peak:g}" for s in spikes or ()]
         quiet = f"no spike in {' or '.join(series.metrics)}"
         return Finding(source="metrics", text="; ".join(rises) or quiet)
 
 
-@agent(description="Compare the settings of two releases")
+@agent(description="Compare the settings of two releases", read_only=True)
 class ConfigDiff:
     @goal
     def compare(self, rollout: Rollout) -> Changes:
@@ -128,7 +132,11 @@ class ConfigDiff:
         return Changes(settings=[f"{k} from {old.get(k)} to {new.get(k)}" for k in changed])
 
 
-@agent(description="Find what a service's last deployment changed", subagents=[ConfigDiff])
+@agent(
+    description="Find what a service's last deployment changed",
+    subagents=[ConfigDiff],
+    read_only=True,
+)
 class DeploymentInvestigator:
     @action
     def last_rollout(self, alert: Alert) -> Rollout | None:
@@ -151,10 +159,11 @@ class DeploymentInvestigator:
         Subagent(MetricsInvestigator, name="metrics", cost=1),
         Subagent(DeploymentInvestigator, name="deployments", cost=3),
     ],
+    read_only=True,
 )
 class IncidentResponse:
     @goal(inputs=[Alert])
-    def report(self, alert: Alert, findings: All[Finding]) -> Report:
+    def report(self, alert: Alert, findings: Some[Finding]) -> Report:
         """Report on the incident, once the findings explain it."""
         ways_out = [f"Roll back to {f.roll_back_to}." for f in findings if isinstance(f, Suspect)]
         return Report(

@@ -31,7 +31,7 @@ class Teaser(BaseModel):
     text: str
 
 
-@agent(planner=Voting(quorum=2))
+@agent(planner=Voting(quorum=2), read_only=True)
 class Moderators:
     """Decide whether a comment is spam. Each sign alone is too weak to go by."""
 
@@ -53,7 +53,7 @@ class Moderators:
         return await ai.create(Verdict, f"Is this comment spam?\n{comment.text}")
 
 
-@agent(planner=Loop(steps=["cut"], until="fits"))
+@agent(planner=Loop(steps=["cut"], until="fits"), read_only=True)
 class Trimmer:
     """Cut a comment until it fits the front page."""
 
@@ -76,7 +76,8 @@ class Trimmer:
     subagents=[
         Subagent(Moderators, goal=Verdict),
         Subagent(Trimmer, goal=Teaser, pre="not is_spam", cost=1),
-    ]
+    ],
+    read_only=True,
 )
 class Moderation:
     """Publish a comment, with a teaser if it can be given one, or reject it."""

@@ -43,7 +43,7 @@ class History(BaseModel):
     commits: list[Commit]
 
 
-@agent(description="Write release notes from a git repository's history")
+@agent(description="Write release notes from a git repository's history", read_only=True)
 class ReleaseNotes:
     @action(tool_groups=["history"])
     async def read_history(self, repository: Repository, ctx: Context) -> History:

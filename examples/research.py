@@ -30,7 +30,7 @@ class Brief(BaseModel):
     body: str
 
 
-@agent(description="Research a topic, and write a brief on it")
+@agent(description="Research a topic, and write a brief on it", read_only=True)
 class Research:
     @action
     def find_sources(self, topic: Topic) -> Sources:

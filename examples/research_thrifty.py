@@ -8,7 +8,7 @@ from research import Research, Sources, Summary
 from goalward import action, agent
 
 
-@agent(description="Research a topic with one model call")
+@agent(description="Research a topic with one model call", read_only=True)
 class ThriftyResearch(Research):
     @action(pre="has_sources", cost=0.1)
     def quote(self, sources: Sources) -> Summary:

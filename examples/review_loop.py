@@ -50,7 +50,7 @@ def mend(sentence: str) -> str:
     return ". ".join(part[:1].upper() + part[1:] for part in parts)
 
 
-@agent
+@agent(read_only=True)
 class Editor:
     """Bring a text into the house style."""
 

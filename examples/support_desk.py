@@ -50,7 +50,7 @@ class Reply(BaseModel):
         return self.text
 
 
-@agent
+@agent(read_only=True)
 class Shipping:
     """Say when a pending order will ship."""
 
@@ -64,7 +64,7 @@ class Shipping:
         )
 
 
-@agent
+@agent(read_only=True)
 class Refund:
     """Say what is refunded for a cancelled order."""
 
@@ -77,7 +77,7 @@ class Refund:
         )
 
 
-@agent
+@agent(read_only=True)
 class SupportDesk:
     """Answer a customer's question about an order."""
 

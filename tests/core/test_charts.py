@@ -6,11 +6,11 @@ from pydantic import BaseModel
 from goalward import (
     Agent,
     Ai,
-    All,
     GoalwardError,
     NoPlan,
     NotFound,
     Platform,
+    Some,
     UserInput,
     action,
     agent,
@@ -73,7 +73,7 @@ class Untouchable:
         forbidden()
 
     @goal(pre=["is_open", "is_signed"])
-    def buy(self, quotes: All[Quote]) -> int:
+    def buy(self, quotes: Some[Quote]) -> int:
         forbidden()
 
 
@@ -102,7 +102,7 @@ def chat(text: UserInput, card: Card) -> str:
     return text.content
 
 
-TILL = Agent("Till", [guess, reckon, is_cheap, pay, chat])
+TILL = Agent("Till", [guess, reckon, is_cheap, pay, chat], read_only=True)
 CARD = Card(number="1")
 
 

@@ -16,7 +16,10 @@ def by_size(size: int) -> float:
     ("steps", "says"),
     [
         ([step("sort", [In], A | B), aim("end", [A, B], Out)], "error: a.end is unreachable"),
-        ([aim("end", {"source": A, "sink": A}, Out)], "the same A as both source and sink"),
+        (
+            [step("fee", {"one": A}, B), aim("end", {"source": A, "sink": A, "fee": B}, Out)],
+            "gets whichever of source and sink was given last as one",
+        ),
         ([aim("end", [In], Out, cost=by_size)], "cost of 0 unless the run is given size"),
         (
             [

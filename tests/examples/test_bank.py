@@ -69,7 +69,7 @@ async def test_nothing_moves_unless_it_is_approved_and_still_covered(bank):
         runs = [await platform.run(bank.Bank, order, goal="transfer") for _ in range(3)]
         answers = zip(runs, (False, True, True), strict=True)
         ends = [(await platform.answer(run.questions[0].id, yes)).status for run, yes in answers]
-    assert (ends, savings(bank)) == ([Status.DECLINED, Status.COMPLETED, Status.FAILED], 3000)
+    assert (ends, savings(bank)) == ([Status.DECLINED, Status.COMPLETED, Status.STUCK], 3000)
 
 
 def test_a_second_try_under_the_same_key_pays_nothing(bank):

@@ -15,7 +15,7 @@ class Order(BaseModel):
 class Bill(BaseModel):
     text: str
 
-@agent
+@agent(read_only=True)
 class Shop:
     @action(cost=2)
     def read(self, text: UserInput) -> Order:

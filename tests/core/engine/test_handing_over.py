@@ -44,7 +44,7 @@ async def test_the_child_sees_nothing_else_and_binds_nothing_for_its_parent(plat
 
 
 async def test_a_childs_failure_or_dead_end_is_a_reason_and_is_routed_around(platform):
-    broken = Agent("broken", [aim("work", [In], Out, raises(OSError("down")))])
+    broken = Agent("broken", [aim("work", [In], Out, raises(OSError("down")))], read_only=True)
     needy = Agent("needy", [aim("work", [A], Out)])
     failed = await platform.run(parent(lambda *_: RunSubagent(broken, Out)), In())
     stuck = await platform.run(parent(lambda *_: RunSubagent(needy, Out)), In())

@@ -30,7 +30,7 @@ In, A, B, Out = models("In A B Out")
 DOUBLE = Agent(
     "double", [aim("work", [In], A, lambda given: A(n=2 * given.n))], description="Twice"
 )
-BROKEN = Agent("broken", [aim("work", [In], A, raises(OSError("down")))])
+BROKEN = Agent("broken", [aim("work", [In], A, raises(OSError("down")))], read_only=True)
 END = aim("end", [A], Out, lambda a: Out(n=a.n))
 
 

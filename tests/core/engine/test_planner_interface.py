@@ -96,7 +96,7 @@ async def test_the_situation(platform):
 
     steps = [
         step("make", [In], A, lambda _: A(n=1), max_runs=2),
-        step("broken", [In], B, raises(OSError("down"))),
+        step("broken", [In], B, raises(OSError("down")), read_only=True),
         check("big", [A], lambda a: a.n > 5),
         aim("end", {"a": A}, Out, cost=lambda a: a.n * 10),
     ]

@@ -37,9 +37,9 @@ def failing(times, error=None):
     return body, keys
 
 
-async def test_a_failed_action_is_routed_around(platform):
+async def test_a_failed_read_only_action_is_routed_around(platform):
     steps = [step("cheap", [In], A, raises(OSError())), step("dear", [In], A, cost=1), END]
-    run = await platform.run(Agent("a", steps), In())
+    run = await platform.run(Agent("a", steps, read_only=True), In())
     assert (run.status, run.actions, run.error) == (Status.COMPLETED, ["dear", "end"], None)
 
 
@@ -153,7 +153,7 @@ async def test_the_same_id_gives_the_same_run(platform):
     runs = await asyncio.gather(*(platform.run(agent, In(), id="order:1") for _ in range(3)))
     again = await platform.run(agent, In(), id="order:1")
     assert ({run.status for run in [*runs, again]}, calls) == ({Status.COMPLETED}, [1])
-    with pytest.raises(GoalwardError, match="is taken by a run of a"):
+    with pytest.raises(goalward.Conflict, match="is taken by a run with another"):
         await platform.run(SIMPLE, In(), id="order:1")
 
 
@@ -243,9 +243,10 @@ async def test_the_log_is_bound_to_the_run_and_never_printed(platform, caplog, c
     assert capsys.readouterr().out == ""
 
 
-async def test_the_sync_form_says_what_to_do_inside_an_event_loop():
-    with pytest.raises(GoalwardError, match="async with Platform"):
-        goalward.run(SIMPLE, In())
+async def test_the_sync_form_works_inside_an_event_loop_as_in_a_notebook():
+    assert goalward.run(SIMPLE, In()).result == Out()
+    with pytest.raises(GoalwardError, match="no goal named"):
+        goalward.run(SIMPLE, In(), goal="absent")
 
 
 async def test_an_agent_or_goal_is_addressed_by_name():

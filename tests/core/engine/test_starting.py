@@ -98,7 +98,10 @@ async def test_a_planner_can_tell_a_broken_condition_and_a_failed_step(platform)
         seen[:] = situation.error_of("ok"), [step.name for step in situation.left_out]
         return Start(["g"])
 
-    steps = check("ok", [], raises(OSError("no"))), step("f", [], A, raises(OSError()))
+    steps = (
+        check("ok", [], raises(OSError("no"))),
+        step("f", [], A, raises(OSError()), read_only=True),
+    )
     agent = Agent("a", [*steps, step("g", [], B)], planner=Script(lambda _: Start(["f"]), look))
     assert (await platform.run(agent)).status is Status.COMPLETED
     assert seen == ["OSError: no", ["f"]]

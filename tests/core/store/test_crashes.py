@@ -134,8 +134,10 @@ async def test_a_cut_at_each_write_repeats_nothing_that_was_finished(tmp_path, m
         # The log starts afresh, so what was done before the cut is put in front of it.
         before = recorded(stored) + handed_over(stored)
         doubts = check([(stored, before)], await journal(store, copy), before + log.lines)
-        entered = any(event.kind == "step_entered" for event in stored)
-        assert doubts == (entered and "step pay" not in before)
+        begun = {e.data["scope"].removesuffix("#1") for e in stored if e.kind == "step_entered"}
+        unended = {step for step in begun if f"step {step}" not in before}
+        is_within_once = stored[-1:] and stored[-1].kind == "call_entered"
+        assert doubts == len(unended) + bool(is_within_once)
         return doubts
 
     assert any(await asyncio.gather(*map(go_on, cuts)))

@@ -100,14 +100,19 @@ async def test_a_file_that_is_not_ours_to_write_is_refused_and_untouched(restart
 
 
 @pytest.mark.parametrize("harm", ["DELETE FROM events", "UPDATE events SET event = '{}'"])
-async def test_a_damaged_journal_is_refused_and_the_others_are_usable(restart, old, harm):
+async def test_a_damaged_journal_is_refused_and_the_others_are_usable(restart, old, harm, caplog):
     sql(old, f"{harm} WHERE run = 1 AND seq = 5")
-    before = old.read_bytes()
+    before = query(old, "SELECT * FROM events")
     async with restart() as platform:
         with pytest.raises(GoalwardError, match="damaged.*the run finished"):
             await platform.resume("finished")
         assert (await platform.get("waiting")).status is Status.WAITING
-    assert old.read_bytes() == before
+        listed = {run.id for run in await platform.summaries()}
+        assert {run.id for run in await platform.runs()} == listed - {"finished"}
+        assert "finished" in listed
+        assert await platform.questions()
+    assert query(old, "SELECT * FROM events") == before
+    assert "run can't be read" in caplog.text
 
 
 async def test_a_file_that_a_newer_release_migrates_is_refused_from_then_on(restart, old):

@@ -1,6 +1,8 @@
+import asyncio
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
@@ -48,3 +50,23 @@ async def test_nothing_is_lost_of_an_action_that_ends_before_it_is_awaited(platf
 
     kinds = [event.kind for event in (await platform.run(Agent("a", [quick]))).events]
     assert kinds[3:6] == ["bound", "progress", "step_finished"]
+
+
+async def test_actions_that_timed_out_leave_threads_for_other_runs(platform):
+    release = threading.Event()
+
+    @goal(timeout=0.01)
+    def hang() -> bool:
+        return release.wait()
+
+    @goal
+    def quick() -> int:
+        return 1
+
+    try:
+        for _ in range(3):
+            await asyncio.gather(*(platform.run(Agent("a", [hang])) for _ in range(100)))
+        async with asyncio.timeout(30):
+            assert (await platform.run(Agent("b", [quick]))).result == 1
+    finally:
+        release.set()

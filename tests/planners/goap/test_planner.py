@@ -9,7 +9,7 @@ import threading
 import pytest
 
 import goalward_goap
-from goalward import Agent, All, NoPlan, NotFound, Plan, Platform, SearchLimit, Status
+from goalward import Agent, NoPlan, NotFound, Plan, Platform, SearchLimit, Some, Status
 from tests.benchmarks.typed import typed_agent
 from tests.core.kit import aim, check, data_of, models, raises, step
 from tests.planners.goap import tasks
@@ -77,7 +77,7 @@ async def test_the_cheapest_plan_then_fewer_steps_then_declared_first(platform):
 async def test_the_goal_is_the_one_worth_most_after_its_cost(platform):
     async def actions(value, body=None):
         goals = [aim("near", [In], A, value=1), aim("far", [A], B, body, value=value, cost=2)]
-        return await platform.run(Agent("a", goals), In())
+        return await platform.run(Agent("a", goals, read_only=True), In())
 
     assert (await actions(3)).actions == ["near"]
     assert (await actions(3.5)).actions == ["near", "far"]
@@ -98,17 +98,17 @@ async def test_a_cost_that_depends_on_values_is_zero_until_they_exist(platform):
     assert "can't be negative" in (await platform.run(agent, In(n=-1))).error
 
 
-async def test_all_waits_for_every_producer_that_can_run(platform):
+async def test_some_waits_for_every_producer_that_can_run(platform):
     steps = [
         step("sort", [In], A | B, lambda _: B()),
         step("from_a", [A], C),
         step("from_b", [B], C),
-        step("broken", [In], C, raises(OSError())),
+        step("broken", [In], C, raises(OSError()), read_only=True),
         check("never", [In], lambda _: False),
         step("barred", [In], C, pre="never"),
         step("dear", [In], C, cost=100),
         step("afterwards", [Market], C),
-        step("gather", [All[C]], Market, lambda found: Market(n=len(found))),
+        step("gather", [Some[C]], Market, lambda found: Market(n=len(found))),
         aim("end", [Market], Out, lambda market: Out(n=market.n)),
     ]
     run = await platform.run(Agent("a", steps), In())

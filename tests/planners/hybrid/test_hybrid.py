@@ -115,7 +115,7 @@ async def test_it_falls_back_on_the_goal_that_is_worth_most_after_its_costs(plat
 
 async def test_it_routes_around_a_failure_and_a_false_condition(platform):
     steps = [
-        step("broken", [], A, raises(OSError("down")), value=2),
+        step("broken", [], A, raises(OSError("down")), value=2, read_only=True),
         step("guess", [], B, value=1),
         check("odd", [B], lambda b: b.n % 2 == 1),
         step("lucky", [B], A, pre="odd"),

@@ -9,7 +9,7 @@ Topic, Draft, Review, Vote, Note, Report = models("Topic Draft Review Vote Note 
 
 
 def under(planner, *steps, subagents=()):
-    return Agent("Team", steps, planner=planner, subagents=subagents)
+    return Agent("Team", steps, planner=planner, subagents=subagents, read_only=True)
 
 
 def errors(agent):

@@ -26,7 +26,9 @@ def topics(*numbers):
 
 
 def mapper(body=lambda topic: Note(n=topic.n), *others, max_runs=20, **options):
-    reader = Subagent(Agent("Reader", [aim("read", [Topic], Note, body)]), max_runs=max_runs)
+    reader = Subagent(
+        Agent("Reader", [aim("read", [Topic], Note, body)], read_only=True), max_runs=max_runs
+    )
     planner = Parallel(each="Reader", over=list[Topic], **options)
     return under(planner, *others, GATHER, subagents=[reader])
 

@@ -6,7 +6,7 @@ import pytest
 from langchain_core.messages import AIMessage
 from pydantic import BaseModel
 
-from goalward import Agent, All, Budget, DefinitionError, NoPlan, Platform, Status, hookimpl
+from goalward import Agent, All, Budget, DefinitionError, NoPlan, Platform, Some, Status, hookimpl
 from goalward.testing import ScriptedModel, check_planner
 from goalward_supervisor import Supervisor
 from tests.core.kit import aim, check, data_of, models, raises, step
@@ -57,7 +57,8 @@ async def test_the_view_of_the_blackboard_is_bounded(platform):
         text: str
 
     model = ScriptedModel(choose("guess"), choose("write"))
-    await platform.run(desk(model=model), *[Page(text="x" * 10_000)] * 100, Topic())
+    read = step("read", [All[Page]], None)
+    await platform.run(desk(read, model=model), *[Page(text="x" * 10_000)] * 100, Topic())
     assert len(model.prompts[0]) < 6000
     assert "91 older values are not shown" in model.prompts[0]
 
@@ -152,7 +153,7 @@ async def test_workers_run_at_once_and_a_goal_chosen_with_them_waits(platform):
         return Notes()
 
     workers = [step(name, [Topic], Notes, meet, timeout=10) for name in ("left", "right")]
-    write = aim("write", [All[Notes]], Report, lambda notes: Report(n=len(notes)))
+    write = aim("write", [Some[Notes]], Report, lambda notes: Report(n=len(notes)))
     model = ScriptedModel(choose("write", "left", "right"))
     agent = Agent("Team", [*workers, write], planner=Supervisor(model=model))
     run = await platform.run(agent, Topic(), Notes())
@@ -181,7 +182,7 @@ async def test_a_step_that_would_read_anothers_result_is_put_off(platform):
 
 async def test_a_failed_worker_is_shown_and_routed_around(platform):
     model = ScriptedModel(choose("ask"), choose("guess"), choose("write"))
-    ask = step("ask", [Topic], Notes, raises(OSError("nobody home")))
+    ask = step("ask", [Topic], Notes, raises(OSError("nobody home")), read_only=True)
     run = await platform.run(desk(ask, model=model), Topic())
     assert run.actions == ["guess", "write"]
     assert "ask: failed" in model.prompts[1]

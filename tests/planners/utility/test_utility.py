@@ -124,7 +124,7 @@ async def test_a_goal_that_a_later_step_makes_stale_is_no_result(platform):
 
 
 async def test_a_failure_stops_no_other_step_and_fails_a_run_only_if_it_has_no_result(platform):
-    broken = step("broken", [], A, raises(OSError("down")), value=1)
+    broken = step("broken", [], A, raises(OSError("down")), value=1, read_only=True)
     run = await platform.run(agent(broken, step("b", [], B)))
     assert run.result == B()
     assert "broken failed" in run.explain()

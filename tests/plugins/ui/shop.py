@@ -44,7 +44,7 @@ class Address(BaseModel):
     returned: Parcel | None = None
 
 
-@agent(description="Quote for an order, and charge for it")
+@agent(description="Quote for an order, and charge for it", read_only=True)
 class Shop:
     @action(cost=1)
     def by_post(self, order: Order) -> Quote:
@@ -71,7 +71,7 @@ class Shop:
         return Receipt(text=f"{order.item} by {quote.carrier}")
 
 
-@agent
+@agent(read_only=True)
 class Courier:
     @goal
     def address(self, text: UserInput) -> WaitFor[Address]:

@@ -45,7 +45,7 @@ def test_a_loop_that_runs_out_blames_its_condition():
 
 
 def test_a_step_that_halts_a_sequence_is_one_cause_however_long_its_error():
-    run = goalward.run(Agent("A", [audit, report], planner="sequence"), Guess(1))
+    run = goalward.run(Agent("A", [audit, report], planner="sequence", read_only=True), Guess(1))
 
     assert run.explain().splitlines()[1] == "  report was not started"
     [cause] = roots(run)

@@ -4,7 +4,7 @@ import asyncio
 import random
 from typing import Any
 
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import ErrorMark, GoalwardError, MarkedError, text_of
 
 _RETRYABLE_STATUSES = (408, 409, 429)
 _LONGEST_WAIT = 60.0
@@ -15,10 +15,10 @@ _CURES = {
 }
 
 
-class ModelFailed(GoalwardError):
+class ModelFailed(MarkedError):
     """A model gave no usable reply. It has had its retries, so no outer layer adds to them."""
 
-    retried = True
+    marks = frozenset({ErrorMark.RETRIED})
 
 
 def is_passing(error: Exception) -> bool:
@@ -39,7 +39,7 @@ def describe_failure(error: Exception) -> str:
     cure = _CURES.get(status, "") if isinstance(status, int) else ""
     if "Connect" in type(error).__name__:
         cure = "Check that the server is running, and its address."
-    return f"{type(error).__name__}: {error} {cure}".strip()
+    return f"{type(error).__name__}: {text_of(error)} {cure}".strip()
 
 
 async def back_off(first_wait: float, failures: int, error: Any = None) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
 
 from goalward._declarations.errors import GoalwardError, Missing
 from goalward._tools.threads import in_thread
@@ -34,23 +33,21 @@ class Models:
         roles: Mapping[str, Any],
         provider_options: Mapping[str, Mapping[str, Any]],
         find_provider: Callable[[str], Callable[..., "BaseChatModel"]],
+        note_secrets: Callable[[object, str], None],
     ) -> None:
         self._roles = {role: _checked(role, choice) for role, choice in roles.items()}
         self._provider_options = provider_options
         self._find_provider = find_provider
         self._loaded: dict[str, Model] = {}
         self._loading = asyncio.Lock()
-        self._lent: WeakValueDictionary[int, BaseChatModel] = WeakValueDictionary()
+        self._note_secrets = note_secrets
+        for role, choice in self._roles.items():
+            note_secrets(choice if isinstance(choice, dict) else vars(choice), f"models.{role}")
 
     @property
     def roles(self) -> list[str]:
         """The roles that have been given a model."""
         return list(self._roles)
-
-    def options(self) -> list[Mapping[str, Any]]:
-        """What the models were set up with, which is where their secrets are."""
-        chats = [*(model.chat for model in self._loaded.values()), *self._lent.values()]
-        return [c if isinstance(c, dict) else vars(c) for c in (*self._roles.values(), *chats)]
 
     def why_missing(self, role: str) -> str | None:
         """Why a role can't be filled, as far as can be told without loading its model."""
@@ -71,7 +68,7 @@ class Models:
     async def find(self, choice: "str | BaseChatModel") -> Model:
         """The model of a role, of a `"provider:name"`, or that is given as it is."""
         if not isinstance(choice, str):
-            self._lent[id(choice)] = choice  # for its secrets to be known, as long as it lives
+            self._note_secrets(vars(choice), type(choice).__name__)
             return _as_given(choice)
         if ":" in choice and choice not in self._roles:
             self._roles[choice] = _checked(choice, choice)
@@ -85,6 +82,7 @@ class Models:
             async with self._loading:
                 if role not in self._loaded:
                     self._loaded[role] = await in_thread(self._load, role)
+                    self._note_secrets(vars(self._loaded[role].chat), f"models.{role}")
         return self._loaded[role]
 
     def _load(self, role: str) -> Model:

@@ -26,6 +26,9 @@ def answer(
             metavar="VALUE", help="yes, no, or a form's JSON or @file. A terminal asks for it."
         ),
     ] = None,
+    decline: Annotated[
+        bool, typer.Option("--decline", help="Decline it, even if no is an answer to its form.")
+    ] = False,
     by: Annotated[
         str | None,
         typer.Option("--by", metavar="NAME", help="Who answers. By default, the login name."),
@@ -39,6 +42,8 @@ def answer(
     with command(as_json) as output:
         if by is not None and not (by.strip() and by.isprintable()):
             raise GoalwardError(f"--by takes a name, not {by!r}.")
+        if decline and value is not None:
+            raise GoalwardError("Give an answer or --decline, but not both.")
         platform, hints = (
             stored.open_platform(targets, models, store),
             Hints(targets, models, store),
@@ -46,25 +51,34 @@ def answer(
         session = Session(platform, hints, output, by)
 
         async def begin() -> None:
-            await give_answer(session, await stored.find_run(platform, question), value)
+            id = await stored.find_run(platform, question)
+            await give_answer(session, id, value, decline=decline)
 
         raise typer.Exit(session.drive(begin))
 
 
-async def give_answer(session: Session, id: str, value: str | None) -> None:
+async def give_answer(
+    session: Session, id: str, value: str | None, *, decline: bool = False
+) -> None:
     """Answer a question, or a run's only one. With no value, have the session ask for it."""
     run = await session.take_up(root_of(id))
     meant = _questions_meant(id, run)
     still_open = [each for each in run.questions if each.id in meant]
-    if value is not None and len(meant) == 1:
+    if decline and len(meant) == 1:
+        await session.platform.decline(meant[0], by=session.by, wait=False)
+    elif value is not None and len(meant) == 1:
         given = _read(value, meant[0], run)
         await session.platform.answer(meant[0], given, by=session.by, wait=False)
     elif not still_open:
         raise GoalwardError(f"{id} has no open question. The run is {run.status}.")
-    elif value is None and session.output.is_interactive:
+    elif value is None and not decline and session.output.is_interactive:
         session.first_question = meant[0]
     else:
-        lack = "Give the answer too." if value is None else "Say which question you mean."
+        lack = (
+            "Give the answer too."
+            if value is None and not decline
+            else "Say which question you mean."
+        )
         raise GoalwardError(
             "\n".join([lack, *(str(session.hints.to_answer(q)) for q in still_open)])
         )

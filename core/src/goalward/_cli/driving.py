@@ -14,6 +14,7 @@ from goalward._cli.watching import watch
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
 from goalward._declarations.vocabulary import Status
+from goalward._engine.asking import DECLINE
 from goalward._engine.changes import FINAL
 from goalward._engine.snapshot import Question, Run
 from goalward._platform.engines import MEMORY
@@ -96,7 +97,7 @@ class Session:
 
     def blueprint(self, run: Run[Any]) -> Blueprint:
         """The steps and types of a run's agent."""
-        return self.platform._host.bind_again(run.agent, run._state.planner).blueprint
+        return self.platform._host.bind_again(run._state).blueprint
 
     async def _follow(self, begin: Callable[[], Awaitable[object]]) -> Run[Any]:
         self._has_workers = self.platform._runner.has_workers
@@ -111,7 +112,7 @@ class Session:
     async def _give(self, question: Question, value: Any) -> Run[Any]:
         async def answer() -> None:
             try:
-                await self.platform.answer(question.id, value, by=self.by, wait=False)
+                await self.platform._runner.answer(question.id, value, self.by)
             except (InvalidAnswer, QuestionClosed) as error:
                 say(str(error))
 
@@ -143,13 +144,13 @@ class Session:
 
 
 def ask(question: Question, run: Run[Any]) -> Any:
-    """A person's answer to a question, or `False` if they decline it."""
+    """A person's answer to a question, or `DECLINE`."""
     say("\n".join(["", *spell_question(question)]))
     with suppress(Refused):
         if question.kind == "form":
             return Form(question.schema, form_of(question.id, run)).fill()
         return read_verdict("Run it again?" if question.kind == "doubt" else "Approve?")
-    return False
+    return DECLINE
 
 
 def form_of(question_id: str, run: Run[Any]) -> Any:

@@ -86,7 +86,7 @@ def _logging(level: int, is_json: bool, secrets: Secrets) -> Iterator[None]:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
         structlog.processors.format_exc_info,
-        lambda _log, _level, line: cleared(line, lambda text: secrets.redact(text, ())),
+        lambda _log, _level, line: cleared(line, secrets.redact),
     ]
     console = structlog.dev.ConsoleRenderer(
         colors=False,

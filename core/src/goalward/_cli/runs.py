@@ -33,6 +33,8 @@ def runs(
         found = asyncio.run(read())
         shown, has_more = found[:limit], len(found) > limit
         described = [run._asdict() | {"updated_at": run.updated_at.isoformat()} for run in shown]
+        for run in described:
+            del run["caller_key"]
         output.result(runs_table(shown) if shown else None, {"runs": described, "more": has_more})
         if as_json:
             return

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,6 @@ from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._kernel.events import ID_SEPARATOR
 from goalward._platform.platform import Platform
 from goalward._registry.settings import Settings
-from goalward._tools.groups import ToolGroup
 
 DEFAULT_STORE = ".goalward/runs.db"
 _MATCHES_LISTED = 10
@@ -68,9 +67,8 @@ def open_platform(
     targets: list[str] | None, models: list[str] | None, store: str | None
 ) -> Platform:
     """A platform that can go on with stored runs."""
-    agents, groups = load_targets(targets)
-    roles = read_roles(models, agents)
-    return Platform(agents=agents, tool_groups=groups, models=roles, store=store_in_use(store))
+    found = load_targets(targets)
+    return Platform(**found, models=read_roles(models, found["agents"]), store=store_in_use(store))
 
 
 def open_targets(
@@ -80,11 +78,11 @@ def open_targets(
 
     With no targets or store, it has those of the settings, or else none and the default store.
     """
-    agents, groups = load_targets(targets, to_serve=True)
-    where, roles = store_in_use(store), read_roles(models, agents)
+    found = load_targets(targets, to_serve=True)
+    where, roles = store_in_use(store), read_roles(models, found["agents"])
     if where == DEFAULT_STORE:
         prepare_default_store()
-    return Platform(agents=agents, tool_groups=groups, models=roles, store=where)
+    return Platform(**found, models=roles, store=where)
 
 
 def settings_of(platform: Platform) -> Settings:
@@ -92,24 +90,24 @@ def settings_of(platform: Platform) -> Settings:
     return platform._host.settings
 
 
-def load_targets(
-    targets: list[str] | None, *, to_serve: bool = False
-) -> tuple[list[object], list[ToolGroup]]:
-    """The agents and tool groups of `--target`, or else of the `targets` setting."""
+def load_targets(targets: list[str] | None, *, to_serve: bool = False) -> dict[str, Any]:
+    """The contents of `--target`, or else of the `targets` setting."""
     loaded = [load(target) for target in targets or Settings()._core.targets]
-    return agents_and_groups(loaded, to_serve=to_serve)
+    return contents_of(loaded, to_serve=to_serve)
 
 
-def agents_and_groups(
-    loaded: list[Loaded], *, to_serve: bool = False
-) -> tuple[list[object], list[ToolGroup]]:
-    """The agents and tool groups of some targets, each once."""
+def contents_of(loaded: list[Loaded], *, to_serve: bool = False) -> dict[str, Any]:
+    """The `agents`, `tool_groups` and `provides` of some targets, each once."""
     chosen = (each.to_serve() if to_serve else each.agents.values() for each in loaded)
     agents = {id(agent): agent for each in chosen for agent in each}
     groups = {id(group): group for each in loaded for group in each.tool_groups}
     # An instance in one target stands in for its class in another.
     instantiated = {id(type(agent)) for agent in agents.values()}
-    return [agent for key, agent in agents.items() if key not in instantiated], [*groups.values()]
+    return {
+        "agents": [agent for key, agent in agents.items() if key not in instantiated],
+        "tool_groups": [*groups.values()],
+        "provides": {form: make for each in loaded for form, make in each.provides.items()},
+    }
 
 
 async def find_run(platform: Platform, prefix: str) -> str:

@@ -3,9 +3,10 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from goalward._cli.output import located
 from goalward._cli.roles import read_roles
@@ -30,6 +31,7 @@ class Loaded(NamedTuple):
     meant: dict[str, object]
     tool_groups: list[ToolGroup]
     own: dict[str, object]
+    provides: Mapping[Any, Any]
 
     def to_serve(self) -> list[object]:
         """The agents, less those whose exports the target didn't ask for, such as by an import."""
@@ -45,10 +47,16 @@ class Loaded(NamedTuple):
         ]
 
     def platform(self, models: list[str] | None, store: str = MEMORY) -> Platform:
-        """A platform with the module's agents and tool groups, and the models of `--model`."""
+        """A platform with the module's agents, tool groups and services, and `--model`."""
         agents = self.agents.values()
         roles = read_roles(models, agents)
-        return Platform(agents=agents, models=roles, tool_groups=self.tool_groups, store=store)
+        return Platform(
+            agents=agents,
+            models=roles,
+            tool_groups=self.tool_groups,
+            provides=self.provides,
+            store=store,
+        )
 
     def one(self, goal: str | None) -> object:
         """The agent to run: the only one that is meant, or the one that has the goal."""
@@ -69,7 +77,7 @@ def load(target: str) -> Loaded:
     """Import a target. With no agent named, it means those that no other agent in it starts."""
     if offered := _offered_by_a_plugin(target):
         only = {target: offered}
-        return Loaded(target, only, only, [], only)
+        return Loaded(target, only, only, [], only, {})
     source, _, wanted = target.rpartition(":")
     # A colon may also follow a drive's letter, or be part of a path.
     if not source or wanted.endswith(".py") or "/" in wanted or "\\" in wanted:
@@ -81,16 +89,19 @@ def load(target: str) -> Loaded:
     if not agents:
         raise NotFound(f"{source} has no agent. Put @agent on a class, or make an Agent(…).")
     groups = [value for value in vars(module).values() if isinstance(value, ToolGroup)]
+    provides = vars(module).get("provides")
+    provides = provides if isinstance(provides, Mapping) else {}
     if wanted:
         if wanted not in agents | found:
             raise NotFound(f"{source} has no agent named {wanted}. {suggest(wanted, agents)}")
         chosen = (found | agents)[wanted]
         name = declaration_of(chosen).name
-        return Loaded(target, agents | {name: chosen}, {name: chosen}, groups, {name: chosen})
+        only = {name: chosen}
+        return Loaded(target, agents | only, only, groups, only, provides)
     own = {name: a for name, a in agents.items() if _is_defined_in(a, module)} or agents
     started = {declaration_of(child).name for agent in own.values() for child in children(agent)}
     meant = {name: agent for name, agent in own.items() if name not in started}
-    return Loaded(source, agents, meant or own, groups, own)
+    return Loaded(source, agents, meant or own, groups, own, provides)
 
 
 def _exports(agent: object) -> bool:

@@ -255,16 +255,23 @@ class Blueprint:
         tested = (need for found in named if found for need in found.call.needs)
         return [*step.call.needs, *tested, *step.sources.values()]
 
-    def downstream(self, step: Action) -> set[str]:
+    def downstream(self, step: str) -> set[str]:
         """The steps that may read what a step makes, directly or through others."""
-        found, pending, seen = set[str](), [step], set[str]()
-        while pending:
-            for key in pending.pop().makes - seen:
-                seen.add(key)
-                new = [other for other in self.consumers.get(key, ()) if other.name not in found]
-                found.update(other.name for other in new)
-                pending += new
-        return found
+        if step not in self._downstream:
+            found, seen = set[str](), set[str]()
+            pending = [self.steps[step]] if step in self.steps else []
+            while pending:
+                for key in pending.pop().makes - seen:
+                    seen.add(key)
+                    new = [s for s in self.consumers.get(key, ()) if s.name not in found]
+                    found.update(other.name for other in new)
+                    pending += new
+            self._downstream[step] = found
+        return self._downstream[step]
+
+    @cached_property
+    def _downstream(self) -> dict[str, set[str]]:
+        return {}
 
     def routes(self, goals: Iterable[str]) -> tuple[Action, ...]:
         """The goals, and every step that can contribute to one, as declared."""

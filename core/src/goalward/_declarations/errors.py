@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
+from enum import Enum, auto
+from typing import Any, Self
 
 _NAMES_LISTED = 12
 
@@ -57,6 +58,49 @@ class Unavailable(GoalwardError):
 
 class Missing(GoalwardError):
     """A model or tool group can't be had. A step that has yet to begin is left out, not failed."""
+
+
+class ErrorMark(Enum):
+    """What outer layers must know of an error, so as not to retry it or route around it."""
+
+    DECLINED = auto()
+    IN_DOUBT = auto()
+    RETRIED = auto()
+    HOLDS_EFFECTS = auto()
+
+
+class MarkedError(GoalwardError):
+    """An error of Goalward's with `marks`. No attribute of any other error decides anything."""
+
+    marks: frozenset[ErrorMark] = frozenset()
+
+
+class Declined(MarkedError):
+    """A person said no."""
+
+    marks = frozenset({ErrorMark.DECLINED})
+
+    @classmethod
+    def in_doubt(cls, name: str) -> Self:
+        """The refusal to run again what may have taken effect."""
+        error = cls(f"{name} may have taken effect, and was not run again.")
+        error.marks |= {ErrorMark.IN_DOUBT}
+        return error
+
+
+def marks_of(error: BaseException) -> frozenset[ErrorMark]:
+    """An error's marks, or those of all the errors in a group."""
+    if isinstance(error, BaseExceptionGroup):
+        return frozenset[ErrorMark]().union(*map(marks_of, error.exceptions))
+    return error.marks if isinstance(error, MarkedError) else frozenset()
+
+
+def text_of(error: BaseException) -> str:
+    """An error's message, even if its `__str__` raises."""
+    try:
+        return str(error)
+    except BaseException:
+        return "(its message can't be shown)"
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

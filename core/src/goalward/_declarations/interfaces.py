@@ -118,10 +118,12 @@ class Context(ABC):
         function: Callable[[], Awaitable[_T]] | Callable[[], _T],
         *,
         type: TypeForm[_T] | None = None,
+        repeatable: bool = False,
     ) -> _T:
         """Call a function and record its result, which answers the call if the action restarts.
 
-        The result is plain JSON unless given a `type`.
+        The result is plain JSON unless given a `type`. If the function is cut off, a person is
+        asked before it is called again, unless it is `repeatable`.
         """
 
     @abstractmethod

@@ -7,19 +7,19 @@ from pydantic_core import from_json, to_json
 
 from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
-from goalward._declarations.errors import DefinitionError, InvalidAnswer
+from goalward._declarations.errors import Declined, DefinitionError, InvalidAnswer
 from goalward._declarations.handovers import WaitFor
 from goalward._declarations.values import make_record, read_result
-from goalward._engine.failures import Declined
 from goalward._engine.ledger import Ledger
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data
-from goalward._kernel.state import ENTERED, HANDOVER, Asked
+from goalward._kernel.state import CONFIRM, ENTERED, HANDOVER, Asked
 from goalward._kernel.wording import setback_line
 from goalward._tools.flat_forms import flat_form
 
-CONFIRM = "confirm"
+DECLINE = object()
+"""The answer that declines any question."""
 
 
 class Unaskable(DefinitionError):
@@ -40,22 +40,25 @@ async def confirm_start(scope: Scope, step: Action, arguments: dict[str, Any]) -
     _accepted(answer, scope.ledger.tree.questions[answer["question"]].data["message"])
 
 
-async def enter_once(scope: Scope, step: Action) -> None:
-    """Mark that an `at_most_once` action begins. If it has begun before, a person decides."""
-    if before := scope.recorded(ENTERED):
+async def settle_doubt(scope: Scope, step: Action) -> None:
+    """Return once a person wants guarded code that has begun before to run again."""
+    before = scope.recorded(ENTERED)
+    if before and not ("paused" in before and not step.options.at_most_once):
         ends = [e for e in scope.run.history if e.attempt.id == scope.id and e.error]
         fate = setback_line(ends[-1].status, ends[-1].error or {}) if ends else "was cut off"
-        message = (
-            f"{step.name} {fate}. It may or may not have taken effect. Check, then answer "
-            "yes to run it again, or no to end the run."
-        )
-        question = {"kind": "doubt", "message": message, "values": _shown_inputs(scope, step)}
-        answer = await scope.ask(f"doubt:{before['count']}", question)
-        if not answer["accepted"]:
-            raise Declined(
-                f"{step.name} may have taken effect, and was not run again.", in_doubt=True
-            )
-    await scope.record("step_entered", ENTERED, {"count": before["count"] + 1 if before else 1})
+        key, shown = f"doubt:{before['count']}", _shown_inputs(scope, step)
+        await ask_about_doubt(scope, key, step.name, fate, shown)
+
+
+async def ask_about_doubt(scope: Scope, key: str, name: str, fate: str, values: Data) -> None:
+    """Return if a person wants something to run again, although it may have taken effect."""
+    message = (
+        f"{name} {fate}. It may or may not have taken effect. Check, then answer "
+        "yes to run it again, or no to end the run."
+    )
+    question = {"kind": "doubt", "message": message, "values": values}
+    if not (await scope.ask(key, question, alone=False))["accepted"]:
+        raise Declined.in_doubt(name)
 
 
 def question_for(scope: Scope, step: Action, wait: WaitFor[Any]) -> Data:
@@ -65,7 +68,7 @@ def question_for(scope: Scope, step: Action, wait: WaitFor[Any]) -> Data:
         result = read_result(step, wait.value, blueprint.types)
         branch, records = result.branch, result.records
         values = {r.get("name") or r["type"]: r["data"] for r in records if r}
-        refuse_secrets(scope.ledger.host, records, "The value to approve")
+        refuse_secrets(scope.secrets, records, "The value to approve")
         held = {"records": records, "tuple": branch.is_tuple}
         return {"kind": "confirm", "message": str(wait.message), "values": values, "result": held}
     form = {
@@ -101,9 +104,11 @@ async def ask_flat(scope: Scope, key: str, message: str, schema: Data) -> Data |
 
 
 def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
-    """An answer as the journal keeps it. `False` declines any question."""
-    if value is False or (value is True and asked.data["kind"] != "form"):
-        return {"accepted": value}
+    """An answer as the journal keeps it. `False` declines, unless the form's type allows it."""
+    if value is DECLINE or (value is False and not _takes_false(asked)):
+        return {"accepted": False}
+    if value is True and asked.data["kind"] != "form":
+        return {"accepted": True}
     if asked.data["kind"] != "form":
         raise InvalidAnswer(f"{asked.id} is answered with True or False, not with {value!r:.100}.")
     types = ledger.cast.types_of(ledger.tree.runs[asked.run_id])
@@ -124,6 +129,13 @@ def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
     raise InvalidAnswer(
         f"This is no answer to {asked.id}, which takes a {asked.data['type']}: {problem}"
     )
+
+
+def _takes_false(asked: Asked) -> bool:
+    schema = asked.data["schema"]
+    parts = (schema, *schema.get("anyOf", ()), *schema.get("oneOf", ()))
+    defined = (schema.get("$defs", {}).get(p.get("$ref", "").rpartition("/")[2], p) for p in parts)
+    return asked.data["kind"] == "form" and any(p.get("type") == "boolean" for p in defined)
 
 
 def _filled(asked: Asked, value: Any) -> Any:

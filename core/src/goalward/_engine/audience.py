@@ -1,17 +1,17 @@
 """Those who follow a platform's runs: listeners hear events, and carriers take context along."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import GoalwardError
 from goalward._engine.logs import is_heard, logger
 from goalward._engine.run_log import RunLog
+from goalward._engine.secrecy import refuse_unreadable
 from goalward._kernel.events import Data, Event
 from goalward._registry.hooks import Carrier
 from goalward._registry.loading import Plugin
@@ -36,15 +36,16 @@ class EventsView(Sequence[Event]):
         return event._replace(data=copy_json(event.data))
 
 
-class Audience(ABC):
+class Audience:
     """The plugins that follow runs. Their errors are logged, and never reach a run."""
 
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self.settings, self.registry = settings, registry
+        self.secrets = settings._secrets
 
-    @abstractmethod
     def redact(self, text: str) -> str:
         """The text, without any secret."""
+        return self.secrets.redact(text)
 
     def announce(self, event: Event, earlier: Sequence[Event]) -> None:
         """Let every listening plugin hear an event. None of them can harm the run, or another."""
@@ -59,9 +60,9 @@ class Audience(ABC):
         carried = {}
         for name, carrier in self.carriers.items():
             with self._harmless(name):
-                text = to_json(carrier.capture(copy_json(opening)))
-                if any(secret in text for secret in self.settings._secrets.credentials):
-                    raise GoalwardError("It captured a secret, which the journal must not hold.")
+                text = refuse_unreadable(carrier.capture(copy_json(opening)), "What it captured")
+                if source := self.secrets.source_in(text):
+                    raise GoalwardError(f"It captured a secret, from {source}.")
                 if (kept := from_json(text)) is not None:
                     carried[name] = kept
         return {**opening, "carried": carried} if carried else opening

@@ -3,15 +3,23 @@
 They only look, so one that raises has changed nothing, and one that loses a race is asked again.
 """
 
+import json
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
 from goalward._declarations.codec import decode
 from goalward._declarations.differences import renamings, spell_path
-from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
+from goalward._declarations.errors import (
+    Conflict,
+    DefinitionError,
+    GoalwardError,
+    InvalidAnswer,
+    NotFound,
+    QuestionClosed,
+)
+from goalward._declarations.inputs import run_inputs
 from goalward._declarations.type_names import TypeNames
-from goalward._declarations.values import input_records
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.asking import read_answer
 from goalward._engine.ledger import Ledger
@@ -29,13 +37,28 @@ Change: TypeAlias = Callable[[Ledger, bool], Record | None]
 
 
 def starting(id: str, opening: Data, ledger: Ledger, is_driven: bool) -> Record | None:
-    """The same id gives the same run, which goes on if its process has died."""
+    """The same request gives the same run, which goes on if its process has died."""
     if not ledger.events:
         return Record(id, "run_started", opening)
-    root = ledger.tree.runs[id]
-    if root.path[0] != opening["agent"]:
-        raise GoalwardError(f"The id {id} is taken by a run of {root.path[0]}. Choose another.")
+    if not is_same_request(opening, ledger.events[0].data):
+        # Whoever holds the id may be another caller, so this shows nothing of that run.
+        raise Conflict(
+            f"The id {id} is taken by a run with another agent, goal, caller or inputs. "
+            "Choose another id, or repeat the first request exactly."
+        )
     return taking_over(ledger, is_driven)
+
+
+def is_same_request(opening: Data, other: Data) -> bool:
+    """Whether two starts have one agent, goal and caller, and the same inputs."""
+    return _request_in(opening) == _request_in(other)
+
+
+def _request_in(opening: Data) -> object:
+    inputs = sorted(opening["inputs"], key=lambda record: (record.get("name", ""), record["type"]))
+    given = [(record.get("name"), record["type"], record["data"]) for record in inputs]
+    asked = [opening[part] for part in ("agent", "goals", "goal_keys", "caller")]
+    return json.dumps([asked, given], sort_keys=True)
 
 
 def taking_over(ledger: Ledger, is_driven: bool) -> Record | None:
@@ -54,8 +77,8 @@ def resuming(
             raise GoalwardError(f"The run {root.id} is {root.status}, so it can't be given more.")
         return None
     _check_that_it_can_go_on(ledger)
-    blueprint = ledger.cast.of(root).blueprint
-    records = refuse_secrets(ledger.host, input_records(blueprint, inputs), "An input")
+    blueprint = (agent := ledger.cast.of(root)).blueprint
+    records = refuse_secrets(agent.secrets, run_inputs(blueprint, inputs), "An input")
     data = reports.resumed(root, blueprint, records, asdict(budget) if budget else None)
     return Record(root.id, "run_resumed", data | {"models": ledger.host.models.roles})
 
@@ -73,7 +96,7 @@ def answering(
     if asked.is_open:
         if not is_driven:
             _check_that_it_can_go_on(ledger)
-        refuse_secrets(ledger.host, [answer, by], "The answer")
+        refuse_secrets(ledger.host.secrets, [answer, by], "The answer")
         return Record(asked.run_id, "question_answered", {"question": id, **answer, "by": by})
     if asked.answer is None:
         raise QuestionClosed(f"The run no longer waits for an answer to {id}.")
@@ -107,7 +130,10 @@ def _check_that_it_can_go_on(ledger: Ledger) -> None:
     tree = ledger.tree
     for run in tree.runs.values():
         if run.parent is None or run.parent.scope in tree.runs[run.parent.run].calls:
-            blueprint = ledger.cast.of(run).blueprint
+            agent = (ledger.cast.at_work if ledger.host.does_the_work else ledger.cast.of)(run)
+            if agent.unprovided and ledger.host.does_the_work:
+                raise DefinitionError("\n".join(agent.unprovided))
+            blueprint = agent.blueprint
             for step in {
                 attempt.step for attempt in run.attempts.values()
             } - blueprint.steps.keys():

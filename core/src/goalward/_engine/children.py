@@ -6,22 +6,33 @@ from typing import Any
 from goalward._declarations.agents import Agent
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.codec import decode
-from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound, SubagentFailed
+from goalward._declarations.errors import (
+    DefinitionError,
+    ErrorMark,
+    GoalwardError,
+    MarkedError,
+    NotFound,
+    SubagentFailed,
+)
+from goalward._declarations.inputs import told_apart
+from goalward._declarations.instances import has_state
 from goalward._declarations.type_names import name_key
 from goalward._declarations.values import Record, input_records, make_record
 from goalward._declarations.vocabulary import Status
 from goalward._engine.arguments import result_of
-from goalward._engine.host import BoundAgent, Host
+from goalward._engine.host import BoundAgent
+from goalward._engine.ledger import Ledger
 from goalward._engine.openings import opening
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel import reports
 from goalward._kernel.board import ids_in
 from goalward._kernel.budget import refuses_child
+from goalward._kernel.effects import holds_effects
 from goalward._kernel.state import BUDGET, HANDOVER, PAUSED, PLANNER, RunState
 
 
-class ChildFailed(SubagentFailed):
+class ChildFailed(SubagentFailed, MarkedError):
     """Carries up what an outer layer must know, so as not to retry or route around it."""
 
     def __init__(self, scope: Scope, child: RunState, *, was_handed_over: bool) -> None:
@@ -31,10 +42,14 @@ class ChildFailed(SubagentFailed):
         reason = "\n".join(line for line in lines if not line.startswith("Give the run"))
         super().__init__(reason, scope.ledger.snapshot(child.id))
         error = stop.get("error") or {}
-        self.declined = child.status is Status.DECLINED
         self.is_dead_end = child.status is Status.STUCK and was_handed_over
-        self.retried = error.get("retried", False)
-        self.in_doubt = error.get("in_doubt", False)
+        marks = {
+            ErrorMark.DECLINED: child.status is Status.DECLINED,
+            ErrorMark.RETRIED: "retried" in error,
+            ErrorMark.IN_DOUBT: "in_doubt" in error,
+            ErrorMark.HOLDS_EFFECTS: holds_effects(scope.ledger.tree, child),
+        }
+        self.marks = frozenset(mark for mark, applies in marks.items() if applies)
 
 
 async def run_child(
@@ -46,13 +61,15 @@ async def run_child(
     ledger = scope.ledger
     agent = ledger.host.bind(child)
     given = input_records(agent.blueprint, inputs) or _own_inputs(scope, agent.blueprint)
-    data = opening(agent, goal, refuse_secrets(ledger.host, given, "An input"))
+    data = opening(
+        agent, goal, refuse_secrets(scope.secrets, told_apart(agent.blueprint, given), "An input")
+    )
     key = HANDOVER if hands_over else scope.key("child", data)
     if scope.recorded(key) is None:
         if refusal := refuses_child(ledger.tree, scope.run):
             await scope.block(BUDGET, refusal, alone=hands_over)
         if ledger.is_durable:
-            _check_is_findable(ledger.host, child, agent)
+            _check_is_findable(ledger, child, agent)
         parent = {"run": scope.run_id, "scope": scope.id, "call": key}
         with scope.working():
             await ledger.start_child(agent, {**data, "parent": parent})
@@ -87,19 +104,17 @@ def _has_timeout(scope: Scope) -> bool:
     return bool(scope.agent.blueprint.steps[scope.run.attempts[scope.id].step].options.timeout)
 
 
-def _check_is_findable(host: Host, child: object, agent: BoundAgent) -> None:
+def _check_is_findable(ledger: Ledger, child: object, agent: BoundAgent) -> None:
     """After a restart a child is found by its name, which must then give the same agent."""
     name = agent.blueprint.name
     try:
-        found = host.bind(name)
+        own = ledger.host.child_of(ledger.cast.of(ledger.tree.runs[ledger.tree.root]), name)
+        found = ledger.host.bind(own) if own else None
     except (NotFound, DefinitionError):
         found = None
     if found and found.blueprint is agent.blueprint:
         ours, theirs = agent.instance, found.instance
-        if (
-            ours is theirs
-            or getattr(ours, "__dict__", None) == getattr(theirs, "__dict__", None) == {}
-        ):
+        if ours is theirs or not (has_state(ours) or has_state(theirs)):
             return
     which = "this instance of it" if found or not isinstance(child, type | Agent) else "it"
     raise DefinitionError(

@@ -24,6 +24,7 @@ from goalward._declarations.vocabulary import Status
 from goalward._engine.agent_tools import agent_as_tool
 from goalward._engine.asking import ask_flat
 from goalward._engine.logs import guarded_logger
+from goalward._engine.once import call_once
 from goalward._engine.scope import Scope
 from goalward._engine.secrecy import refuse_secrets
 from goalward._kernel.events import Data, Kind
@@ -146,18 +147,18 @@ class RunContext(Context):
         function: Callable[[], Awaitable[_T]] | Callable[[], _T],
         *,
         type: TypeForm[_T] | None = None,
+        repeatable: bool = False,
     ) -> _T:
         """Call a function, unless the journal has its result."""
-        scope = self._scope
-        key = scope.key("once", self._named(name))
-        if (record := scope.recorded(key)) is None:
+
+        async def call() -> object:
             with self._working():
-                result = await call_any(function)
-            record = {
-                "name": name,
-                "value": self._kept(result, type, f"ctx.once({name!r}, …)"),
-            }
-            await scope.record("once_called", key, record)
+                return await call_any(function)
+
+        keep = partial(self._kept, form=type, label=f"ctx.once({name!r}, …)")
+        record = await call_once(
+            self._scope, name, self._named(name), call, keep, is_repeatable=repeatable
+        )
         value: _T = _restored(record["value"], type, self._types)
         return value
 
@@ -182,7 +183,7 @@ class RunContext(Context):
 
     def _kept(self, value: object, form: Any, label: str) -> Data:
         record = _record_of(value, form, self._types, label)
-        return refuse_secrets(self._scope.ledger.host, record, label)
+        return refuse_secrets(self._scope.secrets, record, label)
 
     def _note(self, kind: Kind, data: Data) -> None:
         if threading.get_ident() == self._loop_thread:

@@ -11,9 +11,12 @@ from goalward._declarations.forms import is_record
 from goalward._declarations.values import Record, input_records, make_record
 from goalward._engine.host import BoundAgent
 from goalward._kernel.board import Value
+from goalward._kernel.commitments import is_honoured_by, reached_goal
 from goalward._kernel.events import Data
-from goalward._kernel.preconditions import inputs_or_obstacle, reaching, seeing
+from goalward._kernel.obstacles import inputs_or_obstacle
+from goalward._kernel.preconditions import reaching, seeing
 from goalward._kernel.state import Ended, RunState
+from goalward._kernel.wording import listed
 from goalward.planning import Decision, Entry, Finish, GiveUp, Start, Wait
 
 
@@ -61,7 +64,7 @@ def _start(decision: Start, run: RunState, agent: BoundAgent) -> Data:
         data["values"] = {v.id: v.record for values in handed for v in values if not v.order}
     steps = agent.setup.blueprint.steps
     for position, name in enumerate(names):
-        if steps[name].options.pre:
+        if steps[name].options.pre or name in agent.blueprint.all_needs:
             values = handed[position] if handed else ()
             inputs_or_obstacle(run, agent.setup, steps[name], values, again=decision.again)
     return data
@@ -112,17 +115,21 @@ def _unordered(record: Record) -> Value:
 
 def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Data:
     data: Data = {"decision": "finish", "reason": str(decision.reason)}
-    if isinstance(decision.result, Entry):
-        return data | {"result": {"values": [_value_of(decision.result, run).id], "tuple": False}}
     if decision.result is not None:
-        given = _unordered(_result_record(decision.result, agent))
-        return data | {
-            "values": {given.id: given.record},
-            "result": {"values": [given.id], "tuple": False},
-        }
+        if isinstance(decision.result, Entry):
+            given = _value_of(decision.result, run)
+        else:
+            given = _unordered(_result_record(decision.result, agent))
+            data["values"] = {given.id: given.record}
+        if not is_honoured_by(run, given):
+            return _abandoning(run)
+        return data | {"result": {"values": [given.id], "tuple": False}}
     goal = getattr(decision.goal, "name", decision.goal)
     candidates = [goal] if goal else run.target.steps or list(run.past)
-    reached: list[Ended] = [ended for name in candidates if (ended := reaching(run, name))]
+    results = (reached_goal(run, agent.blueprint, name) for name in candidates)
+    reached: list[Ended] = [ended for ended in results if ended]
+    if goal and not reached and reaching(run, goal):
+        return _abandoning(run)
     if goal and not reached:
         raise _fault(run, f"finished at {goal}, which has not been reached")
     if not reached and (run.target.steps or _has_setbacks(run)):
@@ -130,6 +137,11 @@ def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Data:
     last = max(reached, key=lambda ended: ended.attempt.order, default=None)
     result = {"values": list(last.values) if last else [], "tuple": bool(last and last.is_tuple)}
     return data | {"goal": last and last.attempt.step, "result": result}
+
+
+def _abandoning(run: RunState) -> Data:
+    reason = f"The planner's result would not use that of {listed(run.commitments)}."
+    return {"decision": "give_up", "reason": reason}
 
 
 def _has_setbacks(run: RunState) -> bool:

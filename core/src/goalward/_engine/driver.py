@@ -8,7 +8,6 @@ from goalward._engine.host import Host
 from goalward._engine.jobs import Jobs, Spawn
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.scope import Scope
-from goalward._engine.secrecy import screened_report
 from goalward._engine.store import Journal, Store
 from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
 from goalward._kernel.events import Data, Kind
@@ -29,7 +28,7 @@ class Driver(Ledger):
         self._loop = asyncio.get_running_loop()
         self._earlier = EventsView(self.events, 0) if host.listeners else None
         restored = partial(host.restored, EventsView(self.events)) if host.carriers else None
-        self._jobs = Jobs(spawn, self._on_job_end, self.halt, restored)
+        self._jobs = Jobs(spawn, self._on_job_end, self.halt, restored, cast.context)
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
         self.is_durable = store.is_durable
         self.committed = len(self.events)
@@ -116,8 +115,7 @@ class Driver(Ledger):
 
     def _on_job_end(self, run_id: str, report: tuple[Kind, Data] | None) -> None:
         if report:
-            kind, data = screened_report(self.host, *report)
-            self._carry_out(self._advance(run_id, kind, data))
+            self._carry_out(self._advance(run_id, *report))
         following = self._jobs.taken_on
         if following is None or following.id != PLANNER:
             self._send()

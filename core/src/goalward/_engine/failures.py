@@ -6,22 +6,18 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from goalward._declarations.errors import GoalwardError, Missing, SubagentFailed, Unavailable
+from goalward._declarations.errors import (
+    ErrorMark,
+    GoalwardError,
+    SubagentFailed,
+    marks_of,
+    text_of,
+)
 from goalward._kernel.events import Data
 
 _OURS = f"{Path(__file__).parent.parent}{os.sep}"
 _STANDARD = str(Path(traceback.__file__).parent)
 _LONGEST_TEXT = 20_000
-
-
-class Declined(GoalwardError):
-    """A person said no to the step."""
-
-    declined = True
-
-    def __init__(self, message: str, *, in_doubt: bool = False) -> None:
-        super().__init__(message)
-        self.in_doubt = in_doubt
 
 
 class TimedOut(TimeoutError):
@@ -33,17 +29,27 @@ def describe_error(error: BaseException, redact: Callable[[str], str]) -> Data:
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
     is_ours = isinstance(error, GoalwardError | TimedOut)
-    message = str(error) if is_ours else f"{type(error).__name__}: {error}".removesuffix(": ")
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_OURS)]
+    text = text_of(error)
+    message = text if is_ours else f"{type(error).__name__}: {text}".removesuffix(": ")
     data: Data = {"type": type(error).__name__, "message": _clean(message, redact)}
-    if frame := users_frame(report.stack):
-        data["where"] = f"{Path(frame.filename).name}:{frame.lineno}"
-        data["traceback"] = _clean("".join(report.format()), redact)
+    stack = traceback.extract_tb(error.__traceback__)
+    stack[:] = [frame for frame in stack if not frame.filename.startswith(_OURS)]
+    if frame := users_frame(stack):
+        data["where"] = _clean(f"{Path(frame.filename).name}:{frame.lineno}", redact)
+        data["traceback"] = _clean(_report(error, stack, message), redact)
     if isinstance(error, SubagentFailed) and error.run.error:
         data["traceback"] = _clean(f"{error.run.error}\n{data.get('traceback', message)}", redact)
-    marks = {mark: True for mark in ("retried", "in_doubt") if getattr(error, mark, False) is True}
-    return data | marks
+    marks = marks_of(error) & {ErrorMark.RETRIED, ErrorMark.IN_DOUBT}
+    return data | {mark.name.lower(): True for mark in marks}
+
+
+def _report(error: BaseException, stack: traceback.StackSummary, message: str) -> str:
+    try:
+        report = traceback.TracebackException.from_exception(error)
+        report.stack = stack
+        return "".join(report.format())
+    except BaseException:  # Formatting reads the error's attributes, which may raise.
+        return "".join([*stack.format(), message])
 
 
 def users_frame(stack: traceback.StackSummary) -> traceback.FrameSummary | None:
@@ -52,15 +58,6 @@ def users_frame(stack: traceback.StackSummary) -> traceback.FrameSummary | None:
     installed = [f for f in theirs if f.filename.startswith(sysconfig.get_path("purelib"))]
     own = [f for f in theirs if f not in installed and not f.filename.startswith(_STANDARD)]
     return own[-1] if own else next(iter(installed), None)
-
-
-def setback_for(error: BaseException) -> str:
-    """How a step that ended with an error is counted."""
-    if getattr(error, "declined", False) is True:
-        return "declined"
-    if isinstance(error, SubagentFailed) and getattr(error, "is_dead_end", False):
-        return "stuck"
-    return "unavailable" if isinstance(error, Missing | Unavailable) else "failed"
 
 
 def _clean(text: str, redact: Callable[[str], str]) -> str:

@@ -11,6 +11,7 @@ from goalward._engine import changes
 from goalward._engine.driver import Driver
 from goalward._engine.host import Host
 from goalward._engine.ledger import Cast, Ledger
+from goalward._engine.secrecy import refuse_unreadable
 from goalward._engine.store import Journal, Overtaken, SharedStore, Store
 from goalward._kernel.advance import Record
 from goalward._kernel.events import root_of
@@ -39,8 +40,11 @@ class Fleet:
         if journal is None:
             return Ledger(self._host, new_cast or Cast(self._host))
         known = Cast(self._host)
+        own = self._casts.get(root, Cast(self._host))
+        known.context = own.context if own.context is not None or not new_cast else new_cast.context
         # A start that was never stored may have left another agent under a run's id.
-        for id, agent in [*(new_cast or {}).items(), *self._casts.get(root, {}).items()]:
+        bound = [(id, agent) for id, agent in own.items() if not agent.is_stand_in]
+        for id, agent in [*(new_cast or {}).items(), *bound]:
             run = journal.tree.runs.get(id)
             if run and (run.path[-1], run.planner) == (agent.blueprint.name, agent.planner_name):
                 known[id] = agent
@@ -66,6 +70,10 @@ class Fleet:
                 record = change(ledger, bool(driver) or is_elsewhere)
             except QuestionClosed as error:
                 record, refusal = None, error
+            if record:
+                refuse_unreadable(record.data, "What the run is given")
+            elif new_cast and not driver and ledger.tree.runs[root].status not in changes.FINAL:
+                self._casts[root] = ledger.cast  # Its caller has supplied its agent again.
             if record and is_elsewhere:
                 # Posted each time, as a driver may take the request and die before recording it.
                 await cast(SharedStore, self._store).post(root, record)

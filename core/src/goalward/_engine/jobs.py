@@ -37,10 +37,11 @@ class Jobs:
         on_end: Callable[[str, tuple[Kind, Data] | None], None],
         on_crash: Callable[[BaseException], None],
         restored: Restored | None,
+        context: Context | None,
     ) -> None:
         self._spawn, self._on_end, self._on_crash = spawn, on_end, on_crash
         self._restored = restored
-        self._context = copy_context()
+        self._context = Context() if context is None else context.copy()
         self._context.run(current_action.set, None)
         self.under_way: dict[tuple[str, str], Scope] = {}
         self._free: asyncio.Task[Any] | None = None

@@ -1,15 +1,17 @@
 """A tree's state and agents, as the engine's jobs see them."""
 
 import asyncio
+from contextvars import Context
 from datetime import UTC, datetime
 from typing import Any
 
+from goalward._declarations.errors import GoalwardError
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import Spare
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Journal
-from goalward._kernel.events import Data, Event, Kind
+from goalward._kernel.events import Data, Event, Kind, root_of
 from goalward._kernel.fold import apply
 from goalward._kernel.state import NO_TREE, RunState, Setup
 
@@ -19,14 +21,30 @@ _new, _now = tuple.__new__, datetime.now
 class Cast(dict[str, BoundAgent]):
     """The agent of each run in a tree: the very one that it started with, while known."""
 
+    context: Context | None = None
+    """The context variables of whoever started the tree, if that was in this process."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
 
     def of(self, run: RunState) -> BoundAgent:
         """A run's agent, which after a restart is found by name."""
         if run.id not in self:
-            self[run.id] = self._host.bind_again(run.path[-1], run.planner)
+            root = self.get(root_of(run.id))
+            own = root and not root.is_stand_in and self._host.child_of(root, run.path[-1])
+            self[run.id] = self._host.bind_again(run, own or None)
         return self[run.id]
+
+    def at_work(self, run: RunState) -> BoundAgent:
+        """A run's agent, unless that is not the run's own, and so must not do its work."""
+        if (agent := self.of(run)).is_stand_in:
+            name = run.path[-1]
+            raise GoalwardError(
+                f"The run {run.id} was started with its own instance of {name}, which this "
+                "platform doesn't have. Supply it with resume(id, agent=…), or run it with the "
+                "same id. To avoid this, list one in Platform(agents=[…]) and use Provided."
+            )
+        return agent
 
     def setup_of(self, run: RunState) -> Setup:
         """What the kernel needs to know of a run's agent."""

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Iterable
+from contextvars import copy_context
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -42,12 +43,19 @@ class LocalEngine(Runner):
         self._fleet = Fleet(host, self._store, casts)
 
     async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
-        refuse_secrets(self._host, id, "The id")
+        refuse_secrets(self._host.secrets, id, "The id")
+        if id and isinstance(self._store, MemoryStore):
+            self._store.refuse_if_forgotten(id)
         journal = await self._store.load(id) if id and not self._fleet.live(id) else None
         id, cast = id or secrets.token_hex(8), Cast(self._host)
-        cast[id] = agent
+        cast[id], cast.context = agent, copy_context()
         ledger = await self._fleet.change(id, partial(changes.starting, id, opening), journal, cast)
         return ledger.snapshot(id)
+
+    async def supply(self, id: str, agent: BoundAgent) -> None:
+        cast = Cast(self._host)
+        cast[id] = agent
+        await self._fleet.change(id, lambda *_: None, await self._load(id), cast)
 
     async def wait(self, id: str) -> Run[Any]:
         root, journal = root_of(id), None

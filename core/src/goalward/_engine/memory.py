@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from goalward._declarations.errors import Conflict
 from goalward._declarations.vocabulary import Status
-from goalward._engine.store import Journal, Selection, Summary, summary_of
+from goalward._engine.store import Journal, Selection, Summary, caller_key, summary_of
 from goalward._kernel.events import Event
 from goalward._kernel.fold import fold
 from goalward._kernel.state import TreeState
@@ -34,6 +35,7 @@ class MemoryStore:
         self._limit, self._on_forget = limit, on_forget
         self._journals: dict[str, list[Event] | _Packed] = {}
         self._ended: dict[str, None] = {}
+        self._forgotten: set[int] = set()
 
     async def load(self, root: str, known: Journal | None = None) -> Journal | None:
         """A journal, if there is one."""
@@ -58,7 +60,16 @@ class MemoryStore:
         if run.status is not Status.WAITING:
             self._ended[root] = None
             if len(self._ended) > self._limit:
-                self._forget(next(iter(self._ended)))
+                self._forgotten.add(hash(oldest := next(iter(self._ended))))
+                self._forget(oldest)
+
+    def refuse_if_forgotten(self, root: str) -> None:
+        """A caller who repeats an id wants the run not to be made twice."""
+        if hash(root) in self._forgotten:
+            raise Conflict(
+                f"The id {root} was used by a run that has been forgotten, as only the latest "
+                f"{self._limit} are kept in memory. Choose another id, or set a store."
+            )
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
@@ -85,4 +96,5 @@ class MemoryStore:
 def _summary(kept: list[Event] | _Packed) -> Summary:
     if isinstance(kept, _Packed):
         return kept.summary
-    return Summary(kept[0].run_id, kept[0].path[0], Status.RUNNING, kept[-1].at)
+    first, caller = kept[0], caller_key(kept[0].data["caller"])
+    return Summary(first.run_id, first.path[0], Status.RUNNING, kept[-1].at, False, caller)

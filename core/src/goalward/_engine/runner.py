@@ -52,6 +52,10 @@ class Runner(ABC):
         """Go on with a root run that has stopped, or whose process died."""
         await self._change(_only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
 
+    @abstractmethod
+    async def supply(self, id: str, agent: BoundAgent) -> None:
+        """Have a root run go on with this agent, in place of its own that has gone."""
+
     async def cancel(self, id: str) -> None:
         """End a root run and its descendants."""
         await self._change(_only_root(id, "cancelled"), changes.cancelling)

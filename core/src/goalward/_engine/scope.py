@@ -9,14 +9,18 @@ from hashlib import sha256
 from json import dumps
 from typing import Any
 
+from pydantic_core import to_json
+
 from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import Declined, GoalwardError
 from goalward._engine.ledger import Ledger
 from goalward._engine.secrecy import screened_call
 from goalward._engine.transcripts import JournalTranscript
 from goalward._kernel.budget import refuses_model
 from goalward._kernel.events import Data, Kind
+from goalward._kernel.fold_calls import entry_mark
 from goalward._kernel.state import BUDGET, PLANNER, RunState
+from goalward._registry.secrets import Secrets
 from goalward._tools.services import Services
 
 # Long enough for the other branches of a `gather` to reach their own next call.
@@ -31,14 +35,22 @@ class Scope:
     """
 
     open_streams: frozenset[Callable[[], Awaitable[None]]] = frozenset()
+    pausable: frozenset[str] = frozenset()
+    """The marks of the guarded code that is under way, and that a pause leaves in no doubt."""
+    salt: tuple[Any, ...] = ()
+    """What sets apart the calls of a condition that is evaluated afresh."""
 
     def __init__(self, ledger: Ledger, run_id: str, id: str) -> None:
         self.ledger, self.run_id, self.id = ledger, run_id, id
-        self.agent = ledger.cast.get(run_id) or ledger.cast.of(ledger.tree.runs[run_id])
+        if run_id not in ledger.cast:  # A child is looked for among its root's own subagents.
+            ledger.cast.of(ledger.tree.runs[ledger.tree.root])
+        self.agent = ledger.cast.at_work(ledger.tree.runs[run_id])
+        self.secrets = self.agent.secrets
         self.is_live = True
         self.task: asyncio.Task[Any] | None = None
         self._busy = 0
         self.occurrences: dict[str, int] = {}
+        self.callers: dict[str, asyncio.Task[Any] | None] = {}
         self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
 
     @property
@@ -50,11 +62,12 @@ class Scope:
     def services(self) -> Services:
         """What makes services for the run's own caller."""
         caller = partial(copy_json, self.ledger.tree.caller)
-        return Services(self.ledger.host.providers, caller, lambda service: None)
+        return Services(self.ledger.host.providers, caller, self._learn_secrets)
 
     def key(self, kind: str, *arguments: Any) -> str:
         """Identify a call by its JSON arguments, and by how often they have come up."""
-        digest = f"{kind}:{sha256(dumps(arguments, sort_keys=True).encode()).hexdigest()[:24]}"
+        text = dumps(arguments + self.salt, sort_keys=True)
+        digest = f"{kind}:{sha256(text.encode()).hexdigest()[:24]}"
         self.occurrences[digest] = count = self.occurrences.get(digest, 0) + 1
         return f"{digest}:{count}"
 
@@ -66,7 +79,7 @@ class Scope:
     def note(self, kind: Kind, data: Data) -> None:
         """Add an event, unless the job has been cut off."""
         if self.is_live:
-            data, refusal = screened_call(self.ledger.host, kind, data)
+            data, refusal = screened_call(self.secrets, kind, data)
             self.ledger.record(self.run_id, kind, {"scope": self.id, **data})
             if refusal:
                 raise refusal
@@ -92,8 +105,8 @@ class Scope:
             raise asyncio.CancelledError
 
     def redact(self, text: str) -> str:
-        """The text, without the secrets of the settings."""
-        return self.ledger.host.redact(text)
+        """The text, without any secret."""
+        return self.secrets.redact(text)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -128,10 +141,24 @@ class Scope:
         if refusal := refuses_model(self.ledger.tree, datetime.now(UTC)):
             await self.block(BUDGET, refusal)
 
-    async def approve(self, key: str, message: str, values: Data) -> bool:
-        """Whether a person approves a tool call."""
-        question = {"kind": "confirm", "message": message, "values": values}
-        return (await self.ask(f"approve:{key}", question, alone=False))["accepted"] is True
+    async def approve(self, key: str, tool: str, arguments: Data) -> bool:
+        """Whether a person approves one execution of a gated tool, which then counts as begun."""
+        entry = self.recorded(mark := entry_mark(key)) or {}
+        count, is_unended = entry.get("count", 0), bool(entry) and "ended" not in entry
+        if not (is_unended and "paused" in entry):
+            count, message = count + 1, f"Call {tool} with {to_json(arguments).decode()}?"
+            question = {"kind": "confirm", "message": message, "values": arguments}
+            if is_unended:
+                doubt = f"A call of {tool} was cut off, and may or may not have taken effect."
+                question |= {"kind": "doubt", "message": f"{doubt} {message}"}
+            again = f":{count}" if count > 1 else ""
+            if not (await self.ask(f"approve:{key}{again}", question, alone=False))["accepted"]:
+                if is_unended:
+                    raise Declined.in_doubt(tool)
+                return False
+        await self.record("call_entered", mark, {"tool": tool, "count": count})
+        self.pausable |= {mark}
+        return True
 
     async def ask(self, key: str, question: Data | None, *, alone: bool = True) -> Data:
         """Ask a question, unless it has been asked, and give its answer once there is one."""
@@ -147,6 +174,12 @@ class Scope:
             await self.ledger.stored()
         return answer
 
+    def _learn_secrets(self, service: object) -> None:
+        """They are the caller's own, so they are forgotten with the job."""
+        if self.secrets is self.agent.secrets:
+            self.secrets = Secrets(self.secrets)
+        self.secrets.note_held_by(service)
+
     def _consider_suspending(self, delay: float) -> None:
         if self._blocked and not self._busy:
             asyncio.get_running_loop().call_later(delay, self._suspend_if_idle)
@@ -156,4 +189,6 @@ class Scope:
         if self.is_live and not self._busy and pending and len(pending) == len(self._blocked):
             refusal = next((refusal for _, refusal in pending if refusal), None)
             causes = list(dict.fromkeys(cause for cause, _ in pending))
-            self.ledger.suspend(self.run_id, {"scope": self.id, "on": causes, "refusal": refusal})
+            data: Data = {"scope": self.id, "on": causes, "refusal": refusal}
+            pauses = {"pauses": sorted(self.pausable)} if self.pausable else {}
+            self.ledger.suspend(self.run_id, data | pauses)

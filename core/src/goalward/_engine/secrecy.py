@@ -1,17 +1,18 @@
-"""Keeps the credentials in the settings out of the journal.
+"""Keeps secrets, and what could not be read back, out of the journal.
 
-What a run computes with is refused if it holds one, since a value must come back as it was. What
-is only shown has the credential blanked out.
+What a run computes with is refused if it holds a secret, since a value must come back as it was.
+What is only shown has the secret blanked out.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.codec import BadValue
-from goalward._engine.host import Host
 from goalward._kernel.events import Data, Kind
+from goalward._registry.secrets import Secrets, blanked
 
 _T = TypeVar("_T")
 
@@ -24,70 +25,71 @@ _COMPUTED_WITH = {
 }
 
 
-def refuse_secrets(host: Host, data: _T, what: str) -> _T:
-    """The JSON data as it is, unless a credential is in it."""
-    if refusal := _refusal(host, data, what):
+def refuse_secrets(secrets: Secrets, data: _T, what: str) -> _T:
+    """The JSON data as it is, unless a secret is in it."""
+    if refusal := _refusal(secrets, data, what):
         raise refusal
     return data
 
 
-def screened_call(host: Host, kind: Kind, data: Data) -> tuple[Data, BadValue | None]:
+def refuse_unreadable(data: Any, what: str) -> bytes:
+    """The JSON of an event's data, unless a store that kept it couldn't read it again."""
+    try:
+        text = to_json(data)
+        from_json(b"[[[[%s]]]]" % text)  # Events, and messages about them, hold it further down.
+    except ValueError as error:
+        raise BadValue(
+            f"{what} can't be read back from JSON: {error}. Use valid Unicode, and flatten it."
+        ) from None
+    return text
+
+
+def screened_call(secrets: Secrets, kind: Kind, data: Data) -> tuple[Data, BadValue | None]:
     """What may be kept of an event from within a step, and an error to raise once it is kept.
 
     A model's or a tool's call has had its cost, so it is kept even when its outcome is refused.
     """
-    try:
-        text = to_json(data)
-    except ValueError:
-        data = _with_texts(data, lambda text: text.encode(errors="backslashreplace").decode())
-        text = to_json(data)
     part, what = _COMPUTED_WITH.get(kind, ("", "This text or value"))
     try:
-        from_json(b"[%s]" % text)  # An event holds its data one level down.
-    except ValueError as error:
-        raise BadValue(f"{what} can't be read back from JSON: {error}. Flatten it.") from None
-    if not _found(host, text):
+        text = refuse_unreadable(data, what)
+    except BadValue:
+        text = refuse_unreadable(data := _with_texts(data, _as_unicode), what)
+    if not secrets.source_in(text):
         return data, None
-    if refusal := _refusal(host, data.get(part), what):
+    if refusal := _refusal(secrets, data.get(part), what):
         if part == "value":
             raise refusal
         data = {key: data[key] for key in data if key != part} | {"error": str(refusal)}
-    return _blanked(host, data), refusal
+    return _blanked(secrets, data), refusal
 
 
-def screened_report(host: Host, kind: Kind, data: Data) -> tuple[Kind, Data]:
-    """The event that ends a job. A planner that would keep a credential has failed."""
-    if kind != "decided" or not (
-        host.settings._secrets.credentials and _found(host, to_json(data))
-    ):
-        return kind, data
+def screened_decision(secrets: Secrets, data: Data) -> Data:
+    """What may be kept of a planner's decision. It raises if that would alter what it gave."""
+    data["reason"] = _as_unicode(data["reason"])
+    if not (secrets or "memo" in data):
+        return data
+    if not secrets.source_in(refuse_unreadable(data, "The planner's decision")):
+        return data
     kept = [data.get("memo"), data.get("values")]
-    if refusal := _refusal(host, kept, "The planner's memo, or a value that it gave,"):
-        return "planner_failed", {"error": {"type": "BadValue", "message": str(refusal)}}
-    return kind, _blanked(host, data)
+    refuse_secrets(secrets, kept, "The planner's memo, or a value that it gave,")
+    return _blanked(secrets, data)
 
 
-def _refusal(host: Host, data: Any, what: str) -> BadValue | None:
-    if not (host.settings._secrets.credentials and _found(host, to_json(data))):
+def _refusal(secrets: Secrets, data: Any, what: str) -> BadValue | None:
+    if not (secrets and (source := secrets.source_in(to_json(data)))):
         return None
     return BadValue(
-        f"{what} holds an API key or another secret from the settings, and values are written "
-        "to the journal. Pass secrets to the agent's constructor instead."
+        f"{what} holds an API key or another secret, from {source}, and values are written to "
+        "the journal. Pass secrets to the agent's constructor, or through a service."
     )
 
 
-def _found(host: Host, text: bytes) -> list[bytes]:
-    return [secret for secret in host.settings._secrets.credentials if secret in text]
+def _as_unicode(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _blanked(host: Host, data: Data) -> Data:
-    secrets = [from_json(b'"%s"' % secret) for secret in _found(host, to_json(data))]
-
-    def blank(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, "[redacted]")
-        return text
-
+def _blanked(secrets: Secrets, data: Data) -> Data:
+    blank = partial(blanked, secrets=secrets.known())
     return {key: _with_texts(part, blank) for key, part in data.items()}
 
 

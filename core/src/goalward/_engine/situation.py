@@ -19,12 +19,12 @@ from goalward._engine.problems import problem_of
 from goalward._engine.scope import Scope
 from goalward._engine.step_views import view_of
 from goalward._kernel.board import ids_in
+from goalward._kernel.commitments import reached_goal
+from goalward._kernel.obstacles import inputs_or_obstacle
 from goalward._kernel.preconditions import (
     bind,
     holds,
-    inputs_or_obstacle,
     is_left_out,
-    reaching,
     seeing,
     supposing,
     verdict,
@@ -88,7 +88,8 @@ class RunSituation(Situation):
 
     @property
     def reached(self) -> Sequence[Step]:
-        return self._views(goal for goal in self._run.target.steps if reaching(self._run, goal))
+        run, blueprint = self._run, self._blueprint
+        return self._views(goal for goal in run.target.steps if reached_goal(run, blueprint, goal))
 
     @property
     def history(self) -> Sequence[Outcome]:
@@ -147,7 +148,7 @@ class RunSituation(Situation):
         action = self._blueprint.steps[self._name_of(step)]
         handed = handed_values(inputs, self._run, self._agent)
         found = inputs_or_obstacle(self._run, self._setup, action, handed, again=again)
-        return found if isinstance(found, str) else None
+        return str(found) if isinstance(found, str) else None
 
     def inputs_for(self, step: str | Step, inputs: Iterable[object] = ()) -> Sequence[Entry] | None:
         action, board = self._blueprint.steps[self._name_of(step)], self._run.board

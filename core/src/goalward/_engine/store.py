@@ -1,15 +1,21 @@
 """What an engine needs of the place where journals are kept."""
 
 import asyncio
+import json
 from collections.abc import Iterable
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from hashlib import sha256
+from typing import Any, NamedTuple, Protocol
 
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
 from goalward._kernel.advance import Record
 from goalward._kernel.events import Event
 from goalward._kernel.state import TreeState
+
+
+class Unreadable(GoalwardError):
+    """One journal is damaged. The others in its store may be whole."""
 
 
 class Overtaken(GoalwardError):
@@ -25,19 +31,29 @@ class Journal(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """A root run in a list. One that `is_cut_off` is running, but its process has gone."""
+    """A root run in a list. One that `is_cut_off` is running, but its process has gone.
+
+    `caller_key` is a digest of its caller. An engine that doesn't know it leaves it empty.
+    """
 
     id: str
     agent: str
     status: Status
     updated_at: datetime
     is_cut_off: bool = False
+    caller_key: str = ""
 
 
 def summary_of(tree: TreeState) -> Summary:
     """A tree's root, as a list shows it."""
     root = tree.runs[tree.root]
-    return Summary(root.id, root.path[0], root.status, tree.now)
+    return Summary(root.id, root.path[0], root.status, tree.now, False, caller_key(tree.caller))
+
+
+def caller_key(caller: Any) -> str:
+    """A digest of a caller's JSON, by which a store finds that caller's runs."""
+    text = "null" if caller is None else json.dumps(caller, sort_keys=True)
+    return sha256(text.encode()).hexdigest()[:32]
 
 
 class Selection(NamedTuple):
@@ -48,11 +64,13 @@ class Selection(NamedTuple):
     prefix: str = ""
     offset: int = 0
     limit: int | None = None
+    caller_key: str | None = None
 
     def admits(self, run: Summary) -> bool:
         """Whether a run passes the filters."""
         is_of_kind = self.status in (None, run.status) and self.agent in (None, run.agent)
-        return is_of_kind and run.id.startswith(self.prefix)
+        may_be_theirs = self.caller_key in (None, run.caller_key) or not run.caller_key
+        return is_of_kind and may_be_theirs and run.id.startswith(self.prefix)
 
 
 class Store(Protocol):

@@ -17,8 +17,7 @@ class JournalTranscript:
 
     def __init__(self, scope: "Scope", call: str) -> None:
         self._scope, self._call = scope, call
-        host = scope.ledger.host
-        self._secrets = host.settings._secrets.known(host.models.options())
+        self._secrets = scope.secrets.known()
         self._is_restart = bool(scope.recorded(streamed_mark(call)))
         self._unsent = ""
         self._pause: asyncio.TimerHandle | None = None

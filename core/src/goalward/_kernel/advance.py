@@ -8,13 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from goalward._declarations.vocabulary import Status
-from goalward._kernel import stopping
-from goalward._kernel.board import ids_in
+from goalward._kernel import effects, stopping
 from goalward._kernel.events import Data, Event, Kind
 from goalward._kernel.fold import apply
 from goalward._kernel.fold_steps import is_unwanted
 from goalward._kernel.scheduling import next_start
-from goalward._kernel.state import ENTERED, PLANNER, Attempt, RunState, Setup, TreeState
+from goalward._kernel.state import PLANNER, Attempt, RunState, Setup, TreeState
 
 
 class Record(NamedTuple):
@@ -43,7 +42,8 @@ Command: TypeAlias = Record | Work | Abort
 
 # These record what a step did along the way, and call for nothing new.
 _PASSIVE = frozenset(
-    {"text_streamed", "model_called", "tool_called", "once_called", "bound", "progress"}
+    {"text_streamed", "model_called", "tool_called", "bound", "progress"}
+    | {"call_entered", "once_called", "once_raised"}
 )
 
 
@@ -68,12 +68,10 @@ def commands_for(
     if run.stop:
         return commands_for(tree, run.parent.run, setup_of) if run.parent else []
     ending, refusal = run.ending, run.planner_refusal
-    if (ending or run.live_children or run.board.retired or run.unwanted) and (
-        tidying := _tidy(run)
-    ):
+    if (run.attempts or run.live_children) and (tidying := _tidy(tree, run)):
         return [tidying]
     undecided = run.turn != run.decided_turn and (ending is None or ending.soft)
-    if run.queue and not undecided and not ending:
+    if run.queue and not undecided and (not ending or ending.drains):
         outcome = next_start(tree, run, setup_of(run))
         if isinstance(outcome, tuple):
             return [Record(run_id, *outcome)]
@@ -89,32 +87,49 @@ def commands_for(
     if not ending or undecided:
         return [Record(run_id, "run_stopped", stopping.paused(tree, run, refusal))]
     for attempt in run.attempts.values():
-        return [_cancel(run, attempt, "The run has no use for it.")]
+        return [_cancel(tree, run, attempt, "The run has no use for it.")]
     return [Record(run_id, "run_stopped", stopping.ended(tree, run, ending, setup_of))]
 
 
-def _tidy(run: RunState) -> Record | None:
+def _tidy(tree: TreeState, run: RunState) -> Record | None:
     """Stop one thing that nothing waits for any more."""
     for child, scope in run.live_children.items():
         if scope not in run.attempts:
             return Record(child, "cancel_requested", {"reason": "Its parent's step has ended."})
-    ending = run.ending
     for attempt in run.attempts.values():
-        # Cutting off an at_most_once action would put its outcome in doubt.
-        delicate = ENTERED in run.calls.get(attempt.id, ()) and not attempt.waits_on
-        if ending and not ending.soft:
-            if ending.status is Status.CANCELLED or not delicate:
-                return _cancel(run, attempt, ending.reason or "The run has ended.")
-        elif is_unwanted(run, attempt) and not delicate:
-            return _cancel(run, attempt, "The planner has no more use for it.")
-        elif attempt.waits_on and any(id in run.board.retired for id in ids_in(attempt.inputs)):
-            return _cancel(run, attempt, "One of its inputs was replaced.")
+        if why := _why_unneeded(tree, run, attempt):
+            return _cancel(tree, run, attempt, why)
     return None
 
 
-def _cancel(run: RunState, attempt: Attempt, why: str) -> Record:
+def _why_unneeded(tree: TreeState, run: RunState, attempt: Attempt) -> str | None:
+    ending = run.ending
+    if ending and not (ending.soft or ending.drains):
+        is_due = ending.status is Status.CANCELLED or not effects.is_delicate(tree, run, attempt)
+        return (ending.reason or "The run has ended.") if is_due else None
+    if run.unwanted and is_unwanted(run, attempt) and not effects.is_delicate(tree, run, attempt):
+        return "The planner has no more use for it."
+    if not attempt.waits_on or effects.asks_about_doubt(tree, run, attempt):
+        return None
+    if run.board.retired and attempt.is_outdated(run.board):
+        return "One of its inputs was replaced."
+    # Nobody should be left to approve an effect that the plan has dropped.
+    is_dropped = attempt.effect and run.plan and attempt.step not in run.plan.actions
+    if is_dropped and not effects.may_have_acted(tree, run, attempt):
+        return "The plan has no more use for it."
+    return None
+
+
+def _cancel(tree: TreeState, run: RunState, attempt: Attempt, why: str) -> Record:
     error: Data = {"message": why}
-    if ENTERED in run.calls.get(attempt.id, ()):
+    if effects.is_in_doubt(run, attempt.id):
         error = {"message": f"{why} It had begun, and may have taken effect.", "in_doubt": True}
-    data = {"step": attempt.step, "attempt": attempt.id, "status": "cancelled", "error": error}
+    data: Data = {
+        "step": attempt.step,
+        "attempt": attempt.id,
+        "status": "cancelled",
+        "error": error,
+    }
+    if effects.may_have_acted(tree, run, attempt):
+        data["unsettled"] = True
     return Record(run.id, "step_failed", data)

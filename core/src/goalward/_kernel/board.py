@@ -18,6 +18,7 @@ class Value(NamedTuple):
     """A value, or a flag's setting. `order` is when the step that made it was started.
 
     Of those that came together, as inputs or in a tuple, the one in the later `place` is newer.
+    It `carries` the attempts whose committed results it is, or was made from.
     """
 
     id: str
@@ -26,6 +27,7 @@ class Value(NamedTuple):
     step: str | None = None
     inputs: Inputs = MappingProxyType({})
     place: int = 0
+    carries: frozenset[str] = frozenset()
 
     @property
     def keys(self) -> list[str]:
@@ -35,11 +37,15 @@ class Value(NamedTuple):
 
 
 class Board(NamedTuple):
-    """`fresh` has the values that bind, by key, oldest first; `retired` says why others don't."""
+    """`fresh` has the values that bind, by key, oldest first; `retired` says why others don't.
+
+    `kept` has the committed results, by key. `All` and `Some` get those even once they are retired.
+    """
 
     values: Mapping[str, Value] = {}
     fresh: Mapping[str, tuple[Value, ...]] = {}
     retired: Mapping[str, Literal["replaced", "stale"]] = {}
+    kept: Mapping[str, tuple[Value, ...]] = {}
 
     def adding(self, new: Iterable[Value], *, binds: bool = True) -> "Board":
         """The board with more values. Those that don't bind can be found by id alone."""
@@ -49,7 +55,14 @@ class Board(NamedTuple):
             for key in value.record["keys"] if binds else ():
                 older = fresh.get(key)
                 fresh[key] = tuple(sorted((*older, value), key=_BY_ORDER)) if older else (value,)
-        return Board(values, fresh, self.retired)
+        return Board(values, fresh, self.retired, self.kept)
+
+    def keeping(self, facts: Iterable[Value]) -> Self:
+        """The board on which some values are gathered whatever is revised."""
+        kept = {**self.kept}
+        for value in facts:
+            kept |= {key: (*kept.get(key, ()), value) for key in value.keys}
+        return self._replace(kept=kept)
 
     def retiring(self, replaced: Iterable[str], stale: Iterable[str]) -> Self:
         """The board after a revision."""
@@ -77,6 +90,12 @@ class Board(NamedTuple):
             return self.fresh.get(keys[0], ())
         found = {value.id: value for key in keys for value in self.fresh.get(key, ())}
         return tuple(sorted(found.values(), key=_BY_ORDER))
+
+    def gathered(self, keys: tuple[str, ...]) -> tuple[Value, ...]:
+        """As `matching`, with the kept values that have been retired."""
+        fresh = self.matching(keys)
+        old = {v.id: v for key in keys for v in self.kept.get(key, ()) if v.id in self.retired}
+        return tuple(sorted((*fresh, *old.values()), key=_BY_ORDER)) if old else fresh
 
     def derived_from(self, sources: Iterable[str]) -> list[str]:
         """The ids of the values that came from some others, directly or not."""

@@ -7,11 +7,12 @@ from goalward._declarations.blueprint import Action, Branch, Target
 from goalward._declarations.options import Claim
 from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import flag_key
-from goalward._kernel.fold_steps import NO_PAST
+from goalward._kernel.commitments import barred_steps, board_for_planning, reached_goal
+from goalward._kernel.gathering import lost_producers
 from goalward._kernel.grounding import Grounding, Supply
-from goalward._kernel.preconditions import bind, has_news, holds, is_left_out, reaching, runs_left
+from goalward._kernel.preconditions import bind, has_news, holds, is_left_out, runs_left
 from goalward._kernel.run_limits import Allowance, Way, with_limits_on_runs
-from goalward._kernel.state import Attempt, RunState, Setup
+from goalward._kernel.state import NO_PAST, Attempt, RunState, Setup, evolve
 from goalward.planning import Operator, Problem
 
 _REACHED = "the goal is reached"
@@ -53,9 +54,14 @@ class _Encoder:
         after: tuple[str, ...],
         cost_of: Callable[[Action], float],
     ) -> None:
+        self._routes = setup.blueprint.routes((*target.steps, *after))
+        gatherers = (step for step in self._routes if step.name in setup.blueprint.all_needs)
+        self._barred = {step.name for step in gatherers if lost_producers(run, setup, step)}
+        self._barred.update(barred_steps(run, setup))
+        if run.commitments:
+            run = evolve(run, board=board_for_planning(run, setup))
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
         self._target, self._after, self._cost_of = target, after, cost_of
-        self._routes = self._blueprint.routes((*target.steps, *after))
         self._running = {attempt.step: attempt for attempt in self._under_way()}
         self._steps = self._steps_that_can_serve()
         self._facts = Grounding(self._blueprint, run.board, self._steps, self._running.values())
@@ -78,7 +84,7 @@ class _Encoder:
         operators, start = with_limits_on_runs(ways, allowances)
         start.update(map(str, self._facts.start), map(_unended, self._running))
         start.update(_claimed(c) for c in self._wanted if holds(self._run, self._blueprint, c))
-        if any(reaching(self._run, goal) for goal in self._target.steps):
+        if any(reached_goal(self._run, self._blueprint, goal) for goal in self._target.steps):
             start.add(_REACHED)
         return Problem(operators, start, {_REACHED, *map(_ran, self._after)})
 
@@ -100,10 +106,11 @@ class _Encoder:
         usable = [
             step
             for step in self._routes
-            if self._runs_left(step) > 0 and not is_left_out(run, self._setup, step.name)
+            if self._runs_left(step) > 0
+            and not (step.name in self._barred or is_left_out(run, self._setup, step.name))
         ]
         coming = [key for name in self._running for key in blueprint.steps[name].makes]
-        keys = reachable_keys(blueprint, usable, [*run.board.fresh, *coming])
+        keys = reachable_keys(blueprint, usable, [*run.board.fresh, *run.board.kept, *coming])
         return [step for step in usable if is_supplied(blueprint, step, keys)]
 
     def _producers_to_await(self, step: Action) -> list[str]:

@@ -17,8 +17,10 @@ _WITHIN_A_RUN: Mapping[Kind, Callable[[RunState, Event], RunState]] = {
     "step_finished": fold_steps.step_finished,
     "step_entered": fold_calls.called,
     "text_streamed": fold_calls.text_streamed,
-    "tool_called": fold_calls.called,
-    "once_called": fold_calls.called,
+    "call_entered": fold_calls.called,
+    "tool_called": fold_calls.call_ended,
+    "once_called": fold_calls.call_ended,
+    "once_raised": fold_calls.once_raised,
     "bound": fold_calls.bound,
     "progress": lambda run, _: run,
 }

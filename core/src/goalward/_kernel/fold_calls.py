@@ -2,7 +2,7 @@
 
 from goalward._declarations.vocabulary import Status, Usage
 from goalward._kernel.events import Data, Event
-from goalward._kernel.state import BUDGET, PLANNER, Asked, RunState, TreeState, evolve
+from goalward._kernel.state import BUDGET, ENTERED, PLANNER, Asked, RunState, TreeState, evolve
 
 
 def with_call(run: RunState, scope: str, call: str, record: Data) -> RunState:
@@ -29,13 +29,36 @@ def set_going(tree: TreeState, run_id: str, event: Event) -> TreeState:
     """The tree, with a run and its ancestors running. Time spent stopped is not charged."""
     if tree.runs[tree.root].status is not Status.RUNNING:
         tree = evolve(tree, working_since=event.at)
-    going = (evolve(run, status=Status.RUNNING, stop=None) for run in tree.lineage(run_id))
+    going = [evolve(run, status=Status.RUNNING, stop=None) for run in tree.lineage(run_id)]
+    if event.kind == "question_answered" or tree.runs[run_id].stop:
+        going = [evolve(run, waited_at=event.seq) for run in going]
     return with_runs(tree, *going)
 
 
 def called(run: RunState, event: Event) -> RunState:
     """Keep the result of a call."""
     return with_call(run, event.data["scope"], event.data["call"], event.data)
+
+
+def entry_mark(call: str) -> str:
+    """The key under which an attempt's records say that a gated tool or `ctx.once` has begun."""
+    return f"{ENTERED}:{call}"
+
+
+def call_ended(run: RunState, event: Event) -> RunState:
+    """Keep the outcome of a call, which is then in no doubt."""
+    return _with_entry_ended(called(run, event), event, "returned")
+
+
+def once_raised(run: RunState, event: Event) -> RunState:
+    """A function that raised may be called again."""
+    return _with_entry_ended(run, event, event.data["error"])
+
+
+def _with_entry_ended(run: RunState, event: Event, how: str) -> RunState:
+    scope, mark = event.data["scope"], entry_mark(event.data["call"])
+    entry = run.calls.get(scope, {}).get(mark)
+    return with_call(run, scope, mark, entry | {"ended": how}) if entry else run
 
 
 def streamed_mark(call: str) -> str:
@@ -70,6 +93,10 @@ def suspended(tree: TreeState, event: Event) -> TreeState:
     run, data = tree.runs[event.run_id], event.data
     if data["scope"] == PLANNER:
         return with_runs(tree, evolve(run, planner_refusal=data["refusal"]))
+    # Code that stops to wait is not cut off at an unknown point, so it is in no doubt.
+    for key in data.get("pauses", ()):
+        entry = run.calls[data["scope"]][key] | {"paused": True}
+        tree = with_runs(tree, run := with_call(run, data["scope"], key, entry))
     causes = tuple(data["on"])
     if not all(_is_pending(tree, run, cause) for cause in causes):
         return tree

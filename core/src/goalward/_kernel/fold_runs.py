@@ -34,6 +34,7 @@ def run_started(tree: TreeState, event: Event) -> TreeState:
         parent,
         Board().adding(_given(event)),
         tree.runs[parent.run].bound if parent else {},
+        data.get("instance"),
     )
     tree.runs = {**tree.runs, run.id: run}
     return _attached(tree, run)

@@ -7,6 +7,9 @@ from goalward._declarations.vocabulary import Status
 from goalward._kernel.board import Board, Inputs, Value, ids_in
 from goalward._kernel.events import Data, Event
 from goalward._kernel.state import (
+    CONFIRM,
+    ENTERED,
+    NO_PAST,
     PLANNER,
     RETRIED,
     Attempt,
@@ -21,7 +24,7 @@ from goalward._kernel.state import (
 )
 from goalward.planning import Plan
 
-NO_PAST = Past()
+_STOPS_AS = {"declined": Status.DECLINED, "stuck": Status.STUCK}
 
 
 def verdict_key(condition: str, inputs: Inputs) -> tuple[str, ...]:
@@ -47,7 +50,7 @@ def decided(run: RunState, event: Event) -> RunState:
         queue, at_most = [*run.queue], data.get("at_most")
         for position, step in enumerate(data["steps"]):
             given = tuple(handed[position]) if handed else ()
-            queue.append(Request(step, run.turn, again, given, sees, at_most))
+            queue.append(Request(step, run.turn, again, given, sees, at_most, "as_planned" in data))
         run.queue = tuple(queue)
         run.turn += not (queue or run.attempts)  # It has stopped all that there was to wait for.
     elif data["decision"] == "finish":
@@ -76,7 +79,10 @@ def condition_evaluated(run: RunState, event: Event) -> RunState:
     """Keep a verdict, or the error that came in its place."""
     key = verdict_key(event.data["condition"], event.data["inputs"])
     board = _with_handed(run.board, event.data) if "values" in event.data else run.board
-    return evolve(run, board=board, verdicts={**run.verdicts, key: event.data}, plan=None)
+    verdicts = {**run.verdicts, key: event.data | {"seq": event.seq}}
+    # A verdict that only confirms an earlier one changes no plan.
+    is_as_before = run.verdicts.get(key, {}).get("holds", ...) is event.data.get("holds")
+    return evolve(run, board=board, verdicts=verdicts, plan=run.plan if is_as_before else None)
 
 
 def step_dropped(run: RunState, event: Event) -> RunState:
@@ -88,7 +94,11 @@ def step_dropped(run: RunState, event: Event) -> RunState:
 def step_started(run: RunState, event: Event) -> RunState:
     """Begin an attempt, or take up one that had a setback; only a new one counts as an action."""
     run, data = run.copy(), event.data
-    attempt = Attempt(data["attempt"], data["step"], event.seq, data["inputs"])
+    inputs, effect, retired = data["inputs"], data.get("effect", ""), run.board.retired
+    attempt = Attempt(data["attempt"], data["step"], event.seq, inputs, effect=effect)
+    if "uses" in data or run.board.kept:
+        kept = frozenset(id for id in ids_in(inputs) if id in retired)
+        attempt = attempt._replace(uses=frozenset(data.get("uses", ())), kept=kept)
     run.queue = _dequeued(run.queue, data["position"]) if "position" in data else run.queue[1:]
     run.attempts = {**run.attempts, attempt.id: attempt}
     if "resumed" in data:
@@ -119,14 +129,19 @@ def step_finished(run: RunState, event: Event) -> RunState:
     run.attempts = attempts = {**run.attempts}
     attempt = attempts.pop(data["attempt"])
     step = attempt.step
+    commits = data.get("commits")
+    carries = attempt.uses | {attempt.id} if commits else attempt.uses
     values: list[Value] = []
     ids: tuple[str | None, ...] = ()
     for place, record in enumerate(data["values"]):
         id = f"{event.seq}.{place}"
         if record:
-            values.append(Value(id, attempt.order, record, step, attempt.inputs, place))
+            values.append(Value(id, attempt.order, record, step, attempt.inputs, place, carries))
         ids += (id if record else None,)
-    ended = Ended(attempt, "empty" if "empty" in data else "done", ids, "tuple" in data)
+    posts = carries if commits == "posts" else attempt.uses
+    ended = Ended(
+        attempt, "empty" if "empty" in data else "done", ids, "tuple" in data, None, posts
+    )
     past = run.past.get(step, NO_PAST)
     run.past = pasts = {**run.past}
     pasts[step] = Past((*past.returns, ended), past.setbacks, past.closed)
@@ -136,8 +151,16 @@ def step_finished(run: RunState, event: Event) -> RunState:
     run.turn += 1
     if attempt.id in run.calls:
         run.calls = without(run.calls, attempt.id)
+    if run.unsettled:
+        run.unsettled = _once_settled(run, attempt)
+    if commits:
+        # Whatever uses this result also uses those that it was made from.
+        others = {s: e for s, e in run.commitments.items() if e.attempt.id not in attempt.uses}
+        run.commitments, run.board = {**others, step: ended}, run.board.keeping(values)
+        if run.ending and run.ending.status is Status.COMPLETED:  # Its result doesn't use this.
+            run.ending = None
     if "flags" in data or "surprise" in data:
-        run = _with_consequences(run, values, attempt, event)
+        run = _with_consequences(run, values, ended, event)
     return run
 
 
@@ -157,13 +180,16 @@ def step_failed(tree: TreeState, event: Event) -> TreeState:
     kept = {
         key: call for key, call in calls[attempt.id].items() if call.get("question") not in moot
     }
-    ending = run.ending
+    unsettled = run.unsettled
+    if "unsettled" in data:
+        unsettled = {**unsettled, attempt.id: attempt}
+    elif "did_nothing" in data:
+        unsettled = _once_settled(run, attempt)
+    if "did_nothing" in data or "lapsed" in data:
+        kept = {key: call for key, call in kept.items() if not _is_about_entry(key)}
     # What the planner's own decision cancels is no news to it, while it has more to wait for.
     is_stopped = is_unwanted(run, attempt) and (run.queue or len(run.attempts) > 1)
-    is_news = status != "cancelled" or not (ending or is_stopped)
-    if data.get("stops") and (ending is None or ending.soft):
-        stop_as = Status.DECLINED if status == "declined" else Status.FAILED
-        ending = Ending(stop_as, error=data["error"])
+    is_news = status != "cancelled" or not (run.ending or is_stopped)
     run = evolve(
         run,
         attempts=without(run.attempts, attempt.id),
@@ -172,9 +198,36 @@ def step_failed(tree: TreeState, event: Event) -> TreeState:
         past={**run.past, attempt.step: Past(past.returns, (*past.setbacks, ended), closed)},
         turn=run.turn + is_news,
         plan=None,
-        ending=ending,
+        ending=_ending_after(run.ending, data),
+        unsettled=unsettled,
+        surprised_at=event.seq,
     )
     return evolve(tree, runs={**tree.runs, run.id: run}, questions={**tree.questions, **moot})
+
+
+def _is_about_entry(call: str) -> bool:
+    """An approval is for one execution, and a doubt is about one that may have had an effect."""
+    return call in (CONFIRM, ENTERED) or call.startswith("doubt:")
+
+
+def _ending_after(ending: Ending | None, failure: Data) -> Ending | None:
+    """A person's refusal outranks a failure, which outranks a result."""
+    status = _STOPS_AS.get(failure["status"], Status.FAILED)
+    is_open = ending is None or ending.soft
+    if failure.get("stops") and (is_open or (ending and ending.drains)):
+        return Ending(status, error=failure["error"])
+    if "halts" in failure and (is_open or (ending and ending.status is Status.COMPLETED)):
+        return Ending(status, error=failure["error"], drains=True)
+    return ending
+
+
+def _once_settled(run: RunState, attempt: Attempt) -> Mapping[str, Attempt]:
+    """The unsettled attempts, less this one and those that it has redone on corrected inputs."""
+    return {
+        id: other
+        for id, other in run.unsettled.items()
+        if id != attempt.id and not (other.step == attempt.step and other.is_outdated(run.board))
+    }
 
 
 def _with_handed(board: Board, data: Data) -> Board:
@@ -183,17 +236,14 @@ def _with_handed(board: Board, data: Data) -> Board:
     return board.adding(given, binds=False)
 
 
-def _with_consequences(
-    run: RunState, made: list[Value], attempt: Attempt, event: Event
-) -> RunState:
+def _with_consequences(run: RunState, made: list[Value], ended: Ended, event: Event) -> RunState:
     """Set a finished step's flags, and drop the values, verdicts and plan that it has outdated."""
-    data, board = event.data, run.board
+    data, board, attempt = event.data, run.board, ended.attempt
     flags, superseded = [], []
     for name, is_set in data.get("flags", {}).items():
         record = {"type": "bool", "data": is_set, "keys": [flag_key(name)]}
-        flags.append(
-            Value(f"{event.seq}.{name}", attempt.order, record, attempt.step, attempt.inputs)
-        )
+        id = f"{event.seq}.{name}"
+        flags.append(Value(id, attempt.order, record, attempt.step, attempt.inputs, 0, ended.posts))
         settings = sorted((*board.fresh.get(flag_key(name), ()), flags[-1]), key=lambda v: v.order)
         superseded += [setting.id for setting in settings[:-1]]
     board = board.adding(flags)
@@ -203,19 +253,27 @@ def _with_consequences(
         board = board.retiring([*superseded, *data.get("replaces", ())], data.get("stale", ()))
     recheck = data.get("recheck", ())
     verdicts = {key: verdict for key, verdict in run.verdicts.items() if key[0] not in recheck}
-    return evolve(
-        run, board=board, verdicts=verdicts, plan=None if "surprise" in data else run.plan
-    )
+    run = evolve(run, board=board, verdicts=verdicts)
+    return evolve(run, plan=None, surprised_at=event.seq) if "surprise" in data else run
 
 
 def _for_another_try(
     calls: Mapping[str, Mapping[str, Data]], scope: str, *, keep_replies: bool = False
 ) -> Mapping[str, Mapping[str, Data]]:
     """Side effects that took place stand. Replies and errors are had anew; children go on."""
+    made = calls.get(scope, {})
+    # A call that failed, and went through when the code tried again, is not made a third time.
+    last_success = dict(key.rsplit(":", 1) for key, call in made.items() if "result" in call)
+
+    def is_had_anew(key: str, call: Data) -> bool:
+        same, _, number = key.rpartition(":")
+        is_made_good = same in last_success and int(number) < int(last_success[same])
+        return "reply" in call or ("error" in call and not is_made_good)
+
     kept = {
         key: {**call, "reopen": True} if "child" in call else call
-        for key, call in calls.get(scope, {}).items()
-        if key != RETRIED and (keep_replies or not ("reply" in call or "error" in call))
+        for key, call in made.items()
+        if key != RETRIED and (keep_replies or not is_had_anew(key, call))
     }
     return {**calls, scope: kept}
 

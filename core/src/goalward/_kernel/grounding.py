@@ -101,7 +101,10 @@ class Grounding:
             for c in step.options.post
             if c.holds and c.name not in self._conditions
         ]
-        return list(self._facts_for(keys, roots))
+        kept = (
+            Fact(_kept(key), _NONE) for key in keys if step.is_guarded and self._is_gathered(key)
+        )
+        return [*self._facts_for(keys, roots), *kept]
 
     def losses(self, step: Action, branch: Branch) -> list[Fact]:
         """The facts that a branch of a step takes away: stale ones, and flags that it clears."""
@@ -139,6 +142,7 @@ class Grounding:
 
     def _facts_on_board(self) -> Iterator[Fact]:
         revisable = self._lineage.revisable
+        yield from (Fact(_kept(key), _NONE) for key in self._board.kept if self._is_gathered(key))
         for key, values in self._board.fresh.items():
             for value in values if revisable else values[-1:]:
                 if key in self._read or (value.record["data"] and key.startswith(flag_key(""))):
@@ -156,7 +160,11 @@ class Grounding:
 
     def _choices(self, need: Need) -> list[Fact]:
         keys = [_either(need)] if self._is_merged(need) else need.keys
+        keys = [*keys, *map(_kept, need.keys)] if need.gathers else keys
         return [fact for key in keys for fact in self.facts(key)]
+
+    def _is_gathered(self, key: str) -> bool:
+        return any(need.gathers for need in self._read.get(key, ()))
 
     def _is_merged(self, need: Need) -> bool:
         """A union gets one fact of its own, unless it matters which member was read."""
@@ -170,6 +178,11 @@ class Grounding:
             return _NONE
         keys = {key for need in step.call.needs if not need.required for key in need.keys}
         return _NONE.union(*(self._roots_of_reading(f) for f in self.start if f.key in keys))
+
+
+def _kept(key: str) -> str:
+    """A committed result, which `All` gets whatever is revised."""
+    return f"{key} is kept"
 
 
 def _either(need: Need) -> str:

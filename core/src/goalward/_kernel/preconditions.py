@@ -1,4 +1,4 @@
-"""Whether a step may start, and with which values."""
+"""What a run has for a step: its inputs, its runs, and the verdicts on its conditions."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -8,8 +8,8 @@ from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key
 from goalward._kernel.board import Board, Inputs, Value, ids_in
 from goalward._kernel.events import Data
-from goalward._kernel.fold_steps import NO_PAST, verdict_key
-from goalward._kernel.state import Attempt, Ended, RunState, Setup, evolve
+from goalward._kernel.fold_steps import verdict_key
+from goalward._kernel.state import NO_PAST, Attempt, Ended, RunState, Setup, evolve
 
 
 class Unevaluated(BaseException):
@@ -29,7 +29,7 @@ def bind(needs: Sequence[Need], board: Board, handed: Sequence[Value] = ()) -> I
     inputs = {}
     for need in needs:
         own = handed and _handed_to(need, needs, handed)
-        if found := own or board.matching(need.keys):
+        if found := own or (board.gathered if need.gathers else board.matching)(need.keys):
             inputs[need.parameter] = [v.id for v in found] if need.gathers else [found[-1].id]
         elif need.required:
             return None
@@ -70,6 +70,21 @@ def holds(run: RunState, blueprint: Blueprint, claim: Claim, handed: Sequence[Va
     return found is not None and found.get("holds") is claim.holds
 
 
+def tested_inputs(
+    run: RunState, blueprint: Blueprint, attempt: Attempt, name: str
+) -> Inputs | None:
+    """What a condition of a step that has started tests: the step's own inputs, where they fit."""
+    brief = blueprint.steps[attempt.step].brief
+    ids = (ids for key, ids in attempt.inputs.items() if not (brief and key == brief.parameter))
+    own = [run.board.values[id] for each in ids for id in each]
+    inputs: dict[str, list[str]] = {}
+    for need in blueprint.conditions[name].call.needs:
+        if (found := bind([need], run.board, () if need.gathers else own)) is None:
+            return None
+        inputs |= found
+    return inputs
+
+
 def runs_left(run: RunState, step: Action) -> int:
     """How often a step may still start. A setback gives its run back once the step is reopened."""
     past = run.past.get(step.name, NO_PAST)
@@ -81,10 +96,10 @@ def runs_left(run: RunState, step: Action) -> int:
 
 def is_left_out(run: RunState, setup: Setup, step: str) -> bool:
     """Whether a step has failed, was refused, or lacks its model or tool group."""
-    return step in setup.unavailable or _closed_by(run, setup.blueprint.steps[step]) is not None
+    return step in setup.unavailable or closed_by(run, setup.blueprint.steps[step]) is not None
 
 
-def _closed_by(run: RunState, step: Action) -> Ended | None:
+def closed_by(run: RunState, step: Action) -> Ended | None:
     """A subagent that came to nothing on one brief may do better on another."""
     closed = run.past.get(step.name, NO_PAST).closed
     return None if closed and step.brief and closed.status in ("failed", "stuck") else closed
@@ -120,35 +135,6 @@ def has_news(run: RunState, step: Action, inputs: Inputs) -> bool:
     unseen = (run.board.values.get(id) for id in ids_in(inputs) if id not in seen)
     # Values that a planner hands over have no order: any different one is newer.
     return any(not (value and value.order) or value.order >= last.order for value in unseen)
-
-
-def inputs_or_obstacle(
-    run: RunState, setup: Setup, step: Action, handed: Sequence[Value] = (), *, again: bool = False
-) -> Inputs | str:
-    """The values that a step would start with, or else what keeps it from starting."""
-    if step.name in setup.unavailable:
-        return setup.unavailable[step.name]
-    closed = _closed_by(run, step) if step.name in run.past else None
-    if closed and not (again and closed.status != "declined"):
-        return (
-            f"it is left out, as it {'was declined' if closed.status == 'declined' else 'failed'}"
-        )
-    if (run.attempts or step.name in run.past) and not runs_left(run, step):
-        return f"it has no runs left (max_runs={step.options.max_runs})"
-    inputs = bind(step.call.needs, run.board, handed)
-    if inputs is None:
-        return (
-            f"it needs {next(n for n in step.call.needs if bind([n], run.board, handed) is None)}"
-        )
-    if step.options.max_runs > 1 and not again and not has_news(run, step, inputs):
-        return "none of its inputs is newer than last time"
-    if step.brief:
-        # Conditions test the blackboard, so that no wording of a brief can get a step past one.
-        handed = [value for value in handed if step.brief.keys[0] not in value.keys]
-    for claim in step.options.pre:
-        if not holds(run, setup.blueprint, claim, handed):
-            return f'its precondition "{claim}" does not hold'
-    return inputs
 
 
 def reaching(run: RunState, step: str) -> Ended | None:

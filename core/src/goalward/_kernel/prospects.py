@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from goalward._declarations.blueprint import Action
+from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import flag_key
+from goalward._kernel.commitments import barred_steps
 from goalward._kernel.events import Data
-from goalward._kernel.fold_steps import NO_PAST
+from goalward._kernel.gathering import Outlook, outlooks
 from goalward._kernel.preconditions import Unevaluated, bind, has_news, runs_left, verdict
-from goalward._kernel.state import Ended, RunState, Setup
+from goalward._kernel.state import NO_PAST, Ended, RunState, Setup
 from goalward._kernel.wording import SETBACKS, listed
 
 _CURES_TRIED = 8
@@ -38,6 +39,9 @@ class Prospects:
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
         steps = self._blueprint.steps
         self.goals = [steps[goal] for goal in run.target.steps if goal in steps]
+        self.barred = barred_steps(run, setup)
+        self.gaps = {name: self._gaps(steps[name]) for name in self._blueprint.all_needs}
+        """For each reader of `All`, the producers that have not given their part."""
         self.reachable = reachable_keys(self._blueprint, self._usable(), run.board.fresh)
 
     def why_closed(self, step: Action) -> list[str]:
@@ -51,6 +55,8 @@ class Prospects:
             unread = " for its newer input" * bool(inputs and has_news(self._run, step, inputs))
             limit = f"max_runs={step.options.max_runs}"
             return [f"{self.last_time(step)}, and has no runs left{unread} ({limit})"]
+        if step.name in self.barred:
+            return [f"{step.name} can't start: {self.barred[step.name]}"]
         return []
 
     def last_time(self, step: Action) -> str:
@@ -79,6 +85,10 @@ class Prospects:
         keys = reachable_keys(self._blueprint, usable, [*self._run.board.fresh, *given])
         return any(g in usable and is_supplied(self._blueprint, g, keys) for g in self.goals)
 
+    def startable(self) -> list[Action]:
+        """The steps that could still run, and whose inputs could be made."""
+        return [s for s in self._usable() if is_supplied(self._blueprint, s, self.reachable)]
+
     def advised(self, depths: Mapping[Cure, int]) -> tuple[list[Cure], str]:
         """Only inputs that would be enough, those for the deepest causes first."""
         cures = sorted(depths, key=lambda cure: -depths[cure])[:_CURES_TRIED]
@@ -97,8 +107,18 @@ class Prospects:
             step
             for name, step in self._blueprint.steps.items()
             if not self.why_closed(step)
+            and not any(self.why_closed(producer) for _, producer in self.gaps.get(name, ()))
             and not (renewed.isdisjoint(self._blueprint.reads[name]) and self._is_held_up(step))
         ]
+
+    def _gaps(self, step: Action) -> list[tuple[Need, Action]]:
+        try:
+            gaps = list(outlooks(self._run, self._setup, step))
+        except Unevaluated:
+            return []
+        lost = [gap for gap in gaps if gap[2] is not Outlook.COMING]
+        is_ready = bind(step.call.needs, self._run.board) is not None
+        return [gap[:2] for gap in lost or (gaps if is_ready else ())]
 
     def _is_held_up(self, step: Action) -> bool:
         false = (flag_key(claim.name) for claim in step.options.pre if self._is_false(claim))

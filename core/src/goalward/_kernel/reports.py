@@ -1,14 +1,18 @@
 """The events that report on an engine's work, with what follows from it worked out."""
 
 from goalward._declarations.blueprint import Blueprint
+from goalward._declarations.type_names import flag_key
 from goalward._declarations.values import Record, Result
-from goalward._kernel.board import ids_in
+from goalward._kernel.effects import children_of
 from goalward._kernel.events import Data
+from goalward._kernel.influence import leads_to_goal
 from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
-from goalward._kernel.state import ENTERED, Attempt, RunState, TreeState
+from goalward._kernel.state import HANDOVER, Attempt, RunState, TreeState
 
 
-def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result | None) -> Data:
+def finished(
+    tree: TreeState, run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result | None
+) -> Data:
     """The data of `step_finished`. With no `result`, a step that may return `None` did so."""
     step = blueprint.steps[attempt.step]
     data: Data = {"step": step.name, "attempt": attempt.id, "values": []}
@@ -22,8 +26,11 @@ def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Resu
             data.setdefault("recheck", []).append(name)
         else:
             data.setdefault("flags", {})[name] = is_set
+    may_commit = step.is_guarded or (attempt.id in run.calls and len(tree.runs) > 1)
+    if may_commit and (part := _committed(tree, run, blueprint, attempt, result)):
+        data["commits"] = part
     board = run.board
-    if board.retired and any(id in board.retired for id in ids_in(attempt.inputs)):
+    if board.retired and attempt.is_outdated(board):
         return data | {"born_stale": True, "surprise": True}
     if step.is_open or not result.is_as_declared or not blueprint.watched.isdisjoint(step.makes):
         data["surprise"] = True
@@ -38,18 +45,27 @@ def finished(run: RunState, blueprint: Blueprint, attempt: Attempt, result: Resu
     return data
 
 
-def failed(tree: TreeState, run: RunState, data: Data) -> Data:
-    """The data of `step_failed`, marked if an `at_most_once` action may have taken effect.
-
-    The end of an attempt cancels its children, which may be in such an action too.
-    """
-    id = data["attempt"]
-    children = (child for child, owner in run.live_children.items() if owner == id)
-    below = (each for child in children for each in tree.subtree(child))
-    calls = [run.calls.get(id, ()), *(r.calls.get(a, ()) for r in below for a in r.attempts)]
-    if data["status"] == "declined" or not any(ENTERED in made for made in calls):
-        return data
-    return data | {"status": "failed", "error": data["error"] | {"in_doubt": True}, "stops": True}
+def _committed(
+    tree: TreeState, run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result
+) -> str | None:
+    """Which part of a result later plans must use: its `"values"`, or else what it `"posts"`."""
+    step, goals = blueprint.steps[attempt.step], run.target.steps
+    made = [
+        (c, ended) for c in children_of(tree, run, attempt.id) for ended in c.commitments.values()
+    ]
+    if not (step.is_guarded or made):
+        return None
+    keys = frozenset(key for record in result.records if record for key in record["keys"])
+    is_reached = step.name in goals and keys and keys.intersection(run.target.keys or keys)
+    if is_reached or not goals or leads_to_goal(blueprint, goals, keys):
+        return "values"
+    if leads_to_goal(blueprint, goals, frozenset(flag_key(c.name) for c in step.options.post)):
+        return "posts"
+    # Such a branch says that nothing was done, but only if it is the guarded step's own word.
+    is_passed_on = HANDOVER in run.calls.get(attempt.id, ()) and len(made) == 1
+    is_own_word = all(e.attempt.step in c.target.steps and not e.attempt.uses for c, e in made)
+    may_serve = not blueprint.downstream(step.name).isdisjoint(goals) or step.name in goals
+    return "values" if made and may_serve and not (is_passed_on and is_own_word) else None
 
 
 def resumed(run: RunState, blueprint: Blueprint, inputs: list[Record], budget: Data | None) -> Data:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from goalward._declarations.blueprint import Blueprint, Target
 from goalward._declarations.vocabulary import Budget, Status, Usage
-from goalward._kernel.board import Board, Inputs
+from goalward._kernel.board import Board, Inputs, ids_in
 from goalward._kernel.events import ID_SEPARATOR, Data
 from goalward.planning import Plan
 
@@ -47,7 +47,10 @@ HANDOVER = "handover"
 """The call that stands for a returned `RunSubagent` or `WaitFor`."""
 
 ENTERED = "entered"
-"""The call that marks the start of an `at_most_once` action's own code."""
+"""The call that marks the start of a guarded action's own code."""
+
+CONFIRM = "confirm"
+"""The call that stands for the approval of a step."""
 
 RETRIED = "retried"
 """The call that counts an attempt's failed tries."""
@@ -67,7 +70,10 @@ class Setup(NamedTuple):
 
 
 class Request(NamedTuple):
-    """A start that the planner asked for at `turn`, which waits for a slot or for its inputs."""
+    """A start that the planner asked for at `turn`, which waits for a slot or for its inputs.
+
+    One that `is_planned` follows a plan from before that turn.
+    """
 
     step: str
     turn: int
@@ -75,10 +81,15 @@ class Request(NamedTuple):
     handed: tuple[str, ...] = ()
     sees: frozenset[str] | None = None
     at_most: int | None = None
+    is_planned: bool = False
 
 
 class Attempt(NamedTuple):
-    """One start of a step, through all its retries and restarts. Suspended if it `waits_on`."""
+    """One start of a step, through all its retries and restarts. Suspended if it `waits_on`.
+
+    `effect` is empty if it only reads. It `uses` the committed results of some attempts, and was
+    given the `kept` values although they were retired.
+    """
 
     id: str
     step: str
@@ -86,16 +97,28 @@ class Attempt(NamedTuple):
     inputs: Inputs
     waits_on: tuple[str, ...] = ()
     refusal: str | None = None
+    effect: Literal["", "plain", "guarded"] = ""
+    uses: frozenset[str] = frozenset()
+    kept: frozenset[str] = frozenset()
+
+    def is_outdated(self, board: Board) -> bool:
+        """Whether one of its inputs has been replaced or gone stale since it started."""
+        retired = board.retired
+        return any(id in retired and id not in self.kept for id in ids_in(self.inputs))
 
 
 class Ended(NamedTuple):
-    """How an attempt ended. `values` has the ids of its results, with `None` for an empty place."""
+    """How an attempt ended. `values` has the ids of its results, with `None` for an empty place.
+
+    What it posts carries the commitments in `posts`.
+    """
 
     attempt: Attempt
     status: Literal["done", "empty"] | Setback
     values: tuple[str | None, ...] = ()
     is_tuple: bool = False
     error: Data | None = None
+    posts: frozenset[str] = frozenset()
 
 
 class Past(NamedTuple):
@@ -106,14 +129,21 @@ class Past(NamedTuple):
     closed: Ended | None = None
 
 
+NO_PAST = Past()
+
+
 class Ending(NamedTuple):
-    """How a run will stop once its steps have. A `soft` one gives way to the next decision."""
+    """How a run will stop once its steps have. A `soft` one gives way to the next decision.
+
+    One that `drains` lets independent steps finish that were already asked for.
+    """
 
     status: Status
     reason: str = ""
     result: Data | None = None
     error: Data | None = None
     soft: bool = False
+    drains: bool = False
 
 
 class Parent(NamedTuple):
@@ -139,7 +169,12 @@ _NO_USAGE = Usage()
 
 @dataclass(slots=True)
 class RunState:
-    """One run. `turn` counts the changes after which the planner is to be asked."""
+    """One run. `turn` counts the changes after which the planner is to be asked.
+
+    `commitments` has, by step, the results that every later plan must use. `unsettled` has the
+    attempts that ended without a result, but may have taken effect. `surprised_at` and `waited_at`
+    are the `seq` of its last unplanned outcome, and of the end of its last wait for a person.
+    """
 
     id: str
     path: tuple[str, ...]
@@ -148,6 +183,7 @@ class RunState:
     parent: Parent | None
     board: Board
     bound: Mapping[str, Data]
+    instance: str | None = None
     status: Status = Status.RUNNING
     turn: int = 0
     decided_turn: int = -1
@@ -163,6 +199,10 @@ class RunState:
     past: Mapping[str, Past] = field(default_factory=dict)
     verdicts: Mapping[tuple[str, ...], Data] = field(default_factory=dict)
     live_children: Mapping[str, str] = field(default_factory=dict)
+    commitments: Mapping[str, Ended] = field(default_factory=dict)
+    unsettled: Mapping[str, Attempt] = field(default_factory=dict)
+    surprised_at: int = 0
+    waited_at: int = 0
     actions: int = 0
     model_usage: Usage = _NO_USAGE
     ending: Ending | None = None
@@ -178,6 +218,7 @@ class RunState:
         new.parent = self.parent
         new.board = self.board
         new.bound = self.bound
+        new.instance = self.instance
         new.status = self.status
         new.turn = self.turn
         new.decided_turn = self.decided_turn
@@ -193,6 +234,10 @@ class RunState:
         new.past = self.past
         new.verdicts = self.verdicts
         new.live_children = self.live_children
+        new.commitments = self.commitments
+        new.unsettled = self.unsettled
+        new.surprised_at = self.surprised_at
+        new.waited_at = self.waited_at
         new.actions = self.actions
         new.model_usage = self.model_usage
         new.ending = self.ending

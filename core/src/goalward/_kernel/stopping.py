@@ -4,9 +4,12 @@ from collections.abc import Callable
 
 from goalward._declarations.vocabulary import Status
 from goalward._kernel.dead_ends import dead_end
+from goalward._kernel.effects import children_of
 from goalward._kernel.events import Data
-from goalward._kernel.prospects import describe_setback
-from goalward._kernel.state import Ending, RunState, Setup, TreeState
+from goalward._kernel.influence import rivals_of
+from goalward._kernel.prospects import Prospects, describe_setback
+from goalward._kernel.state import Attempt, Ended, Ending, RunState, Setup, TreeState, evolve
+from goalward._kernel.wording import listed
 
 
 def ended(
@@ -36,12 +39,12 @@ def ended(
         return _stop(ending.status, f"{agent} failed. {ending.reason}", ending.error)
     setback = describe_setback(cause)
     causes = [{"step": cause.attempt.step, "text": "\n".join(setback), "is_root": True}]
-    lines = [f"{agent} has stopped.", *(f"  {line}" for line in setback)]
+    headline = f"{agent} failed." if ending.status is Status.FAILED else f"{agent} has stopped."
+    lines = [headline, *(f"  {line}" for line in setback)]
+    if ending.drains:
+        lines += _why_no_other_route(tree, run, setup_of(run), cause)
     if ending.status is Status.FAILED and (ending.error or {}).get("in_doubt"):
-        lines.append(
-            "An at_most_once step may have taken effect, so no other route was tried. "
-            "Resuming the run asks a person what happened."
-        )
+        lines.append("Before it runs again on a resume, a person is asked whether it took effect.")
     return _stop(ending.status, "\n".join(lines), ending.error) | {"causes": causes}
 
 
@@ -57,6 +60,37 @@ def paused(tree: TreeState, run: RunState, refusal: str | None) -> Data:
     first = refusal or refusals[0]
     explanation = f"{agent} is over budget.\n  {first}\nResume the run with a larger budget."
     return _stop(Status.OVER_BUDGET, explanation) | {"refusal": first}
+
+
+def _why_no_other_route(tree: TreeState, run: RunState, setup: Setup, cause: Ended) -> list[str]:
+    """The route that a failure closed, if the run had one, and how to leave it open."""
+    name, blueprint = cause.attempt.step, setup.blueprint
+    prospects = Prospects(evolve(run, unsettled={}), setup)
+    rivals = rivals_of(blueprint, run.target.steps, name)
+    others = [step.name for step in prospects.startable() if step.name in rivals]
+    if not (others and prospects.suffices()):
+        return []
+    routes = f"{listed(others)} {'are other routes' if others[1:] else 'is another route'}"
+    culprit = _first_to_act(tree, run, cause.attempt)
+    if culprit in {step for child in tree.subtree(run.id) for step in child.commitments}:
+        return [f"  {routes}, but {culprit} has taken effect."]
+    return [
+        f"  {routes}, but {culprit} may have taken effect.",
+        (
+            f"If {culprit} changes nothing, mark it read_only=True. "
+            "If it knows that it did nothing, raise Unavailable."
+        ),
+    ]
+
+
+def _first_to_act(tree: TreeState, run: RunState, attempt: Attempt) -> str:
+    """The step, at any depth within an attempt, whose effect stands in the way."""
+    for child in children_of(tree, run, attempt.id):
+        for unsettled in child.unsettled.values():
+            return _first_to_act(tree, child, unsettled)
+        for step in child.commitments:
+            return step
+    return attempt.step
 
 
 def _after_giving_up(run: RunState) -> tuple[Status, Data | None]:

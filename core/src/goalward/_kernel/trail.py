@@ -8,10 +8,9 @@ from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key, is_name_key, label, name_key
 from goalward._kernel.board import ids_in
 from goalward._kernel.events import Data
-from goalward._kernel.fold_steps import NO_PAST
 from goalward._kernel.preconditions import bind, has_news
 from goalward._kernel.prospects import Cure, Prospects
-from goalward._kernel.state import RunState, Setup
+from goalward._kernel.state import NO_PAST, RunState, Setup
 from goalward._kernel.wording import brief, listed
 
 
@@ -54,7 +53,9 @@ class Trail:
 
     def _reasons_of(self, step: Action) -> list[_Reason]:
         if closed := self._prospects.why_closed(step):
-            return [_Reason("\n".join(closed))]
+            return [_Reason("\n".join(closed), self._users_of_commitments(step))]
+        if gaps := self._prospects.gaps.get(step.name):
+            return [self._incomplete(step, gaps)]
         needs = {need.keys: need for need in self._blueprint.needs_of(step) if need.required}
         missing = [need for need in needs.values() if not self._run.board.matching(need.keys)]
         hopeless = [need for need in missing if self._prospects.reachable.isdisjoint(need.keys)]
@@ -88,6 +89,26 @@ class Trail:
         ]
         left_out = (s for name, s in steps.items() if name in self._setup.unavailable)
         return tested or [_Reason(text, (*failed, *left_out))]
+
+    def _users_of_commitments(self, step: Action) -> tuple[Action, ...]:
+        """Beneath a barred goal go the steps that could have taken a committed result to it."""
+        if step.name not in self._prospects.barred or step not in self._prospects.goals:
+            return ()
+        blueprint = self._blueprint
+        later = {name for each in self._run.commitments for name in blueprint.downstream(each)}
+        users = (blueprint.steps[name] for name in blueprint.steps if name in later)
+        return (
+            *(each for each in users if self._run.past.get(each.name) and each is not step),
+            *self._makers(tuple(sorted(blueprint.reads[step.name]))),
+        )
+
+    def _incomplete(self, step: Action, gaps: list[tuple[Need, Action]]) -> _Reason:
+        need, producers = gaps[0][0], tuple(producer for _, producer in gaps)
+        text = (
+            f"{step.name} needs every {need}, and has none from {listed(p.name for p in producers)}"
+            f" (with Some[{need}], it would take what there is)"
+        )
+        return _Reason(text, producers)
 
     def _missing(self, step: Action, need: Need) -> _Reason:
         makers = self._makers(need.keys)

@@ -1,12 +1,13 @@
 """Checks what callers pass to a platform."""
 
 from dataclasses import asdict
+from enum import Enum, auto
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.vocabulary import Budget
+from goalward._declarations.vocabulary import Budget, overriding
 from goalward._kernel.events import ID_SEPARATOR, Data
 
 _LONGEST_ID = 200
@@ -14,18 +15,31 @@ _LARGEST_COUNT = 10**12
 _NO_LIMITS = Budget()
 
 
-def checked_budget(budget: object) -> Budget:
-    """The budget, if it is one."""
+class _Anyone(Enum):
+    ANYONE = auto()
+
+    def __repr__(self) -> str:
+        return "ANYONE"
+
+
+ANYONE = _Anyone.ANYONE
+"""No filter by caller. It isn't `None`, which by a slip would show one caller everybody's runs."""
+
+
+def checked_budget(budget: object, general: Budget) -> Budget:
+    """A run's own budget, with the settings' for the limits that it leaves out."""
     if not isinstance(budget, Budget):
         raise GoalwardError(
             f"A budget is a Budget, such as Budget(actions=20), not {budget!r:.60}."
         )
-    return budget
+    return overriding(budget, general)
 
 
-def budget_data(budget: Budget) -> Data | None:
-    """A budget as the journal keeps it."""
-    return None if budget == _NO_LIMITS else asdict(checked_budget(budget))
+def budget_data(own: object, general: Budget) -> Data | None:
+    """A run's budget as the journal keeps it."""
+    if own is None and general == _NO_LIMITS:
+        return None
+    return asdict(checked_budget(_NO_LIMITS if own is None else own, general))
 
 
 def checked_id(id: str) -> str:

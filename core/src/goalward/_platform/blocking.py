@@ -1,7 +1,10 @@
-"""`goalward.run`: one run, from code that isn't async."""
+"""`goalward.run`: one run, from code that doesn't await."""
 
 import asyncio
 import inspect
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar, overload
 
 from typing_extensions import TypeForm
@@ -20,7 +23,7 @@ def run(agent: object, *inputs: object, goal: str | None = None, **options: Any)
 @overload
 def run(agent: object, *inputs: object, goal: TypeForm[_T], **options: Any) -> Run[_T]: ...
 def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run[Any]:
-    """Run an agent from code that isn't async. It takes `Platform`'s options too."""
+    """Run an agent, and block until it can go no further. It takes `Platform`'s options too."""
     own = {name: options.pop(name) for name in _RUN_OPTIONS if name in options}
 
     known = inspect.signature(Platform).parameters
@@ -39,8 +42,22 @@ def run(agent: object, *inputs: object, goal: Any = None, **options: Any) -> Run
     except RuntimeError:
         pass
     else:
-        raise GoalwardError(
-            "goalward.run can't be used inside an event loop. There, write "
-            "`async with Platform() as platform: await platform.run(…)`."
-        )
+        return _beside_a_running_loop(once())
     return asyncio.run(once())
+
+
+def _beside_a_running_loop(work: Coroutine[Any, Any, _T]) -> _T:
+    """A notebook's cell is already within an event loop, so the run gets one in another thread."""
+    started = Future[asyncio.Task[_T]]()
+
+    async def own() -> _T:
+        started.set_result(task := asyncio.create_task(work))
+        return await task
+
+    with ThreadPoolExecutor(1, "goalward-run") as thread:
+        ending = thread.submit(copy_context().run, asyncio.run, own())
+        try:
+            return ending.result()
+        finally:
+            if not ending.done():  # The cell was interrupted.
+                started.result().get_loop().call_soon_threadsafe(started.result().cancel)

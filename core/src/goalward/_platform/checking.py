@@ -7,10 +7,13 @@ from goalward._declarations.agents import declaration_of
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, GoalwardError
 from goalward._declarations.family import descendants
+from goalward._declarations.inputs import run_inputs
 from goalward._declarations.targets import find_target
-from goalward._declarations.values import input_records
 from goalward._engine.host import Host
 from goalward._engine.openings import faults_of_setup
+from goalward._engine.provision import unprovided_in
+from goalward._platform.cleanups import cleanups_around_pauses
+from goalward._platform.graphs import step_node
 from goalward._platform.inspection import Finding, Inspection
 
 
@@ -19,6 +22,8 @@ def check_agent(
 ) -> list[Finding]:
     """The findings on an agent and on those that it may start, the gravest first."""
     findings = list(check_one(host, agent, inputs, goal, planner))
+    lacking = unprovided_in(agent, host.providers, host.tool_group)
+    findings += (Finding("error", sentence) for sentence in lacking)
     for child in descendants(agent):
         found = check_one(host, child, is_child=True)
         findings += (finding for finding in found if finding.level != "info")
@@ -55,12 +60,14 @@ def check_one(
             )
     except GoalwardError as error:
         yield Finding("error", f"{declared.name} lacks its planner. {error}")
-    given = [key for record in input_records(blueprint, inputs) for key in record["keys"]]
+    given = [key for record in run_inputs(blueprint, inputs) for key in record["keys"]]
     inspection = Inspection(host, blueprint)
     for name in target.steps:
         yield from inspection.of_goal(blueprint.steps[name], given if inputs else None)
     yield from inspection.of_subagents(target, given if inputs else None)
     yield from inspection.of_steps(target, needs_goals=needs_goals)
+    for step, slip in cleanups_around_pauses(blueprint):
+        yield Finding("warning", slip, (step_node(step.name),))
 
 
 def _check_model(host: Host, agent: str, model: object) -> Iterator[Finding]:

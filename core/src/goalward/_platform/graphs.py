@@ -81,6 +81,7 @@ def _step(step: Action, left_out: str | None) -> Data:
         "max_runs": step.options.max_runs,
         "model": step.options.model if step.call.ai else None,
         "asks": step.asks or bool(step.options.confirm),
+        "effect": "read_only" if step.is_read_only else "guarded" if step.is_guarded else "plain",
         "subagent": declaration_of(step.subagent.agent).name if step.subagent else None,
         "left_out": left_out,
     }

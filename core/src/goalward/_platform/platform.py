@@ -2,25 +2,26 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import Any, Self, TypeVar, overload
 
 from typing_extensions import TypeForm
 
 from goalward._declarations.compiler import blueprint_of
-from goalward._declarations.errors import GoalwardError, NotFound
-from goalward._declarations.values import input_records
+from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound
+from goalward._declarations.inputs import run_inputs
 from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine.asking import DECLINE
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.logs import logger
 from goalward._engine.openings import opening
 from goalward._engine.runner import Runner
-from goalward._engine.secrecy import refuse_secrets
+from goalward._engine.secrecy import refuse_secrets, refuse_unreadable
 from goalward._engine.snapshot import Question, Run
-from goalward._engine.store import Selection, Summary
+from goalward._engine.store import Selection, Summary, Unreadable, caller_key
 from goalward._kernel.events import Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.arguments import (
+    ANYONE,
     budget_data,
     caller_data,
     check_page,
@@ -72,7 +73,6 @@ class Platform:
         read = Settings(settings, _overrides=given)
         registry = Registry(read, plugins)
         self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {})
-        read._secrets.note(self._host.models.options())
         self._open_runner: Runner | None = None
         self._is_closed = False
 
@@ -145,7 +145,7 @@ class Platform:
     ) -> Run[_T]: ...
 
     async def run(self, agent: object, *inputs: object, **options: Any) -> Run[Any]:
-        """Run an agent until it can go no further. The same `id` gives the same run."""
+        """Run an agent until it can go no further. The same request and `id` give the same run."""
         return await self.wait((await self.start(agent, *inputs, **options)).id)
 
     async def start(
@@ -160,15 +160,22 @@ class Platform:
     ) -> Run[Any]:
         """Set a run going, and return once it is recorded."""
         bound, data = self._opening(agent, inputs, goal, planner)
+        runner = self._runner
+        if bound.unprovided and self._host.does_the_work:
+            raise DefinitionError("\n".join(bound.unprovided))
         data |= {
-            "budget": budget_data(budget or self._host.settings._core.budget),
+            "budget": budget_data(budget, self._host.settings._core.budget),
             "caller": caller_data(caller),
             "models": self._host.models.roles,
         }
-        refuse_secrets(self._host, data, "An input")
+        if bound.token:
+            data["instance"] = bound.token
+        if caller is not None:
+            refuse_unreadable(data["caller"], "The caller")
+        refuse_secrets(bound.secrets, data, "An input")
         if self._host.carriers:
             data = self._host.with_carried(data)
-        return await self._runner.start(None if id is None else checked_id(id), bound, data)
+        return await runner.start(None if id is None else checked_id(id), bound, data)
 
     async def wait(self, id: str) -> Run[Any]:
         """A run, once it can go no further."""
@@ -181,15 +188,35 @@ class Platform:
     async def answer(
         self, question_id: str, value: Any, *, by: str | None = None, wait: bool = True
     ) -> Run[Any]:
-        """Answer a question, and return the root run. `False` declines any question."""
+        """Answer a question, and return the root run. `False` declines, unless a bool is asked."""
         await self._runner.answer(question_id, value, by)
         return await (self.wait if wait else self.get)(root_of(question_id))
 
-    async def resume(
-        self, id: str, *inputs: object, budget: Budget | None = None, wait: bool = True
+    async def decline(
+        self, question_id: str, *, by: str | None = None, wait: bool = True
     ) -> Run[Any]:
-        """Go on with a run that is stuck, failed or over budget, or whose process died."""
-        await self._runner.resume(id, inputs, budget and checked_budget(budget))
+        """Decline any question, and return the root run."""
+        return await self.answer(question_id, DECLINE, by=by, wait=wait)
+
+    async def resume(
+        self,
+        id: str,
+        *inputs: object,
+        budget: Budget | None = None,
+        agent: object = None,
+        wait: bool = True,
+    ) -> Run[Any]:
+        """Go on with a run that is stuck, failed or over budget, or whose process died.
+
+        `agent` takes the place of an instance that the run was started with, and that has gone.
+        """
+        limits = (
+            None if budget is None else checked_budget(budget, self._host.settings._core.budget)
+        )
+        if agent is not None:
+            state = (await self.get(root_of(id)))._state
+            await self._runner.supply(state.id, self._host.bind_again(state, agent))
+        await self._runner.resume(id, inputs, limits)
         return await (self.wait if wait else self.get)(id)
 
     async def cancel(self, id: str) -> Run[Any]:
@@ -202,13 +229,17 @@ class Platform:
         return await self._runner.get(id)
 
     async def runs(
-        self, status: Status | str | None = None, *, limit: int | None = None
+        self, status: Status | str | None = None, *, caller: Any = ANYONE, limit: int | None = None
     ) -> list[Run[Any]]:
-        """The root runs, newest first."""
+        """The root runs, newest first. One whose journal is damaged is logged, and left out."""
         runs = []
-        for summary in await self.summaries(status, limit=limit):
-            with suppress(NotFound):  # It has been pruned or forgotten since it was listed.
+        for summary in await self.summaries(status, caller=caller, limit=limit):
+            try:
                 runs.append(await self.get(summary.id))
+            except NotFound:  # It has been pruned or forgotten since it was listed.
+                continue
+            except Unreadable as error:
+                logger(run=summary.id).error("run can't be read", error=str(error))
         return runs
 
     async def summaries(
@@ -216,6 +247,7 @@ class Platform:
         status: Status | str | None = None,
         *,
         agent: str | None = None,
+        caller: Any = ANYONE,
         prefix: str = "",
         offset: int = 0,
         limit: int | None = None,
@@ -223,11 +255,13 @@ class Platform:
         """A page of the root runs, newest first. It is quick, as it reads no journal."""
         check_page(offset, limit)
         wanted = Status(status.upper()) if status else None
-        return await self._runner.summaries(Selection(wanted, agent, prefix, offset, limit))
+        key = None if caller is ANYONE else caller_key(caller_data(caller))
+        return await self._runner.summaries(Selection(wanted, agent, prefix, offset, limit, key))
 
-    async def questions(self, *, limit: int | None = None) -> list[Question]:
+    async def questions(self, *, caller: Any = ANYONE, limit: int | None = None) -> list[Question]:
         """The open questions, those of the newest runs first."""
-        runs = [*await self.runs(Status.RUNNING), *await self.runs(Status.WAITING, limit=limit)]
+        runs = await self.runs(Status.RUNNING, caller=caller)
+        runs += await self.runs(Status.WAITING, caller=caller, limit=limit)
         return list({q.id: q for run in runs for q in run.questions}.values())[:limit]
 
     async def plan(
@@ -263,4 +297,4 @@ class Platform:
     ) -> tuple[BoundAgent, Data]:
         agent, goal = addressed(self._host, agent, goal)
         bound = self._host.bind(agent, planner, is_root=True)
-        return bound, opening(bound, goal, input_records(bound.blueprint, inputs))
+        return bound, opening(bound, goal, run_inputs(bound.blueprint, inputs))

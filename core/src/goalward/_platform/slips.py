@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import combinations
 
 from goalward._declarations.blueprint import Action, Blueprint, Call
+from goalward._declarations.type_names import is_name_key
+from goalward._kernel.wording import listed
 
 
 def slips_in(blueprint: Blueprint) -> Iterator[tuple[Action, str]]:
@@ -15,7 +16,8 @@ def slips_in(blueprint: Blueprint) -> Iterator[tuple[Action, str]]:
     keys, names = taken.union(blueprint.producers), claimed.union(blueprint.conditions)
     for step in steps:
         slips = [
-            *_twin_parameters(step),
+            *_ambiguous_parameters(step, blueprint),
+            *_overruled_read_only(step),
             *_unfed_amounts(step, keys),
             *_misspelt_posts(step, names),
             *_short_loops(step, blueprint),
@@ -23,13 +25,23 @@ def slips_in(blueprint: Blueprint) -> Iterator[tuple[Action, str]]:
         yield from ((step, f"{blueprint.name}.{step.name} {slip}") for slip in slips)
 
 
-def _twin_parameters(step: Action) -> Iterator[str]:
-    for one, other in combinations(step.call.needs, 2):
-        if (one.keys, one.gathers) == (other.keys, other.gathers):
+def _ambiguous_parameters(step: Action, blueprint: Blueprint) -> Iterator[str]:
+    """A parameter that goes by type, where the run's inputs of that type go by name."""
+    given = (
+        key for key in blueprint.readers if is_name_key(key) and key not in blueprint.producers
+    )
+    named = [blueprint.readers[key][0] for key in given]
+    for need in (n for n in step.call.needs if not (n.gathers or is_name_key(n.keys[0]))):
+        if len(names := [str(other) for other in named if other.form is need.form]) > 1:
             yield (
-                f"gets the same {one} as both {one.parameter} and {other.parameter}. "
-                'Tell them apart with Annotated[…, Named("…")].'
+                f"gets whichever of {listed(names)} was given last as {need.parameter}. "
+                f"Call that parameter {listed(names, 'or')}."
             )
+
+
+def _overruled_read_only(step: Action) -> Iterator[str]:
+    if step.subagent and step.options.read_only and not step.is_read_only:
+        yield "has read_only=True, but a subagent's own steps decide that. Mark those instead."
 
 
 def _unfed_amounts(step: Action, known: set[str]) -> Iterator[str]:

@@ -47,7 +47,7 @@ async def suppose(
     setup = Setup(blueprint, reasons, 1)
     planner: Any
     planner, name = host.planner(PlannerType.GOAP)
-    agent = BoundAgent(setup, None, planner, name, {})
+    agent = BoundAgent(setup, None, planner, name, {}, host.secrets)
     opening = {
         "agent": blueprint.name,
         "planner": name,

@@ -17,7 +17,7 @@ class Worker:
                 "This store's runs are driven by the process that starts them, so it has no use "
                 "for a worker. Set the store to a URL, such as temporal://localhost:7233/default."
             )
-        self._mirrors = client.mirrors
+        self._mirrors, self._host.does_the_work = client.mirrors, True
         self.engine: Engine = client.engine
 
     async def perform(self, order: bytes, attempt: int) -> bytes | None:

@@ -13,7 +13,7 @@ from goalward._ai.prices import Price
 from goalward._declarations.codec import describe
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._declarations.vocabulary import Budget
-from goalward._registry.secrets import Secrets
+from goalward._registry.secrets import Secrets, secrets_in
 from goalward._registry.settings_file import read_settings
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -117,10 +117,15 @@ class Settings:
 
     def redact(self, text: str) -> str:
         """The text, without any secret that the settings or the environment hold."""
-        return self._secrets.redact(text, ())
+        return self._secrets.redact(text)
+
+    @staticmethod
+    def secrets_in(options: Mapping[str, Any]) -> list[str]:
+        """The secrets in a plugin's own options, by the rule for settings, the longest first."""
+        return sorted({secret for secret, _ in secrets_in(options)}, key=len, reverse=True)
 
     def _validated(self, model: type[_M], layers: list[dict[str, Any]], table: str) -> _M:
-        self._secrets.note(layers)
+        self._secrets.note(layers, table)
         try:
             settings = model.model_validate(_merged(layers))
         except ValidationError as error:
@@ -130,7 +135,7 @@ class Settings:
                 f"The settings are not valid: {self.redact(describe(error))}. "
                 f"Set them {where} goalward.toml, or with {variables}* variables."
             ) from None
-        self._secrets.note(settings)
+        self._secrets.note(settings, table)
         return settings
 
     def _refuse_misspellings(self) -> None:

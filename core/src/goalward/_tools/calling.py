@@ -9,9 +9,17 @@ from typing import Any
 from pydantic_core import to_json, to_jsonable_python
 
 from goalward._declarations.codec import MAX_BYTES, BadValue, adapter
-from goalward._declarations.errors import GoalwardError, SubagentFailed
+from goalward._declarations.errors import (
+    ErrorMark,
+    GoalwardError,
+    SubagentFailed,
+    Unavailable,
+    marks_of,
+    text_of,
+)
 from goalward._kernel.events import Data
 from goalward._tools.recorder import Recorder
+from goalward._tools.threads import is_own_cancellation
 from goalward._tools.tool import CALL_SITE, BadArguments, Tool
 
 AROUND_CALLS: ContextVar[tuple[Recorder, Callable[[Data], AbstractContextManager[None]]]]
@@ -60,19 +68,22 @@ async def _outcome(
 ) -> tuple[Data, Exception | None]:
     try:
         run = tool.prepare(arguments)
-        message = f"Call {tool.name} with {to_json(arguments).decode()}?"
-        if tool.confirm and not await recorder.approve(key, message, arguments):
+        if tool.confirm and not await recorder.approve(key, tool.name, arguments):
             raise ToolFailed(f"A person refused this call to {tool.name}.")
         with nullcontext() if tool.delegates else recorder.working(), _in_call(tool, key):
             result = await run()
         return {"result": _as_json(tool, result)}, None
-    except Exception as error:
-        # A model must not get to work around a person's refusal, or to repeat what is in doubt.
-        if getattr(error, "declined", False) or getattr(error, "in_doubt", False):
+    except BaseException as error:
+        # A model must not get to work around a person's refusal, or to repeat an effect.
+        if is_own_cancellation(error) or marks_of(error) - {ErrorMark.RETRIED}:
             raise
-        kind = type(error).__name__
+        kind, text = type(error).__name__, text_of(error)
+        if not isinstance(error, Exception):  # Such as SystemExit, which would end the event loop.
+            raise ToolFailed(f"The tool {tool.name} raised {kind}: {text}") from error
         is_ours = isinstance(error, ToolFailed | BadArguments | SubagentFailed)
-        text = recorder.redact(str(error) if is_ours else f"{kind}: {error}")
+        text = recorder.redact(text if is_ours else f"{kind}: {text}")
+        if isinstance(error, Unavailable):  # It speaks for the tool alone, and not for its step.
+            return {"error": text, "error_type": kind}, ToolFailed(text)
         return {"error": text, "error_type": kind}, error
 
 

@@ -6,7 +6,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import Context
 from dataclasses import dataclass
 
-from goalward._declarations.errors import DefinitionError, GoalwardError, Missing
+from goalward._declarations.errors import DefinitionError, GoalwardError, Missing, text_of
+from goalward._tools.threads import is_own_cancellation
 from goalward._tools.tool import Tool, tools_of
 
 
@@ -72,8 +73,8 @@ class OpenGroups:
             ):
                 opened.set_result([tool for item in found for tool in tools_of(item, group.name)])
                 await self._closing.wait()
-        except Exception as error:
-            if opened.done():
+        except BaseException as error:
+            if opened.done() or is_own_cancellation(error):
                 raise
             opened.set_result(_reason(error))
         finally:
@@ -85,4 +86,5 @@ def _reason(error: BaseException) -> str:
     # A task group's own message says only how many errors it holds.
     if isinstance(error, BaseExceptionGroup):
         return "; ".join(map(_reason, error.exceptions))
-    return str(error) if isinstance(error, GoalwardError) else f"{type(error).__name__}: {error}"
+    text = text_of(error)
+    return text if isinstance(error, GoalwardError) else f"{type(error).__name__}: {text}"

@@ -41,11 +41,11 @@ class Recorder(Protocol):
     def working(self) -> AbstractContextManager[None]:
         """Keep the action from being suspended while a call is under way."""
 
-    async def approve(self, key: str, message: str, values: Data) -> bool:
-        """A person's answer. Until there is one, the action is suspended."""
+    async def approve(self, key: str, tool: str, arguments: Data) -> bool:
+        """Whether a person approves one execution. Until they say, the action is suspended."""
 
     async def admit_model_call(self) -> None:
         """Return if the budget allows a model call. If not, the action is suspended."""
 
     def redact(self, text: str) -> str:
-        """The text, without the secrets of the settings."""
+        """The text, without any secret."""

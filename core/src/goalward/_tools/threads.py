@@ -56,6 +56,17 @@ async def call_any(function: Callable[..., Any], /, **arguments: Any) -> Any:
     return await result if inspect.iscoroutine(result) else result
 
 
+def is_own_cancellation(error: BaseException) -> bool:
+    """Whether this task is being cancelled or discarded, as opposed to some code having raised."""
+    if not isinstance(error, asyncio.CancelledError | GeneratorExit):
+        return False
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:  # The loop has gone, and the garbage collector is closing its tasks.
+        return True
+    return task is None or bool(task.cancelling())
+
+
 def _outcome(job: Callable[[], _T]) -> Callable[[], _T]:
     """A function that returns or raises as the job did.
 

@@ -91,7 +91,8 @@ def check_provider(
         try:
             chat = make(name, **(options or {}))
         except Exception as error:
-            problem = settings._secrets.redact(f"{type(error).__name__}: {error}", [options])
+            settings._secrets.note(options)
+            problem = settings.redact(f"{type(error).__name__}: {error}")
             contract.breach(_SETS_UP, f"it raised {problem}")
             return
         if isinstance(chat, BaseChatModel):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from goalward._declarations.agents import Agent
 from goalward._declarations.decorators import action, condition, goal
-from goalward._declarations.vocabulary import All
+from goalward._declarations.vocabulary import Some
 
 
 @dataclass
@@ -52,7 +52,7 @@ async def borrow(order: Order) -> Parts | None:
     return None
 
 
-@action(cost=1, value=3)
+@action(cost=1, value=3, read_only=True)
 async def buy(order: Order) -> Parts:
     """Buy the parts."""
     raise OSError("the shop is shut")
@@ -111,7 +111,7 @@ class Opinion:
 
 
 def _inspector(name: str, *, fails: bool = False) -> Callable[..., Any]:
-    async def inspect(product: Product, heard: All[Opinion] | None = None) -> Opinion:
+    async def inspect(product: Product, heard: Some[Opinion] | None = None) -> Opinion:
         """Give an opinion of the product."""
         if fails:
             raise OSError("the inspector is away")
@@ -122,14 +122,14 @@ def _inspector(name: str, *, fails: bool = False) -> Callable[..., Any]:
 
 
 @goal(cost=1, value=5)
-async def release(product: Product, opinions: All[Opinion]) -> Parcel:
+async def release(product: Product, opinions: Some[Opinion]) -> Parcel:
     """Send the product, in the light of the opinions."""
     return Parcel(product.item)
 
 
 def _panel(*failing: str) -> Agent:
     inspectors = [_inspector(name, fails=name in failing) for name in ("weigh", "shake", "smell")]
-    return Agent("Panel", [fetch, build, *inspectors, release])
+    return Agent("Panel", [fetch, build, *inspectors, release], read_only=True)
 
 
 class Trial(NamedTuple):

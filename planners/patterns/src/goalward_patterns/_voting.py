@@ -12,7 +12,7 @@ from goalward_patterns import _faults as faults
 from goalward_patterns._frame import Frame
 from goalward_patterns._stage import Halt, Pattern, Stage
 from goalward_patterns._tally import Tally
-from goalward_patterns._wiring import actions_of, taken_singly
+from goalward_patterns._wiring import actions_of, gives_of, taken_singly
 from goalward_patterns._words import counted, listed
 
 
@@ -102,7 +102,8 @@ class Voting(Pattern):
             able = counted(len(votes) + len(running + due), "voter")
             raise Halt(f"The quorum is {quorum}, and only {able} of {len(voters)} can answer.")
         is_settled = not (running or due) or (
-            not self.decider and self._tally(voters, votes).is_safe_from(running + due)
+            not (self.decider or _all_are_needed(stage.outline, voters))
+            and self._tally(voters, votes).is_safe_from(running + due)
         )
         if len(votes) >= quorum and is_settled:
             return None
@@ -138,6 +139,12 @@ class Voting(Pattern):
             )
         is_bare = is_record and not first.name
         return [decided if is_bare else {first.name or first.type: decided}], decided, reason
+
+
+def _all_are_needed(outline: Outline, voters: list[str]) -> bool:
+    """Whether a later step takes the votes through `All`, and so can't start without each one."""
+    votes = gives_of(outline, voters)
+    return any(p.needs_all and p.keys & votes for s in outline.steps.values() for p in s.parameters)
 
 
 def _largest_panels(outline: Outline) -> list[list[str]]:

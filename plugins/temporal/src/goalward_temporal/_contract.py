@@ -12,6 +12,7 @@ REFUSED, NOT_READY = "Refused", "NotReady"
 
 AGENT = SearchAttributeKey.for_keyword("GoalwardAgent")
 STATUS = SearchAttributeKey.for_keyword("GoalwardStatus")
+CALLER = SearchAttributeKey.for_keyword("GoalwardCaller")
 UPDATED = SearchAttributeKey.for_datetime("GoalwardUpdated")
 
 # Temporal refuses a payload over 2 MiB, and ends a history at 50 MiB.
@@ -61,6 +62,7 @@ def attributes_of(summary: Summary) -> TypedSearchAttributes:
         [
             SearchAttributePair(AGENT, summary.agent[:200]),
             SearchAttributePair(STATUS, summary.status.value),
+            SearchAttributePair(CALLER, summary.caller_key),
             SearchAttributePair(UPDATED, summary.updated_at),
         ]
     )

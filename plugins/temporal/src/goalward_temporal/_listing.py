@@ -10,7 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from goalward import GoalwardError, Status
 from goalward.engines import Selection, Summary
-from goalward_temporal._contract import AGENT, STATUS, TREE, UPDATED
+from goalward_temporal._contract import AGENT, CALLER, STATUS, TREE, UPDATED
 
 # Other text is never put in a query, but is matched here.
 _PLAIN = re.compile(r"[A-Za-z0-9_.:/-]*")
@@ -24,6 +24,8 @@ async def list_runs(client: Client, queue: str, wanted: Selection) -> list[Summa
         tests.append(f"{STATUS.name} = '{wanted.status.value}'")
     if wanted.agent and _PLAIN.fullmatch(wanted.agent):
         tests.append(f"{AGENT.name} = '{wanted.agent}'")
+    if wanted.caller_key and _PLAIN.fullmatch(wanted.caller_key):
+        tests.append(f"({CALLER.name} = '{wanted.caller_key}' OR {CALLER.name} IS NULL)")
     end = None if wanted.limit is None else wanted.offset + wanted.limit
     found: dict[str, Summary] = {}
     for state in ("Running", "Completed"):
@@ -31,7 +33,8 @@ async def list_runs(client: Client, queue: str, wanted: Selection) -> list[Summa
         async for listed in client.list_workflows(query, page_size=min(end or 1000, 1000)):
             own = listed.typed_search_attributes
             id = listed.id.removeprefix(f"{queue}/")
-            if wanted.admits(run := Summary(id, own[AGENT], Status(own[STATUS]), own[UPDATED])):
+            run = Summary(id, own[AGENT], Status(own[STATUS]), own[UPDATED])
+            if wanted.admits(run := run._replace(caller_key=own.get(CALLER) or "")):
                 found[id], count = run, count + 1
             if end is not None and count >= end:
                 break
@@ -51,10 +54,14 @@ async def add_search_attributes(client: Client) -> None:
     kinds = {
         AGENT.name: IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD,
         STATUS.name: IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD,
+        CALLER.name: IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD,
         UPDATED.name: IndexedValueType.INDEXED_VALUE_TYPE_DATETIME,
     }
-    with suppress(RPCError):
-        await client.count_workflows(" AND ".join(f"{name} IS NOT NULL" for name in kinds))
+    for name in list(kinds):
+        with suppress(RPCError):
+            await client.count_workflows(f"{name} IS NOT NULL")
+            del kinds[name]
+    if not kinds:
         return
     request = AddSearchAttributesRequest(search_attributes=kinds, namespace=client.namespace)
     try:
@@ -63,8 +70,8 @@ async def add_search_attributes(client: Client) -> None:
         if error.status != RPCStatusCode.ALREADY_EXISTS:
             raise GoalwardError(
                 f"The namespace {client.namespace} lacks Goalward's search attributes, and they "
-                f"can't be added from here: {error.message}. Add {AGENT.name} and {STATUS.name} "
-                f"of type Keyword, and {UPDATED.name} of type Datetime."
+                f"can't be added from here: {error.message}. Add {AGENT.name}, {STATUS.name} and "
+                f"{CALLER.name} of type Keyword, and {UPDATED.name} of type Datetime."
             ) from None
 
 

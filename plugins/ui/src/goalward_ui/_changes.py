@@ -16,7 +16,8 @@ class Start(Asked):
 
 
 class Answer(Id):
-    value: Any
+    value: Any = None
+    decline: bool = False
 
 
 class Limits(Asked):
@@ -46,8 +47,12 @@ class Changes:
     async def answer(self, asked: Answer) -> dict[str, str]:
         """Answer a question, in the name of the user who started the page."""
         run = await self._platform.get(asked.id.partition("~")[0])
+        by = _login_name()
         try:
-            run = await self._platform.answer(asked.id, asked.value, by=_login_name(), wait=False)
+            if asked.decline:
+                run = await self._platform.decline(asked.id, by=by, wait=False)
+            else:
+                run = await self._platform.answer(asked.id, asked.value, by=by, wait=False)
         except NotFound:
             # If it is the code that is missing, this says what to do.
             self._agents.chart(run.agent)

@@ -96,7 +96,7 @@ async def test_closing_a_form_leaves_the_run_waiting(mode):
 @pytest.mark.parametrize(("mode", "person"), [("auto", None), ("legacy", Person())])
 async def test_a_client_that_cannot_be_asked_goes_on_by_tools(mode, person):
     async with (
-        serving(Shop, stateless=True) as (url, _),
+        serving(Shop, stateless=True) as (url, platform),
         Client(url, mode=mode, elicitation_callback=person) as client,
     ):
 
@@ -110,9 +110,24 @@ async def test_a_client_that_cannot_be_asked_goes_on_by_tools(mode, person):
         approval = (await answer(form, HOME)).structured_content
         assert "Send tea to Elm Row?" in (await answer(form, HOME)).content[0].text
         assert "answered differently" in (await answer(form, False)).content[0].text
-        done = await answer(approval, True)
+        refused = await answer(approval, True)
+        [question] = await platform.questions()
+        assert refused.is_error
+        assert f"goalward answer {question.id}" in refused.content[0].text
+        await platform.answer(question.id, True)
         status = await client.call_tool("goalward_status", {"run_id": form["run_id"]})
-    assert done.content[0].text == status.content[0].text == "Sent tea to Elm Row."
+    assert status.content[0].text == "Sent tea to Elm Row."
+
+
+@pytest.mark.parametrize("refusal", [{"answer": False}, {"decline": True}])
+async def test_the_tool_may_decline_what_it_cannot_approve(refusal):
+    async with serving(Shop, stateless=True) as (url, platform), Client(url) as client:
+        id = json.loads((await client.call_tool("ship", TEA)).content[1].text)["run_id"]
+        for given in ({"answer": HOME}, refusal):
+            [question] = await platform.questions()
+            ids = {"run_id": id, "question_id": question.id}
+            await client.call_tool("goalward_answer", ids | given)
+        assert (await platform.get(id)).status is Status.DECLINED
 
 
 async def test_an_approval_cannot_be_given_ahead_and_a_replay_does_nothing():

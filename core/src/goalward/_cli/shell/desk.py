@@ -30,8 +30,8 @@ class Desk:
         self.store = stored.store_in_use(store)
         self.hints = _ShellHints(targets, models, store)
         loaded = [load(target) for target in targets or Settings()._core.targets]
-        self._served, self._groups = stored.agents_and_groups(loaded)
-        self._roles = read_roles(models, self._served)
+        self._contents = stored.contents_of(loaded)
+        self._roles = read_roles(models, self._contents["agents"])
         self.platform = self._new_platform()
         self.agents = self.platform._host.served
         if not self.agents:
@@ -91,9 +91,7 @@ class Desk:
         return self.runner.run(self.platform.get(self.runner.run(self.find(prefix))))
 
     def _new_platform(self) -> Platform:
-        return Platform(
-            agents=self._served, tool_groups=self._groups, models=self._roles, store=self.store
-        )
+        return Platform(**self._contents, models=self._roles, store=self.store)
 
 
 class _ShellHints(Hints):

@@ -68,22 +68,27 @@ def _step_data(step: Action) -> Data:
         "max_runs": step.options.max_runs,
         "is_goal": step.is_goal,
         "needs_ai": step.call.needs_ai,
+        "effects": [step.is_read_only, step.options.has_guard, step.may_commit],
     }
 
 
 def _step(name: str, data: Data) -> Action:
     pre, post = (tuple(Claim(*claim) for claim in data[part]) for part in ("pre", "post"))
     products = ((Product(None, tuple(keys), own) for keys, own in b) for b in data["branches"])
+    # The first release had no rules for effects, and so treated every step as read-only.
+    is_read_only, has_guard, may_commit = data.get("effects", (True, False, False))
     return Action(
         name,
         "",
         _call(data["needs"], needs_ai=data["needs_ai"]),
-        Options(pre=pre, post=post, max_runs=data["max_runs"]),
+        Options(pre=pre, post=post, max_runs=data["max_runs"], at_most_once=has_guard),
         tuple(Branch(tuple(places)) for places in products),
         is_goal=data["is_goal"],
         cost=_call(data["priced_by"]),
         brief=data["brief"] and _need(data["brief"]),
         sources={parameter: _need(need) for parameter, need in data["sources"].items()},
+        is_read_only=is_read_only,
+        may_commit=may_commit,
     )
 
 
@@ -92,7 +97,7 @@ def _needs_data(call: Call) -> list[Any]:
 
 
 def _need_data(need: Need) -> list[Any]:
-    return [need.parameter, need.keys, need.required, need.gathers]
+    return [need.parameter, need.keys, need.required, need.gathers, need.needs_all]
 
 
 def _call(needs: list[Any], *, needs_ai: bool = False) -> Call:
@@ -100,5 +105,5 @@ def _call(needs: list[Any], *, needs_ai: bool = False) -> Call:
 
 
 def _need(data: list[Any]) -> Need:
-    parameter, keys, required, gathers = data
-    return Need(parameter, tuple(keys), None, None, required, gathers)
+    parameter, keys, required, gathers, *more = data
+    return Need(parameter, tuple(keys), None, None, required, gathers, needs_all=any(more))

@@ -2,13 +2,16 @@
 
 import secrets
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from contextvars import copy_context
 from datetime import datetime
 from time import monotonic
 from typing import Any
 
 from pydantic_core import to_json
 
-from goalward._declarations.errors import GoalwardError, NotFound
+from goalward._declarations.agents import declaration_of
+from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound
 from goalward._declarations.vocabulary import Status
 from goalward._engine import changes
 from goalward._engine.host import BoundAgent, Host
@@ -17,7 +20,7 @@ from goalward._engine.remote.messages import Change
 from goalward._engine.remote.mirror import Mirror, Mirrors
 from goalward._engine.remote.replica import refuse_oversize
 from goalward._engine.runner import Runner, events_within, snapshot_of
-from goalward._engine.secrecy import refuse_secrets
+from goalward._engine.secrecy import refuse_secrets, refuse_unreadable
 from goalward._engine.snapshot import Run
 from goalward._engine.store import Selection, Summary
 from goalward._kernel.advance import Record
@@ -37,14 +40,23 @@ class EngineClient(Runner):
     def __init__(self, host: Host, engine: Engine) -> None:
         self._host, self.engine = host, engine
         self.mirrors = Mirrors(host, engine)
-        self._is_closed = False
+        self._is_closed = host.does_the_work = False
 
     async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
-        refuse_secrets(self._host, id, "The id")
+        refuse_secrets(self._host.secrets, id, "The id")
+        refuse_unreadable(opening, "What the run is given")
+        if (
+            agent.token
+            and agent.instance is not declaration_of(agent.source)
+            and not self._host.does_the_work
+        ):
+            raise DefinitionError(
+                f"Workers can't reach this instance of {opening['agent']}, and would use their "
+                "own. Pass its class or name, and take what is the caller's as Provided."
+            )
         refuse_oversize(opening, self.engine.largest_event, "The input")
         mirror = self.mirrors.of(id or secrets.token_hex(8))
-        if not mirror.events or mirror.summary.agent == opening["agent"]:
-            mirror.agent = agent
+        mirror.offer(opening, agent, copy_context())
         opening = opening | {"models": []}  # Those of this process are never used.
         first = Change(change=Record(mirror.root, "run_started", opening), after=0)
         await self.engine.start(mirror.root, to_json(first))
@@ -57,6 +69,10 @@ class EngineClient(Runner):
         ledger = mirror.ledger()
         changes.starting(mirror.root, opening, ledger, is_driven=True)
         return ledger.snapshot(mirror.root)
+
+    async def supply(self, id: str, agent: BoundAgent) -> None:
+        mirror = await self._fresh(id)
+        mirror.offer(mirror.events[0].data, agent, None)
 
     async def wait(self, id: str) -> Run[Any]:
         mirror, began = await self._fresh(id), monotonic()
@@ -71,7 +87,7 @@ class EngineClient(Runner):
         seen = {mirror.root: mirror for mirror in self.mirrors.seen_within(_LAG_SECONDS)}
         end = None if wanted.limit is None else wanted.offset + wanted.limit
         reach = wanted._replace(offset=0, limit=None if end is None else end + len(seen))
-        listed = {run.id: run for run in await self.engine.summaries(reach)}
+        listed = {run.id: run for run in await self._listed(reach)}
         for root, mirror in seen.items():
             if root not in listed or listed[root].updated_at <= mirror.summary.updated_at:
                 listed[root] = mirror.summary
@@ -97,6 +113,17 @@ class EngineClient(Runner):
     async def close(self) -> None:
         self._is_closed = True
         await self.engine.close()
+
+    async def _listed(self, wanted: Selection) -> list[Summary]:
+        """A run whose caller the engine doesn't know has to be read."""
+        found = await self.engine.summaries(wanted)
+        if wanted.caller_key is None or all(run.caller_key for run in found):
+            return found
+        known = []
+        for run in await self.engine.summaries(wanted._replace(limit=None)):
+            with suppress(NotFound):
+                known.append(run if run.caller_key else (await self._fresh(run.id)).summary)
+        return known
 
     async def _is_still(self, listed: Summary, before: datetime) -> bool:
         try:
@@ -136,6 +163,7 @@ class EngineClient(Runner):
                 return
             if "models" in record.data:
                 record.data["models"] = []
+            refuse_unreadable(record.data, "What the run is given")
             refuse_oversize(record, self.engine.largest_event, "What the run is given")
             try:
                 await mirror.send(Change(change=record, after=ledger.tree.seq))

@@ -13,7 +13,7 @@ from goalward._engine.remote.interface import Job, Refused
 from goalward._engine.remote.messages import Change, Heading, Progress, Report
 from goalward._engine.remote.roster import Posting, Roster
 from goalward._engine.store import Summary, summary_of
-from goalward._kernel import reports
+from goalward._kernel import effects
 from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
 from goalward._kernel.events import Data, Event, Kind, event_from_json, event_to_json
 from goalward._kernel.fold import apply
@@ -173,7 +173,7 @@ class Keeper:
         if "event" in report and (posting.scope != PLANNER or _awaits(run, report["turn"])):
             kind, data = report["event"]
             if kind == "step_failed":
-                data = reports.failed(self._tree, run, data)
+                data = effects.judged(self._tree, run, data)
             self._carry_out([Record(run.id, kind, data)])
         elif posting.scope:
             self._carry_out(commands_for(self._tree, run.id, self._setup_of))

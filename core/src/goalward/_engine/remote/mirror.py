@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable
+from contextvars import Context
 from functools import reduce
 from time import monotonic
 from weakref import WeakValueDictionary
@@ -10,12 +11,13 @@ from weakref import WeakValueDictionary
 from pydantic_core import from_json, to_json
 
 from goalward._engine.audience import EventsView
+from goalward._engine.changes import is_same_request
 from goalward._engine.host import BoundAgent, Host
 from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.remote.interface import Engine
 from goalward._engine.remote.messages import Change, Heading, Progress
 from goalward._engine.store import Journal, Summary, summary_of
-from goalward._kernel.events import Event, event_from_json
+from goalward._kernel.events import Data, Event, event_from_json
 from goalward._kernel.fold import apply
 from goalward._kernel.state import NO_TREE
 
@@ -32,8 +34,7 @@ class Mirror:
         self.earlier = EventsView(self.events, 0)
         self.tree = NO_TREE
         self.jobs: dict[str, tuple[int, int]] = {}
-        self.agent: BoundAgent | None = None
-        """The very agent that this process started the run with."""
+        self._offers: list[tuple[Data, BoundAgent, Context | None]] = []
         self.watchers: set[Callable[[list[Event]], None]] = set()
         self.seen_at = 0.0
         self._born = ""
@@ -50,12 +51,19 @@ class Mirror:
         """The root run, as a list shows it."""
         return summary_of(self.tree)
 
+    def offer(self, opening: Data, agent: BoundAgent, context: Context | None) -> None:
+        """Note what this process started the run with, which counts if its request is the run's."""
+        self._offers.append((opening, agent, context))
+
     def cast(self) -> Cast:
         """The agents of its runs."""
-        cast, agent, root = Cast(self._host), self.agent, self.tree.runs.get(self.root)
-        names = agent and (agent.blueprint.name, agent.planner_name)
-        if agent and (root is None or (root.path[0], root.planner) == names):
-            cast[self.root] = agent
+        cast = Cast(self._host)
+        if self.events:
+            stored = self.events[0].data
+            self._offers = [o for o in self._offers if is_same_request(o[0], stored)][:1]
+        for _, agent, context in self._offers[:1]:
+            if not self.events or agent.planner_name == self.events[0].data["planner"]:
+                cast[self.root], cast.context = agent, context
         return cast
 
     def ledger(self) -> Ledger:

@@ -14,6 +14,7 @@ from goalward._engine.ledger import Ledger
 from goalward._engine.remote.interface import Refused
 from goalward._engine.remote.messages import Order, Progress, Report
 from goalward._engine.remote.mirror import Mirror
+from goalward._engine.scope import Scope
 from goalward._engine.store import Journal
 from goalward._kernel.advance import Record
 from goalward._kernel.events import Data, Event, Kind
@@ -46,6 +47,7 @@ class Replica(Ledger):
         self._limit = limit
         self._records: list[Record] = []
         self._sent = 0
+        self.scope: Scope | None = None
         self._sending: asyncio.Task[None] | None = None
         self._watching: asyncio.Task[None] | None = None
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
@@ -161,6 +163,7 @@ class Replica(Ledger):
         except Exception as error:
             if not self.outcome.done():
                 self.outcome.set_exception(error)
+            self._stop(None)
 
     def _is_wanted(self) -> bool:
         return self._mirror.jobs.get(str(self._number), (0, 0))[0] == self._attempt
@@ -187,5 +190,7 @@ class Replica(Ledger):
             self.tree = apply(self.tree, event)
 
     def _stop(self, report: Report | None) -> None:
+        if self.scope:  # At once, so that no `finally` makes a call while the job unwinds.
+            self.scope.is_live = False
         if not self.outcome.done():
             self.outcome.set_result(report)

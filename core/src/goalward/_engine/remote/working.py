@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from contextvars import Context
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,6 @@ from goalward._engine.remote.messages import Order, Progress, Report
 from goalward._engine.remote.mirror import Mirror
 from goalward._engine.remote.replica import Replica
 from goalward._engine.scope import Scope
-from goalward._engine.secrecy import screened_report
 from goalward._kernel.state import PLANNER
 
 _SECONDS_TO_UNWIND = 5
@@ -38,6 +38,7 @@ async def do_job(
             replica.outcome.result()  # It raises if the engine did.
             return None
         scope = Scope(replica, order["run"], order["scope"])
+        replica.scope = scope
         report = await _see_through(scope, replica, mirror)
         await replica.flushed()
         if replica.outcome.done():
@@ -61,7 +62,8 @@ def read_order(order: bytes) -> Order:
 
 
 async def _see_through(scope: Scope, replica: Replica, mirror: Mirror) -> Report | None:
-    scope.task = task = asyncio.create_task(_work(scope))
+    context = Context() if replica.cast.context is None else replica.cast.context.copy()
+    scope.task = task = asyncio.create_task(_work(scope), context=context)
     try:
         ends: list[asyncio.Future[Any]] = [task, replica.outcome]
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -94,7 +96,7 @@ async def _work(scope: Scope) -> Report:
     event = await work_within(partial(ledger.host.restored, EventsView(ledger.events)), scope)
     if event is None:
         return {}
-    return {"event": screened_report(ledger.host, *event), "turn": scope.run.turn}
+    return {"event": event, "turn": scope.run.turn}
 
 
 def _as_decision(report: Report, scope: Scope, order: Order) -> Report:

@@ -1,5 +1,6 @@
 """Opens a store's file: creates it, migrates it, or refuses it and leaves it as it is."""
 
+import json
 import os
 import sqlite3
 import threading
@@ -9,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from goalward._declarations.errors import GoalwardError
+from goalward._engine.store import caller_key
 
 _APPLICATION_ID = int.from_bytes(b"GLWD")
 _BUSY_SECONDS = 60
@@ -39,6 +41,12 @@ MIGRATIONS = (
             root TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
             request TEXT NOT NULL
         )""",
+    ),
+    (
+        "ALTER TABLE runs ADD COLUMN caller TEXT NOT NULL DEFAULT ''",
+        """UPDATE runs SET caller =
+           caller_key((SELECT event FROM events WHERE run = runs.number AND seq = 1))""",
+        "CREATE INDEX runs_by_caller ON runs (caller, number)",
     ),
 )
 
@@ -172,7 +180,16 @@ def _use_write_ahead_log(database: sqlite3.Connection) -> None:
             return
 
 
+def _caller_key_in(opening: str | None) -> str:
+    """A journal that can't be read is nobody's, and must not keep the file from opening."""
+    try:
+        return caller_key(json.loads(opening or "")["data"]["caller"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return "unreadable"
+
+
 def _migrate(database: sqlite3.Connection) -> None:
+    database.create_function("caller_key", 1, _caller_key_in)
     with transaction(database):
         [version] = database.execute("PRAGMA user_version").fetchone()
         for statement in (each for migration in MIGRATIONS[version:] for each in migration):

@@ -17,7 +17,7 @@ from goalward._declarations.vocabulary import Status
 from goalward._engine.sqlite.clerk import Clerk
 from goalward._engine.sqlite.database import StoreError, damaged
 from goalward._engine.sqlite.presence import Presence
-from goalward._engine.store import Journal, Overtaken, Selection, Summary
+from goalward._engine.store import Journal, Overtaken, Selection, Summary, Unreadable, caller_key
 from goalward._kernel.advance import Record
 from goalward._kernel.events import Event, event_from_json, event_to_json
 from goalward._kernel.fold import apply
@@ -26,8 +26,8 @@ from goalward._kernel.state import NO_TREE, TreeState
 _LAST_CHARACTER = chr(0x10FFFF)
 
 _CREATE = (
-    """INSERT OR IGNORE INTO runs (status, updated_at, seq, driver, id, agent)
-       VALUES (:status, :at, :seq, :driver, :id, :agent)""",
+    """INSERT OR IGNORE INTO runs (status, updated_at, seq, driver, id, agent, caller)
+       VALUES (:status, :at, :seq, :driver, :id, :agent, :caller)""",
 )
 # Setting a status, even to what it was, rewrites a page of its index. Most writes can avoid that.
 _ADVANCE = (
@@ -73,9 +73,9 @@ class SqliteStore:
                 ]
                 state = reduce(apply, new, tree)
             except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise damaged(self._path, f"an event of the run {root} can't be read") from error
+                raise self._unreadable(f"an event of the run {root} can't be read") from error
             if len(events) + len(new) != last:
-                raise damaged(self._path, f"the run {root} lacks some of its events")
+                raise self._unreadable(f"the run {root} lacks some of its events")
             return Journal(events + new, state, self._is_someone_elses(driver))
 
         return await self._clerk.read(read) if self._path.exists() else None
@@ -92,6 +92,7 @@ class SqliteStore:
             "before": before,
             "seq": tree.seq,
             "driver": driver,
+            "caller": None if before else caller_key(tree.caller),
         }
         try:
             texts = [(event.seq, event_to_json(event)) for event in events]
@@ -114,15 +115,16 @@ class SqliteStore:
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first, without reading their journals."""
-        status, agent, prefix, offset, limit = wanted
+        status, agent, prefix, offset, limit, caller = wanted
         tests = ["status = :status"] * bool(status) + ["id >= :low AND id < :high"] * bool(prefix)
-        tests += ["agent = :agent"] * (agent is not None)
-        query = f"""SELECT id, agent, status, updated_at, driver FROM runs
+        tests += ["agent = :agent"] * (agent is not None) + ["caller = :caller"] * bool(caller)
+        query = f"""SELECT id, agent, status, updated_at, driver, caller FROM runs
                     WHERE {" AND ".join(tests) or "1"}
                     ORDER BY number DESC LIMIT :limit OFFSET :offset"""
         values = {
             "status": status and status.value,
             "agent": agent,
+            "caller": caller,
             "offset": offset,
             "low": prefix,
             "high": prefix + _LAST_CHARACTER,
@@ -131,8 +133,10 @@ class SqliteStore:
         def read(database: sqlite3.Connection) -> list[Summary]:
             rows = database.execute(query, values | {"limit": -1 if limit is None else limit})
             return [
-                Summary(id, agent, Status(own), datetime.fromisoformat(at), self._is_gone(driver))
-                for id, agent, own, at, driver in rows
+                Summary(
+                    id, agent, Status(own), datetime.fromisoformat(at), self._is_gone(driver), key
+                )
+                for id, agent, own, at, driver, key in rows
             ]
 
         return await self._clerk.read(read) if self._path.exists() else []
@@ -177,6 +181,9 @@ class SqliteStore:
     async def close(self) -> None:
         """Finish writing, and let others take over."""
         await self._clerk.dismiss()
+
+    def _unreadable(self, sign: str) -> Unreadable:
+        return Unreadable(str(damaged(self._path, sign)))
 
     def _is_someone_elses(self, driver: str | None) -> bool:
         return driver not in (None, self._presence.token) and self._presence.is_alive(str(driver))

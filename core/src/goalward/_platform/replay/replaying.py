@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Coroutine, Iterator
 from contextvars import Context
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from goalward._ai.models import Models
@@ -24,7 +25,7 @@ async def first_difference(host: Host, events: list[Event]) -> str | None:
     """Where today's code first leaves a recording, if it does. `host` is no use afterwards."""
     had = (event.data.get(key, ()) for event in events for key in ("models", "worker_models"))
     roles = {role: NoModel() for each in had for role in each}
-    host.models = Models(roles, {}, lambda name: host.registry.find("provider", name))
+    host.models = Models(roles, {}, partial(host.registry.find, "provider"), host.secrets.note)
     host.listeners, host.settings._core.backoff = [], 0
     try:
         await _Replay(host, Recording(events)).run()
@@ -43,7 +44,9 @@ class _Replay:
 
     async def run(self) -> None:
         opening, *rest = self._recording.events
-        self._cast.of(self._recording.root)
+        # The agent that was given for the replay stands for whichever the run was started with.
+        root = self._recording.root
+        self._cast[root.id] = replace(self._cast.of(root), is_stand_in=False)
         # The recording is the limit: a replay does nothing that the run didn't do.
         budget = asdict(Budget(depth=self._recording.tree.budget.depth))
         journal = await self._drive(

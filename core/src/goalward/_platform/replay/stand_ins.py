@@ -78,14 +78,16 @@ class _ReplayScope(Scope):
             return None
         return self._miss(kind, self._arguments[key])
 
-    async def approve(self, key: str, message: str, values: Data) -> bool:
+    async def approve(self, key: str, tool: str, arguments: Data) -> bool:
         """A gated call that has no record was never made, so it isn't made now."""
-        await super().approve(key, message, values)
+        await super().approve(key, tool, arguments)
         self._stop(RecordingEnds())
 
     async def record(self, kind: Kind, key: str, data: Data) -> None:
         """An `at_most_once` action is not run: it ends as it was recorded."""
-        if kind != "step_entered":
+        attempt = self.run.attempts.get(self.id)
+        step = self.agent.blueprint.steps[attempt.step] if attempt else None
+        if not (kind == "step_entered" and step and step.options.at_most_once):
             await super().record(kind, key, data)
             return
         if not (endings := self._recording.endings[self._twin]):
@@ -103,7 +105,9 @@ class _ReplayScope(Scope):
         value = returned(twin.board, ended.values, ended.is_tuple, blueprint.types)
         step = blueprint.steps[ended.attempt.step]
         result = None if ended.status == "empty" else read_result(step, value, blueprint.types)
-        return reports.finished(self.run, blueprint, self.run.attempts[self.id], result)
+        return reports.finished(
+            self.ledger.tree, self.run, blueprint, self.run.attempts[self.id], result
+        )
 
     def _miss(self, kind: str, arguments: tuple[Any, ...]) -> NoReturn:
         left = [e for calls in self._recording.calls[self._twin].values() for e in calls]

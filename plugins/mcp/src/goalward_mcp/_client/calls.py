@@ -63,7 +63,9 @@ class Call:
         for round in range(_MOST_ROUNDS):
             send = partial(self._send, answers, state)
             try:
-                reply: Any = await (self._ctx.once("round", send) if self._ctx else send())
+                # Whether a call that was cut off may be made again is for its step or gate to say.
+                once = self._ctx and partial(self._ctx.once, "round", send, repeatable=True)
+                reply: Any = await (once or send)()
             except _Finished as finished:
                 return finished.result
             if "taskId" in reply:

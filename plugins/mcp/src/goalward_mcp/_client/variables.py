@@ -5,17 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from goalward import GoalwardError
+from goalward import GoalwardError, Settings
 from goalward_mcp._client.config import ServerConfig
 
 _REFERENCE = re.compile(r"\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}")
-_SECRET_NAME = re.compile(
-    r"(key|token|secret|passw(or)?d|passphrase|[_-](pat|pass|pwd)|auth|authorization|credentials?"
-    r"|cookie|signature)$",
-    re.IGNORECASE,
-)
-_URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
-_URL_PARAMETER = re.compile(r"[?&]([^=&]+)=([^&#]+)")
 _SHORTEST_SECRET = 8
 
 
@@ -28,11 +21,8 @@ class Expanded:
         fields = written.model_dump(include={"command", "args", "env", "cwd", "url", "headers"})
         self.config = config = written.model_copy(update=_with_texts(fields, self._filled))
         given = [*config.env.items(), *config.headers.items()]
-        self._named += [*given, *_URL_PARAMETER.findall(config.url)]
-        secret = [value for key, value in self._named if _SECRET_NAME.search(key)]
-        for text in [config.url, *config.args, *config.env.values()]:
-            secret += _URL_PASSWORD.findall(text)
-        self._secrets = _words(secret)
+        named = [{key: value} for key, value in (*self._named, *given)]
+        self._secrets = secret = Settings.secrets_in({"": [config.url, *config.args, *named]})
         self._private = _words([*secret, *(value for _, value in given)])
         if config.url and not config.url.lower().startswith(("http://", "https://")):
             raise GoalwardError(f"The url of the MCP server {name} must start with http(s)://.")

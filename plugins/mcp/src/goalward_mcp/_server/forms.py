@@ -8,6 +8,9 @@ from mcp.types import ElicitResult
 
 from goalward import InvalidAnswer, Question, Run
 
+DECLINE = object()
+"""The answer that declines a question, even one to which `False` is an answer."""
+
 _APPROVAL = {
     "type": "object",
     "properties": {"confirm": {"type": "boolean", "title": "Approve"}},
@@ -61,11 +64,11 @@ def input_request(question: Question, problem: str = "") -> dict[str, Any]:
 
 
 def answer_in(response: object, question: Question) -> Any:
-    """The value to answer with. Anything but acceptance is `False`, which declines."""
+    """The value to answer with. Anything but acceptance declines."""
     if not isinstance(response, ElicitResult):
         raise InvalidAnswer("The response is not the result of an elicitation.")
     if response.action != "accept":
-        return False
+        return DECLINE
     content = dict(response.content or {})
     if question.kind != "form":
         if not isinstance(content.get("confirm"), bool):

@@ -40,15 +40,17 @@ def standing(runs: Runs, run: Run[Any], *, from_goal: bool) -> CallToolResult:
 
     A goal's own tool has promised its output schema, so there this has to be an error.
     """
-    questions = [_described(question, runs.may_answer(question)) for question in run.questions]
+    questions = [_described(question) for question in run.questions]
     state = {"run_id": run.id, "status": run.status.value, "questions": questions}
     lines = [f"The run {run.id} is {run.status}, and has no result yet. Don't start it again."]
     for question in run.questions:
         how = (
             "Put this to the user, and give their answer to goalward_answer"
-            if runs.may_answer(question)
+            if question.kind == "form"
             else f"The server's operator answers this, with `goalward answer {question.id}`"
         )
+        if question.kind != "form" and runs.may_answer(question):
+            how += ", unless the user declines it through goalward_answer"
         lines.append(f"{how}: {question.message}")
     lines.append("goalward_status gives the result once there is one.")
     texts = ["\n".join(lines), json.dumps(state, ensure_ascii=False)]
@@ -66,12 +68,12 @@ def progress_in(event: Event) -> str | None:
     return f"{event.data['step']} started" if event.kind == "step_started" else None
 
 
-def _described(question: Question, may_answer: bool) -> dict[str, Any]:
+def _described(question: Question) -> dict[str, Any]:
     return {
         "question_id": question.id,
         "kind": question.kind,
         "message": question.message,
         "values": question.values,
         "schema": question.schema,
-        "answered_by": "caller" if may_answer else "operator",
+        "answered_by": "caller" if question.kind == "form" else "operator",
     }

@@ -7,6 +7,7 @@ from mcp.types import CallToolResult, Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from goalward import GoalwardError, NotFound
+from goalward_mcp._server.forms import DECLINE
 from goalward_mcp._server.progress import follow
 from goalward_mcp._server.results import outcome, standing
 from goalward_mcp._server.runs import UNFINISHED, Runs
@@ -20,9 +21,10 @@ class _AboutRun(BaseModel):
 
 class _Answer(_AboutRun):
     question_id: str
-    answer: bool | dict[str, Any] | list[Any] | str | int | float = Field(
-        description="true to approve, a value that fits the question's schema, or false to decline"
+    answer: bool | dict[str, Any] | list[Any] | str | int | float | None = Field(
+        default=None, description="A value that fits the schema of the form"
     )
+    decline: bool = Field(default=False, description="true to decline, in place of an answer")
 
 
 TOOLS = [
@@ -33,8 +35,8 @@ TOOLS = [
     ),
     Tool(
         name="goalward_answer",
-        description="Give the user's answer to a question of a run that you started, and get the "
-        "run's result or its next question. Ask the user first; never approve on their behalf.",
+        description="Fill in a form of a run that you started with the user's answer, or decline "
+        "a question for them, and get the run's result or its next question. It can't approve.",
         input_schema=_Answer.model_json_schema(),
         annotations=ToolAnnotations(destructive_hint=True),
     ),
@@ -59,11 +61,21 @@ async def call(
     if isinstance(given, _Answer):
         question = next((q for q in run.questions if q.id == given.question_id), None)
         answered = (e.data["question"] for e in run.events if e.kind == "question_answered")
+        if given.decline == (given.answer is not None):
+            raise GoalwardError("goalward_answer takes either an answer or decline=true.")
+        value = DECLINE if given.decline else given.answer
+        # A model chooses this tool's arguments, so they are no proof of a person's approval.
+        is_approval = question and question.kind != "form" and runs.may_answer(question)
+        if question and is_approval and not (given.decline or value is False):
+            raise GoalwardError(
+                "An approval can't be given through this tool. The server's operator gives it "
+                f"with: goalward answer {question.id}"
+            )
         if question:
-            await runs.answer(run, question, given.answer)
+            await runs.answer(run, question, value)
         elif given.question_id in answered:
             # A client may repeat an answer whose reply it lost. A different one is refused.
-            await runs.platform.answer(given.question_id, given.answer, wait=False)
+            await runs.record(given.question_id, value)
         else:
             raise NotFound(
                 f"The run has no open question {given.question_id!r:.60}. "

@@ -20,7 +20,7 @@ from goalward_mcp._server.callers import (
     is_current_caller,
     require_scopes,
 )
-from goalward_mcp._server.forms import keyed_questions
+from goalward_mcp._server.forms import DECLINE, keyed_questions
 
 UNFINISHED = (Status.RUNNING, Status.WAITING)
 # Only such ids are looked up, so children, and runs begun in other ways, are out of reach.
@@ -92,14 +92,20 @@ class Runs:
         return {key: asked for key, asked in keyed_questions(run).items() if self.may_answer(asked)}
 
     async def answer(self, run: Run[Any], question: Question, value: Any) -> None:
-        """Answer one of the open questions of a run that `owned` gave."""
+        """Answer one of the open questions of a run that `owned` gave, perhaps with `DECLINE`."""
         if not self.may_answer(question):
             raise GoalwardError(
                 "This server takes no approvals from its callers. Its operator answers with: "
                 f"goalward answer {question.id}"
             )
-        answer = partial(self.platform.answer, question.id, value, by=caller_name(), wait=False)
-        await self._set_going(run.id, answer)
+        await self._set_going(run.id, partial(self.record, question.id, value, caller_name()))
+
+    async def record(self, question_id: str, value: Any, by: str | None = None) -> None:
+        """Store an answer. One that has been given before changes nothing."""
+        if value is DECLINE:
+            await self.platform.decline(question_id, by=by, wait=False)
+        else:
+            await self.platform.answer(question_id, value, by=by, wait=False)
 
     async def cancel(self, id: str) -> None:
         """End a run that is going or waiting. One that has given its outcome keeps it."""

@@ -55,11 +55,11 @@ function questionCard(question) {
   const form = question.kind === "form" && formFor(question.schema);
   const outcome = h("span.outcome", { role: "status", tabindex: -1 });
   async function answer(submitter) {
-    const given = submitter?.value !== "no" && (form ? (form.read() ?? null) : true);
-    await post("answer", { id: question.id, value: given });
-    // False declines, even where it is the whole of a form.
+    const decline = submitter?.value === "no";
+    const given = decline ? { decline } : { value: form ? (form.read() ?? null) : true };
+    await post("answer", { id: question.id, ...given });
     const accepted = question.kind === "confirm" ? "Approved." : "Answered.";
-    close(card, given === false ? "Declined." : accepted, true);
+    close(card, decline ? "Declined." : accepted, true);
     outcome.focus();
   }
   const buttons = h(
@@ -94,7 +94,6 @@ function questionCard(question) {
           h("h3", "The answer applies to exactly these values"),
           value(question.values),
         ),
-      form && question.schema.type === "boolean" && h("p.quiet", "To answer No is to decline."),
       caveat && h("p.notice.wait", caveat),
       h("fieldset.bare", actingForm(answer, form?.element, buttons)),
     ),
