@@ -193,7 +193,7 @@ PARTS = [
 ]
 
 
-@pytest.mark.parametrize(("form", "part"), PARTS, ids=lambda each: str(each)[:30])
+@pytest.mark.parametrize(("form", "part"), PARTS, ids=range(len(PARTS)))
 async def test_a_part_arrives_exactly_alone_and_in_a_field(platform, form, part):
     Holder = make_dataclass("Holder", [("part", form)], frozen=True)
     await assert_arrives(platform, list[Holder], [Holder(part)])

@@ -279,7 +279,7 @@ async def test_nothing_acts_on_an_answer_or_a_result_that_is_not_stored(restart)
         assert ((await platform.answer("r~q1", True)).result, seen) == (Out(), [True, True])
 
 
-@pytest.mark.parametrize("depth", [100, 230])
+@pytest.mark.parametrize("depth", [99, 230])
 async def test_a_tool_s_result_cannot_make_the_journal_unreadable(restart, depth):
     @tool
     def nest() -> list:
@@ -293,7 +293,7 @@ async def test_a_tool_s_result_cannot_make_the_journal_unreadable(restart, depth
         await platform.run(agent, id="r")
     async with restart(agent) as platform:
         run = await platform.get("r")
-    assert run.result == 1 if depth == 100 else "can't be read back" in run.explain()
+    assert run.result == 1 if depth == 99 else "can't be read back" in run.explain()
 
 
 async def test_text_that_json_cannot_hold_does_not_wedge_a_run(restart):

@@ -1,10 +1,12 @@
 import asyncio
 from contextlib import asynccontextmanager
-from datetime import date
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
+from pydantic import BaseModel, Field
 
-from goalward import Agent, Context, DefinitionError, Platform, Retry, Status, ToolGroup
+from goalward import Agent, Context, DefinitionError, Platform, Retry, Status, ToolGroup, goal
 from tests.core.kit import aim, models, step
 
 Answer, Report = models("Answer Report")
@@ -135,3 +137,29 @@ async def test_closing_does_not_wait_for_a_group_that_never_opens():
 def test_a_group_that_is_written_wrongly_is_refused(arguments):
     with pytest.raises(DefinitionError, match=r"ToolGroup\("):
         ToolGroup(*arguments)
+
+
+async def test_a_direct_call_passes_and_returns_exact_values():
+    class Scan(BaseModel):
+        pages: int = Field(default=0, serialization_alias="pageCount")
+        at: datetime
+        image: bytes = b""
+
+    def rescan(scan: Scan, image: bytes) -> Scan:
+        return scan.model_copy(update={"image": image})
+
+    def untyped():
+        return (1, 2)
+
+    first, got = Scan(at=datetime(2026, 3, 25, tzinfo=ZoneInfo("Europe/London"))), []
+
+    @goal(tool_groups=["kit"])
+    async def use(ctx: Context) -> int:
+        got.append(await ctx.tools("kit").call("rescan", scan=first, image=b"\xff"))
+        return await ctx.tools("kit").call("untyped")
+
+    async with Platform(tool_groups=[ToolGroup("kit", [rescan, untyped])]) as platform:
+        run = await platform.run(Agent("User", [use]))
+    assert (got[0].at.tzinfo, got[0].image) == (first.at.tzinfo, b"\xff")
+    assert got[0].model_fields_set == {"at", "image"}
+    assert "Declare the tool's return type" in run.explain()

@@ -65,11 +65,10 @@ async def test_stateless_servers_take_up_each_others_runs(cluster):
         began = await one.call_tool("send", {"order": {"number": 3}})
         waiting = json.loads(began.content[1].text)
         [question] = waiting["questions"]
-        await other.call_tool(
-            "goalward_answer",
-            {"run_id": waiting["run_id"], "question_id": question["question_id"], "answer": True},
-        )
-        ended = await one.call_tool("goalward_status", {"run_id": waiting["run_id"]})
+        status = await other.call_tool("goalward_status", {"run_id": waiting["run_id"]})
+        assert status.structured_content["questions"] == [question]
+        assert cluster.start("answer", question["question_id"], "yes", "-t", TARGET).wait() == 0
+        ended = await other.call_tool("goalward_status", {"run_id": waiting["run_id"]})
     assert waiting["status"] == "WAITING"
     assert ended.structured_content == {"number": 3}
 

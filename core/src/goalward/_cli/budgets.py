@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from goalward._declarations.errors import GoalwardError, suggest
-from goalward._declarations.vocabulary import Budget
+from goalward._declarations.vocabulary import Budget, lifted
 from goalward._engine.snapshot import Run
 
 _FRACTIONAL = ("usd", "seconds")
@@ -13,7 +13,7 @@ _FRACTIONAL = ("usd", "seconds")
 
 def read_budget(entries: list[str] | None, current: Budget) -> Budget | None:
     """The current budget, with the limits that `--budget` names changed."""
-    return replace(current, **dict(map(_limit, entries))) if entries else None
+    return lifted(replace(current, **dict(map(_limit, entries)))) if entries else None
 
 
 def larger_budget(run: Run[Any]) -> list[str]:

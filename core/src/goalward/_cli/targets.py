@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from goalward._cli.output import located
 from goalward._cli.roles import read_roles
-from goalward._declarations.agents import Agent, declaration_of, is_agent
+from goalward._declarations.agents import Agent, declaration_of
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.decorators import step_mark
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
-from goalward._declarations.family import children, descendants
+from goalward._declarations.family import can_run, children, descendants
 from goalward._platform.addressing import owner_of
 from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
@@ -83,7 +83,7 @@ def load(target: str) -> Loaded:
     if not source or wanted.endswith(".py") or "/" in wanted or "\\" in wanted:
         source, wanted = target, ""
     module = _import(source)
-    found = {name: value for name, value in vars(module).items() if is_agent(value)}
+    found = {name: value for name, value in vars(module).items() if can_run(value)}
     # An instance comes after its class, and stands in for it.
     agents = {declaration_of(value).name: value for value in found.values()}
     if not agents:

@@ -87,6 +87,12 @@ class Budget:
                 raise GoalwardError(f"Budget's {field.name} is a number from 0 up, not {limit!r}.")
 
 
+def lifted(budget: Budget) -> Budget:
+    """A budget with just its own limits, whatever the settings say."""
+    limits = {name: math.inf if limit is None else limit for name, limit in vars(budget).items()}
+    return Budget(**{**limits, "depth": budget.depth + 0})  # type: ignore[arg-type]
+
+
 def overriding(own: Budget, general: Budget) -> Budget:
     """The limits that a run sets, and the general ones for the rest."""
     given = {n: v for n, v in vars(own).items() if not (v is None or isinstance(v, _Unset))}

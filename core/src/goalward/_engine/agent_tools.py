@@ -15,7 +15,8 @@ from goalward._declarations.vocabulary import UserInput
 from goalward._engine.children import run_child
 from goalward._engine.scope import Scope
 from goalward._kernel.events import Data
-from goalward._tools.tool import Tool, arguments_adapter, checked_arguments
+from goalward._tools.arguments import arguments_adapter, checked_arguments
+from goalward._tools.tool import Tool
 
 
 class GoalArguments:

@@ -9,6 +9,7 @@ from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
 from goalward._declarations.errors import Declined, DefinitionError, InvalidAnswer
 from goalward._declarations.handovers import WaitFor
+from goalward._declarations.incoming import check_incoming
 from goalward._declarations.values import make_record, read_result
 from goalward._engine.ledger import Ledger
 from goalward._engine.scope import Scope
@@ -116,8 +117,9 @@ def read_answer(asked: Asked, value: Any, ledger: Ledger) -> Data:
         return {"accepted": True, "value": make_record(_filled(asked, value), dict, None, types)}
     form = types.find(asked.data["type"])
     try:
-        if isinstance(value, dict | list | str | int | float):
-            text, value = to_json(value), adapter(form).validate_json(to_json(value))
+        if isinstance(given := value, dict | list | str | int | float):
+            text, value = to_json(given), adapter(form).validate_json(to_json(given))
+            check_incoming(given, "The answer", value)
             if not getattr(value, "model_extra", None):
                 # An answer counts once, so a misspelt field could not be put right later.
                 adapter(form).validate_json(text, extra="forbid")
@@ -140,9 +142,10 @@ def _takes_false(asked: Asked) -> bool:
 
 def _filled(asked: Asked, value: Any) -> Any:
     try:
+        check_incoming(value, "The answer")
         text = to_json(value)
         TypeAdapter(flat_form(asked.data["schema"])).validate_json(text)
-    except ValueError as error:
+    except (BadValue, ValueError) as error:
         problem = describe(error) if isinstance(error, ValidationError) else error
         raise InvalidAnswer(f"This doesn't fit the form of {asked.id}: {problem}") from None
     return from_json(text)

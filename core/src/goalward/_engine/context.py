@@ -267,7 +267,7 @@ def _record_of(value: object, form: Any, types: TypeNames, label: str) -> Data:
 
 def _restored(record: Data, form: Any, types: TypeNames) -> Any:
     if record["type"] == _PLAIN:
-        return copy_json(record["data"]) if form is None else decode(record, types, form)
+        return decode(record, types, JsonValue if form is None else form)
     if form is not None:
         types.keys(form)
     return decode(record, types)

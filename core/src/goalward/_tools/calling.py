@@ -6,9 +6,10 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import JsonValue
 from pydantic_core import to_json, to_jsonable_python
 
-from goalward._declarations.codec import MAX_BYTES, BadValue, adapter
+from goalward._declarations.codec import MAX_BYTES, BadValue, adapter, decode
 from goalward._declarations.errors import (
     ErrorMark,
     GoalwardError,
@@ -17,10 +18,13 @@ from goalward._declarations.errors import (
     marks_of,
     text_of,
 )
+from goalward._declarations.type_names import TypeNames
+from goalward._declarations.values import make_record
 from goalward._kernel.events import Data
+from goalward._tools.arguments import BadArguments
 from goalward._tools.recorder import Recorder
 from goalward._tools.threads import is_own_cancellation
-from goalward._tools.tool import CALL_SITE, BadArguments, Tool
+from goalward._tools.tool import CALL_SITE, Tool
 
 AROUND_CALLS: ContextVar[tuple[Recorder, Callable[[Data], AbstractContextManager[None]]]]
 AROUND_CALLS = ContextVar("around_calls")
@@ -47,7 +51,7 @@ async def call_tool(
 
 
 async def _recorded_call(
-    recorder: Recorder, tool: Tool, arguments: Data
+    recorder: Recorder, tool: Tool, arguments: Data, values: Data | None = None
 ) -> tuple[Data, Exception | None]:
     """The journal's record of a call, with `result` or `error`; and what it raised just now."""
     key = recorder.key("agent" if tool.delegates else "tool", tool.owner, tool.name, arguments)
@@ -57,22 +61,22 @@ async def _recorded_call(
     # An action may have a platform of its own, whose jobs inherit the variable.
     job, around = AROUND_CALLS.get((None, None))
     with around({"call": key, **opening}) if around and job is recorder else nullcontext():
-        outcome, raised = await _outcome(recorder, tool, key, arguments)
+        outcome, raised = await _outcome(recorder, tool, key, arguments, values)
     record: Data = {**opening, "arguments": arguments, **outcome}
     await recorder.record("tool_called", key, record)
     return record, raised
 
 
 async def _outcome(
-    recorder: Recorder, tool: Tool, key: str, arguments: Data
+    recorder: Recorder, tool: Tool, key: str, arguments: Data, values: Data | None
 ) -> tuple[Data, Exception | None]:
     try:
-        run = tool.prepare(arguments)
+        run = (values and tool.prepare_values(values)) or tool.prepare(arguments)
         if tool.confirm and not await recorder.approve(key, tool.name, arguments):
             raise ToolFailed(f"A person refused this call to {tool.name}.")
         with nullcontext() if tool.delegates else recorder.working(), _in_call(tool, key):
             result = await run()
-        return {"result": _as_json(tool, result)}, None
+        return {"result": _as_json(tool, result)} if values is None else _kept(tool, result), None
     except BaseException as error:
         # A model must not get to work around a person's refusal, or to repeat an effect.
         if is_own_cancellation(error) or marks_of(error) - {ErrorMark.RETRIED}:
@@ -89,10 +93,33 @@ async def _outcome(
 
 async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any]) -> Any:
     """A tool's result for an action's own code: the same when it comes from the journal."""
-    record, raised = await _recorded_call(recorder, tool, to_jsonable_python(arguments))
+    try:
+        shown = to_jsonable_python(arguments)
+    except UnicodeDecodeError:
+        shown = to_jsonable_python(arguments, bytes_mode="base64")
+    record, raised = await _recorded_call(recorder, tool, shown, arguments)
     if "error" in record:
         raise raised or ToolFailed(record["error"])
-    return adapter(tool.returns).validate_json(to_json(record["result"]))
+    if "unkept" in record:
+        raise BadValue(record["unkept"])
+    if "kept" not in record:  # A model made this very call before.
+        return adapter(tool.returns).validate_json(to_json(record["result"]))
+    return decode({**record["kept"], "data": record["result"]}, TypeNames(), _form_of(tool))
+
+
+def _kept(tool: Tool, result: Any) -> Data:
+    """The result, and what it takes to give it back exactly; or else why that can't be done."""
+    try:
+        record = make_record(result, _form_of(tool), None, TypeNames())
+    except BadValue as error:
+        cure = " Declare the tool's return type." if tool.returns is Any else ""
+        why = f"{tool.name} ran, but its result can't be kept. {error}{cure}"
+        return {"result": _as_json(tool, result), "unkept": why}
+    return {"result": record.pop("data"), "kept": record}
+
+
+def _form_of(tool: Tool) -> Any:
+    return JsonValue if tool.returns is Any else tool.returns
 
 
 @contextmanager

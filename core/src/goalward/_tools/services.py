@@ -15,9 +15,10 @@ from contextlib import (
 from functools import partial
 from typing import Any, TypeAlias
 
+from goalward._declarations.aliases import expanded
 from goalward._declarations.blueprint import Service
 from goalward._declarations.errors import DefinitionError
-from goalward._declarations.forms import is_async
+from goalward._declarations.forms import is_async, signature_of
 from goalward._tools.threads import call_any
 
 Providers: TypeAlias = Mapping[Any, Callable[[Any], Any]]
@@ -29,7 +30,8 @@ def checked_providers(given: object) -> Providers:
     if not isinstance(given, Mapping):
         raise DefinitionError("provides maps types to functions: {Session: open_session}.")
     providers: dict[Any, Callable[[Any], Any]] = {}
-    for form, provider in given.items():
+    for written, provider in given.items():
+        form = expanded(written)
         if not _takes_one_argument(provider):
             raise DefinitionError(
                 f"provides[{_name(form)}] must be a function of the run's caller. To share one "
@@ -152,7 +154,7 @@ def _held_on(loop: asyncio.AbstractEventLoop, given: Any) -> Iterator[Any]:
 
 def _takes_one_argument(provider: Any) -> bool:
     try:
-        inspect.signature(provider).bind(None)
+        signature_of(provider).bind(None)
     except TypeError:
         return False
     except ValueError:  # It is built in, and has no signature to read.

@@ -3,10 +3,13 @@
 import inspect
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
+
+from pydantic import ValidationError
 
 from goalward._declarations.blueprint import Service
 from goalward._declarations.decorators import members, tool_mark
@@ -15,7 +18,6 @@ from goalward._declarations.interfaces import Context
 from goalward._kernel.events import Data
 from goalward._tools.arguments import (
     BadArguments,
-    arguments_adapter,
     check_against_schema,
     checked_arguments,
 )
@@ -25,17 +27,6 @@ from goalward._tools.langchain_tools import read_langchain_tool
 from goalward._tools.services import Services
 from goalward._tools.signatures import ToolSignature, read_signature
 from goalward._tools.threads import call_any
-
-__all__ = [
-    "CALL_SITE",
-    "BadArguments",
-    "CallSite",
-    "Tool",
-    "arguments_adapter",
-    "checked_arguments",
-    "tool_methods",
-    "tools_of",
-]
 
 
 class CallSite(NamedTuple):
@@ -52,6 +43,7 @@ CALL_SITE: ContextVar[CallSite | None] = ContextVar("call", default=None)
 class Tool:
     """`prepare` checks JSON arguments, and gives the call to make with them.
 
+    `prepare_values` does so for an action's own values, where JSON would alter them.
     `returns` is the type of what the call gives, which for a generator is a list.
     `owner` tells it from another of the same name. One that `delegates` starts a child run.
     Within a run, `site_of` gives what is supplied to the call with some key.
@@ -68,6 +60,7 @@ class Tool:
     max_chars: int | None = None
     services: tuple[Service, ...] = ()
     site_of: Callable[[str], CallSite] | None = None
+    prepare_values: Callable[[Data], Callable[[], Awaitable[Any]] | None] = lambda _: None
 
 
 def tools_of(source: object, owner: str = "") -> list[Tool]:
@@ -127,6 +120,12 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
             raise BadArguments(f"The arguments of {name} are not valid: {missing} is required")
         return partial(run, given)
 
+    def prepare_values(values: Data) -> Callable[[], Awaitable[Any]] | None:
+        with suppress(ValidationError):  # They may yet fit as JSON, or else `prepare` says why not.
+            if signature.arguments:
+                return partial(run, signature.arguments.validate_python(values))
+        return None
+
     return Tool(
         name,
         found.docstring if mark.description is None else mark.description,
@@ -137,6 +136,7 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
         confirm=mark.confirm,
         max_chars=mark.max_chars,
         services=signature.services,
+        prepare_values=prepare_values,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import NoPlan
-from goalward._declarations.vocabulary import Budget, Status
+from goalward._declarations.vocabulary import Budget, Status, lifted
 from goalward._engine.openings import faults_of_setup
 from goalward._engine.snapshot import Run
 from goalward._platform.platform import Platform
@@ -186,7 +186,9 @@ class _Examination:
             async with self._platform(trials[0]) as platform:
                 return await asyncio.gather(
                     *(
-                        platform.run(t.agent, Order(t.item), planner=planner, budget=Budget())
+                        platform.run(
+                            t.agent, Order(t.item), planner=planner, budget=lifted(Budget())
+                        )
                         for t in trials
                     )
                 )

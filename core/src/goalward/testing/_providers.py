@@ -10,7 +10,7 @@ from goalward._declarations.agents import Agent
 from goalward._declarations.decorators import goal
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.interfaces import Ai
-from goalward._declarations.vocabulary import Budget, Status
+from goalward._declarations.vocabulary import Budget, Status, lifted
 from goalward._engine.snapshot import Run
 from goalward._platform.platform import Platform
 from goalward._registry.registry import Registry
@@ -154,7 +154,7 @@ class _Examination:
         async def once() -> Run[Any]:
             models, settings = {"default": self.chat}, {"backoff": 0}
             async with Platform(models=models, settings=settings, store="") as platform:
-                return await platform.run(asker, budget=Budget())
+                return await platform.run(asker, budget=lifted(Budget()))
 
         asker = Agent("Asker", [ask], planner=Follower([ask.__name__]))
         self.script(list(replies))

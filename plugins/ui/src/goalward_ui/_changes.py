@@ -1,6 +1,7 @@
 """What a person can do to runs from the page. Each returns once the change is recorded."""
 
 import getpass
+from math import inf
 from typing import Any
 
 from goalward import Budget, NotFound, Platform, Run
@@ -63,7 +64,9 @@ class Changes:
         """Resume a run, with a filled form for each value node in `inputs`."""
         chart = self._agents.chart((await self._platform.get(asked.id)).agent)
         inputs = [i for node, filled in asked.inputs.items() for i in chart.inputs(node, filled)]
-        budget = Budget(**asked.budget.model_dump()) if asked.budget else None
+        limits = asked.budget.model_dump() if asked.budget else {}
+        totals: dict[str, Any] = {name: inf if n is None else n for name, n in limits.items()}
+        budget = Budget(**totals) if totals else None
         return _brief(await self._platform.resume(asked.id, *inputs, budget=budget, wait=False))
 
     async def cancel(self, asked: Id) -> dict[str, str]:
