@@ -17,7 +17,7 @@ from goalward import (
     WaitFor,
     tool,
 )
-from goalward._kernel.events import event_to_json
+from goalward._journal.events import event_to_json
 from goalward.testing import ScriptedModel, assert_replays
 from tests.core.kernel.test_properties import SEEDS
 from tests.core.kit import aim, models, step

@@ -1,5 +1,6 @@
 """Typed agents. The model thinks inside a step; an algorithm chooses the steps."""
 
+from goalward._analysis.exports import Export
 from goalward._declarations.agents import Agent, Subagent, agent
 from goalward._declarations.decorators import action, condition, goal, tool
 from goalward._declarations.errors import (
@@ -28,10 +29,9 @@ from goalward._declarations.vocabulary import (
     Status,
     UserInput,
 )
-from goalward._engine.snapshot import Question, Run
-from goalward._kernel.events import Event
+from goalward._execution.snapshot import Question, Run
+from goalward._journal.events import Event
 from goalward._platform.blocking import run
-from goalward._platform.exports import Export
 from goalward._platform.platform import Platform
 from goalward._registry.hooks import hookimpl
 from goalward._registry.settings import Settings

@@ -1,11 +1,11 @@
 """What a plugin's command needs to behave as the built-in ones do. It imports Typer."""
 
+from goalward._analysis.charts import Chart
+from goalward._analysis.lock import check_lock
+from goalward._analysis.reach import Reach, reach
 from goalward._cli.options import Json, Models
 from goalward._cli.output import Output, command, say
 from goalward._cli.stored import Store, Targets, open_targets, settings_of
-from goalward._platform.charts import Chart
-from goalward._platform.lock import check_lock
-from goalward._platform.reach import Reach, reach
 
 __all__ = [
     "Chart",

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 
 from goalward import Agent, Ai, Budget, Context, GoalwardError, Platform, Retry, Status, goal
-from goalward._kernel.events import event_to_json
+from goalward._journal.events import event_to_json
 from goalward.testing import ScriptedModel, assert_replays
 from tests.core.ai.asking import ask, calls, run_with
 from tests.core.kit import data_of

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from goalward import Agent, Platform, goal
-from goalward._kernel.events import event_from_json, event_to_json
+from goalward._journal.events import event_from_json, event_to_json
 from tests.core.cli.command import as_json, goalward
 from tests.core.cli.conftest import SHOP
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from goalward import Agent, GoalwardError, Status
-from goalward._engine.sqlite import database
+from goalward._stores.sqlite import database
 from tests.benchmarks.chains import chain_functions
 from tests.core.kit import aim, data_of
 from tests.core.store import workers

@@ -6,7 +6,7 @@ It runs no agent, since a pool of threads doesn't survive a fork.
 import asyncio
 
 import goalward._ai.conversation
-import goalward._engine.sqlite.store
+import goalward._stores.sqlite.store
 import goalward_goap  # noqa: F401
 from goalward.testing import ScriptedModel
 from tests.core.store import refunds, workers  # noqa: F401

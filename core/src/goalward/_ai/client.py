@@ -13,7 +13,7 @@ from goalward._ai.models import Model, Models
 from goalward._ai.prices import Price
 from goalward._ai.replies import BadReply, ReplyFormat, reply_format, without_thoughts
 from goalward._declarations.interfaces import Ai, Prompt
-from goalward._tools.calling import call_tool
+from goalward._journal.events import Data
 from goalward._tools.recorder import Recorder
 from goalward._tools.tool import Tool
 from goalward._tools.toolbox import toolbox
@@ -39,13 +39,14 @@ class ModelClient(Ai):
         model: "str | BaseChatModel",
         recorder: Recorder,
         gather_tools: Callable[[Iterable[object]], Awaitable[list[Tool]]],
+        call_tool: Callable[[Tool, Data], Awaitable[Mapping[str, Any]]],
         prices: Mapping[str, Price],
         backoff: float,
         requests: int,
     ) -> None:
         self._models, self._model, self._recorder = models, model, recorder
         self._gather_tools, self._prices, self._backoff = gather_tools, prices, backoff
-        self._requests = requests
+        self._call_tool, self._requests = call_tool, requests
 
     async def create(
         self,
@@ -166,7 +167,7 @@ class ModelClient(Ai):
             )
         if not isinstance(call["args"], dict):
             return id, f"The arguments of {call['name']} are not a valid JSON object.", True
-        record, _ = await call_tool(self._recorder, tool, call["args"])
+        record = await self._call_tool(tool, call["args"])
         if "error" in record:
             return id, record["error"], True
         result = record["result"]

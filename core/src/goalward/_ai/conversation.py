@@ -19,7 +19,7 @@ from goalward._ai.failures import ModelFailed, back_off, describe_failure, is_pa
 from goalward._ai.models import Model
 from goalward._ai.prices import Price, price_of
 from goalward._declarations.interfaces import Prompt
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._tools.recorder import Recorder
 from goalward._tools.threads import in_thread
 from goalward._tools.tool import Tool

@@ -17,7 +17,7 @@ from goalward._ai.conversation import Conversation
 from goalward._ai.failures import ModelFailed
 from goalward._ai.replies import ThoughtFilter, without_thoughts
 from goalward._declarations.errors import GoalwardError
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._tools.recorder import Transcript
 from goalward._tools.tool import Tool
 

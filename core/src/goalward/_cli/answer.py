@@ -11,8 +11,8 @@ from goalward._cli.hints import Hints
 from goalward._cli.inputs import read_value
 from goalward._cli.output import command
 from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound
-from goalward._engine.snapshot import Run
-from goalward._kernel.events import root_of
+from goalward._execution.snapshot import Run
+from goalward._journal.events import root_of
 
 
 def answer(

@@ -6,7 +6,7 @@ from typing import Any
 
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._declarations.vocabulary import Budget, lifted
-from goalward._engine.snapshot import Run
+from goalward._execution.snapshot import Run
 
 _FRACTIONAL = ("usd", "seconds")
 

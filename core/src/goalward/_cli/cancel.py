@@ -7,7 +7,7 @@ from goalward._cli import options, stored
 from goalward._cli.output import command
 from goalward._cli.reporting import describe_run
 from goalward._declarations.vocabulary import Status
-from goalward._engine.snapshot import Run
+from goalward._execution.snapshot import Run
 
 
 def cancel(run_id: stored.RunId, store: stored.Store = None, as_json: options.Json = False) -> None:

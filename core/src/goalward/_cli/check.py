@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from goalward._analysis.lock import DEFAULT_LOCK
 from goalward._cli import options, targets
 from goalward._cli.inputs import read_inputs
 from goalward._cli.output import command
 from goalward._cli.reach import report_reach
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import GoalwardError
-from goalward._platform.lock import DEFAULT_LOCK
 
 
 def check(

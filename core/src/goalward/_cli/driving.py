@@ -14,9 +14,9 @@ from goalward._cli.watching import watch
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
 from goalward._declarations.vocabulary import Status
-from goalward._engine.asking import DECLINE
 from goalward._engine.changes import FINAL
-from goalward._engine.snapshot import Question, Run
+from goalward._execution.questions import DECLINE
+from goalward._execution.snapshot import Question, Run
 from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
 

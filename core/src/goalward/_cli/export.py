@@ -5,7 +5,7 @@ import json
 
 from goalward._cli import options, stored
 from goalward._cli.output import command
-from goalward._kernel.events import Event, event_to_json, root_of
+from goalward._journal.events import Event, event_to_json, root_of
 
 _FORMAT = 1
 

@@ -14,7 +14,7 @@ from goalward._cli.output import harmless, say
 from goalward._declarations.codec import BadValue, describe
 from goalward._declarations.differences import spell_path
 from goalward._declarations.errors import GoalwardError
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._tools.flat_forms import flat_form
 
 DECLINE = ":decline"

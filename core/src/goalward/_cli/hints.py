@@ -12,8 +12,8 @@ from goalward._cli.inputs import example_arguments
 from goalward._declarations.blueprint import Blueprint, Need
 from goalward._declarations.targets import starting_inputs
 from goalward._declarations.vocabulary import Status
-from goalward._engine.snapshot import Question, Run
-from goalward._kernel.events import Data
+from goalward._execution.snapshot import Question, Run
+from goalward._journal.events import Data
 from goalward._registry.settings import Settings
 
 

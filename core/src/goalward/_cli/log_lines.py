@@ -11,7 +11,7 @@ import typer
 
 from goalward._cli.output import LogHandler, say
 from goalward._declarations.errors import GoalwardError
-from goalward._engine.logs import cleared
+from goalward._execution.loggers import cleared
 from goalward._registry.secrets import Secrets
 from goalward._registry.settings import LogFormat, LogLevel, Settings
 

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from goalward._kernel.events import Data, Event
-from goalward._kernel.wording import SETBACKS, brief, listed
+from goalward._journal.events import Data, Event
+from goalward._journal.wording import SETBACKS, brief, listed
 from goalward.planning import Plan
 
 

@@ -14,8 +14,8 @@ import typer
 
 from goalward._declarations.errors import GoalwardError, NoPlan
 from goalward._declarations.vocabulary import Status
-from goalward._engine.failures import users_frame
-from goalward._engine.logs import RUNS
+from goalward._execution.failures import users_frame
+from goalward._execution.loggers import RUNS
 
 MISTAKE = 2
 EXIT_CODES = {

@@ -8,7 +8,7 @@ import typer
 
 from goalward._cli import options
 from goalward._cli.output import command
-from goalward._engine.host import Host
+from goalward._execution.host import Host
 from goalward._registry.choosing import absent_names
 from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry

@@ -11,7 +11,7 @@ from goalward._cli.output import command
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
 from goalward._engine.changes import FINAL
-from goalward._kernel.wording import listed
+from goalward._journal.wording import listed
 
 _MOST_DAYS = 36_500
 

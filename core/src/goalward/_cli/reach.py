@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import asdict
 from pathlib import Path
 
+from goalward._analysis.lock import refuse_more, write_lock
+from goalward._analysis.reach import BLIND_SPOTS, Reach, reach
 from goalward._cli.output import Output, say
 from goalward._cli.stored import open_targets
 from goalward._declarations.errors import GoalwardError
 from goalward._platform.engines import MEMORY
-from goalward._platform.lock import refuse_more, write_lock
-from goalward._platform.reach import BLIND_SPOTS, Reach, reach
 
 
 def report_reach(

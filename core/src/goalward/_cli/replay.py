@@ -9,7 +9,7 @@ import typer
 from goalward._cli import options, stored
 from goalward._cli.output import command, say
 from goalward._declarations.errors import NotFound
-from goalward._kernel.events import Event, root_of
+from goalward._journal.events import Event, root_of
 from goalward._platform.platform import Platform
 from goalward._platform.replay.comparing import compare
 from goalward._platform.replay.recording import Recording, read_export

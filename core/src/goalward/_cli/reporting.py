@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from goalward._cli.hints import Hint
 from goalward._cli.output import EXIT_CODES, Output, can_show, say
 from goalward._declarations.vocabulary import Status
-from goalward._engine.snapshot import Run
-from goalward._kernel.events import Data
+from goalward._execution.snapshot import Run
+from goalward._journal.events import Data
 
 
 def report(run: Run[Any], output: Output, *advice: Hint | str) -> int:

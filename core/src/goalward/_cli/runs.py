@@ -8,8 +8,8 @@ import typer
 from goalward._cli import options, stored
 from goalward._cli.narration import local_time
 from goalward._cli.output import command, say
-from goalward._engine.store import Summary
 from goalward._registry.settings import Settings
+from goalward._stores.protocol import Summary
 
 
 def runs(

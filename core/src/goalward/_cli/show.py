@@ -10,9 +10,9 @@ from goalward._cli.narration import local_time, narrate, setback
 from goalward._cli.output import command
 from goalward._cli.reporting import describe_run
 from goalward._declarations.vocabulary import Status
-from goalward._engine.snapshot import Run
-from goalward._kernel.events import Data, Event, event_to_json, root_of
-from goalward._kernel.wording import listed
+from goalward._execution.snapshot import Run
+from goalward._journal.events import Data, Event, event_to_json, root_of
+from goalward._journal.wording import listed
 from goalward._platform.platform import Platform
 
 _LONGEST_VALUE = 400

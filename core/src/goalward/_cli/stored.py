@@ -9,7 +9,7 @@ import typer
 from goalward._cli.roles import read_roles
 from goalward._cli.targets import Loaded, load
 from goalward._declarations.errors import GoalwardError, NotFound
-from goalward._kernel.events import ID_SEPARATOR
+from goalward._journal.events import ID_SEPARATOR
 from goalward._platform.platform import Platform
 from goalward._registry.settings import Settings
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goalward._cli.output import harmless
-from goalward._kernel.events import Event
+from goalward._journal.events import Event
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from goalward._cli.narration import narrate, results, setback
 from goalward._cli.output import harmless, logs_json, say
 from goalward._cli.streams import Passage, StreamedLines
-from goalward._kernel.events import Event
+from goalward._journal.events import Event
 from goalward._kernel.state import BUDGET
 
 if TYPE_CHECKING:

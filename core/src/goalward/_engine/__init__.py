@@ -1,1 +1,1 @@
-"""Carries out the kernel's commands in this process, and records what comes of them."""
+"""Turns the kernel's commands into jobs, in this process or through a plugin's engine."""

@@ -21,22 +21,22 @@ from goalward._declarations.errors import (
 from goalward._declarations.inputs import run_inputs
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.vocabulary import Budget, Status
-from goalward._engine.asking import read_answer
-from goalward._engine.ledger import Ledger
-from goalward._engine.secrecy import refuse_secrets
+from goalward._execution.questions import read_answer
+from goalward._execution.secrecy import refuse_secrets
+from goalward._execution.tree import OpenTree
+from goalward._journal.events import Data
 from goalward._kernel import reports
 from goalward._kernel.advance import Record
 from goalward._kernel.board import ids_in
-from goalward._kernel.events import Data
 from goalward._kernel.state import RunState, TreeState
 
 FINAL = (Status.COMPLETED, Status.CANCELLED, Status.DECLINED)
 
-Change: TypeAlias = Callable[[Ledger, bool], Record | None]
+Change: TypeAlias = Callable[[OpenTree, bool], Record | None]
 """A function of a tree, and of whether some process is driving it."""
 
 
-def starting(id: str, opening: Data, ledger: Ledger, is_driven: bool) -> Record | None:
+def starting(id: str, opening: Data, ledger: OpenTree, is_driven: bool) -> Record | None:
     """The same request gives the same run, which goes on if its process has died."""
     if not ledger.events:
         return Record(id, "run_started", opening)
@@ -61,14 +61,14 @@ def _request_in(opening: Data) -> object:
     return json.dumps([asked, given], sort_keys=True)
 
 
-def taking_over(ledger: Ledger, is_driven: bool) -> Record | None:
+def taking_over(ledger: OpenTree, is_driven: bool) -> Record | None:
     """Only a run that was cut off goes on."""
     is_running = ledger.tree.runs[ledger.tree.root].status is Status.RUNNING
     return resuming((), None, ledger, is_driven) if is_running else None
 
 
 def resuming(
-    inputs: tuple[object, ...], budget: Budget | None, ledger: Ledger, is_driven: bool
+    inputs: tuple[object, ...], budget: Budget | None, ledger: OpenTree, is_driven: bool
 ) -> Record | None:
     """A run that is going or has ended is left alone, unless it would miss inputs or a budget."""
     root = ledger.tree.runs[ledger.tree.root]
@@ -84,7 +84,7 @@ def resuming(
 
 
 def answering(
-    id: str, value: Any, by: str | None, ledger: Ledger, is_driven: bool
+    id: str, value: Any, by: str | None, ledger: OpenTree, is_driven: bool
 ) -> Record | None:
     """An answer counts once. The same one again is harmless, and a different one is refused."""
     asked = ledger.tree.questions.get(id)
@@ -106,7 +106,7 @@ def answering(
     return None
 
 
-def cancelling(ledger: Ledger, is_driven: bool) -> Record | None:
+def cancelling(ledger: OpenTree, is_driven: bool) -> Record | None:
     """This needs none of the run's code."""
     return cancellation(ledger.tree)
 
@@ -125,7 +125,7 @@ def still_applies(request: Record, tree: TreeState) -> bool:
     return tree.runs[tree.root].status not in FINAL
 
 
-def _check_that_it_can_go_on(ledger: Ledger) -> None:
+def _check_that_it_can_go_on(ledger: OpenTree) -> None:
     """The code may have changed since the run stopped. If it no longer fits, the run stays put."""
     tree = ledger.tree
     for run in tree.runs.values():

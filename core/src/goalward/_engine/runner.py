@@ -10,11 +10,11 @@ from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import GoalwardError, NotFound
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine import changes
-from goalward._engine.host import BoundAgent
-from goalward._engine.ledger import Ledger
-from goalward._engine.snapshot import Run
-from goalward._engine.store import Selection, Summary
-from goalward._kernel.events import Data, Event, root_of
+from goalward._execution.host import BoundAgent
+from goalward._execution.snapshot import Run
+from goalward._execution.tree import OpenTree
+from goalward._journal.events import Data, Event, root_of
+from goalward._stores.protocol import Selection, Summary
 
 
 class Runner(ABC):
@@ -73,7 +73,7 @@ class Runner(ABC):
         """Make a change to the tree that has the run or question `id`."""
 
 
-def snapshot_of(ledger: Ledger, id: str) -> Run[Any]:
+def snapshot_of(ledger: OpenTree, id: str) -> Run[Any]:
     """A run of a tree, as it stands."""
     if id not in ledger.tree.runs:
         raise NotFound(f"There is no run {id}.")

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from goalward._declarations.vocabulary import Status
-from goalward._kernel import effects, stopping
-from goalward._kernel.events import Data, Event, Kind
+from goalward._journal.events import Data, Event, Kind
+from goalward._kernel import effects
+from goalward._kernel.explaining import stopping
 from goalward._kernel.fold import apply
 from goalward._kernel.fold_steps import is_unwanted
 from goalward._kernel.scheduling import next_start

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from goalward._declarations.vocabulary import Status
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._kernel.fold_calls import entry_mark
 from goalward._kernel.state import ENTERED, HANDOVER, Attempt, RunState, TreeState
 

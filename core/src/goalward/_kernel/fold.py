@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 
+from goalward._journal.events import Event, Kind
 from goalward._kernel import fold_calls, fold_runs, fold_steps
-from goalward._kernel.events import Event, Kind
 from goalward._kernel.state import NO_TREE, RunState, TreeState
 
 _WITHIN_A_RUN: Mapping[Kind, Callable[[RunState, Event], RunState]] = {

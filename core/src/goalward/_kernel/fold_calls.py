@@ -1,7 +1,7 @@
 """Applies the events of what a step calls on: models, tools, people and children."""
 
 from goalward._declarations.vocabulary import Status, Usage
-from goalward._kernel.events import Data, Event
+from goalward._journal.events import Data, Event
 from goalward._kernel.state import BUDGET, ENTERED, PLANNER, Asked, RunState, TreeState, evolve
 
 

@@ -2,8 +2,8 @@
 
 from goalward._declarations.blueprint import Target
 from goalward._declarations.vocabulary import Budget, Status
+from goalward._journal.events import Event
 from goalward._kernel.board import Board, Value
-from goalward._kernel.events import Event
 from goalward._kernel.fold_calls import set_going, with_call, with_runs, woken
 from goalward._kernel.fold_steps import taken_up
 from goalward._kernel.state import (

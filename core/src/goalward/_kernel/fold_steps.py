@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from goalward._declarations.type_names import flag_key
 from goalward._declarations.vocabulary import Status
+from goalward._journal.events import Data, Event
 from goalward._kernel.board import Board, Inputs, Value, ids_in
-from goalward._kernel.events import Data, Event
 from goalward._kernel.state import (
     CONFIRM,
     ENTERED,

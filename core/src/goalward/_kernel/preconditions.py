@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from goalward._declarations.blueprint import Action, Blueprint, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key
+from goalward._journal.events import Data
 from goalward._kernel.board import Board, Inputs, Value, ids_in
-from goalward._kernel.events import Data
 from goalward._kernel.fold_steps import verdict_key
 from goalward._kernel.state import NO_PAST, Attempt, Ended, RunState, Setup, evolve
 

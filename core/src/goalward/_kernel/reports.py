@@ -3,8 +3,8 @@
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.type_names import flag_key
 from goalward._declarations.values import Record, Result
+from goalward._journal.events import Data
 from goalward._kernel.effects import children_of
-from goalward._kernel.events import Data
 from goalward._kernel.influence import leads_to_goal
 from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
 from goalward._kernel.state import HANDOVER, Attempt, RunState, TreeState

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from goalward._declarations.blueprint import Action
 from goalward._declarations.type_names import is_flag_key
+from goalward._journal.events import Data, Kind
 from goalward._kernel import budget
 from goalward._kernel.board import Inputs, Value
 from goalward._kernel.commitments import uses_of
-from goalward._kernel.events import Data, Kind
 from goalward._kernel.influence import rivals_of
 from goalward._kernel.obstacles import Unsafe, inputs_or_obstacle
 from goalward._kernel.preconditions import Unevaluated, bind, seeing

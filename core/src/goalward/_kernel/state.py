@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from goalward._declarations.blueprint import Blueprint, Target
 from goalward._declarations.vocabulary import Budget, Status, Usage
+from goalward._journal.events import ID_SEPARATOR, Data
 from goalward._kernel.board import Board, Inputs, ids_in
-from goalward._kernel.events import ID_SEPARATOR, Data
 from goalward.planning import Plan
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""What a program calls to run, plan and check agents."""
+"""What a program calls to run agents, and to replay their runs."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import NotFound, suggest
-from goalward._engine.host import Host
+from goalward._execution.host import Host
 
 
 def addressed(host: Host, agent: object, goal: Any) -> tuple[object, Any]:

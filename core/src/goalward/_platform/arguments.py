@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Budget, overriding
-from goalward._kernel.events import ID_SEPARATOR, Data
+from goalward._journal.events import ID_SEPARATOR, Data
 
 _LONGEST_ID = 200
 _LARGEST_COUNT = 10**12

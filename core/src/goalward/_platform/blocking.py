@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 from typing_extensions import TypeForm
 
 from goalward._declarations.errors import GoalwardError, suggest
-from goalward._engine.snapshot import Run
+from goalward._execution.snapshot import Run
 from goalward._platform.platform import Platform
 
 _T = TypeVar("_T")

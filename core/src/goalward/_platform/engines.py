@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from goalward._engine.host import Host
-from goalward._engine.local import LocalEngine
+from goalward._engine.local.engine import LocalEngine
 from goalward._engine.runner import Runner
+from goalward._execution.host import Host
 
 MEMORY = ":memory:"
 

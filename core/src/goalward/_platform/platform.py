@@ -6,19 +6,24 @@ from typing import Any, Self, TypeVar, overload
 
 from typing_extensions import TypeForm
 
+from goalward._analysis.checking import check_agent
+from goalward._analysis.exports import Export, exports_of
+from goalward._analysis.inspection import Finding
+from goalward._analysis.reasons import Reasons
+from goalward._analysis.rehearsal import rehearse
+from goalward._analysis.subplans import with_subplans
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound
 from goalward._declarations.inputs import run_inputs
 from goalward._declarations.vocabulary import Budget, Status
-from goalward._engine.asking import DECLINE
-from goalward._engine.host import BoundAgent, Host
-from goalward._engine.logs import logger
-from goalward._engine.openings import opening
 from goalward._engine.runner import Runner
-from goalward._engine.secrecy import refuse_secrets, refuse_unreadable
-from goalward._engine.snapshot import Question, Run
-from goalward._engine.store import Selection, Summary, Unreadable, caller_key
-from goalward._kernel.events import Data, Event, root_of
+from goalward._execution.host import BoundAgent, Host
+from goalward._execution.loggers import logger
+from goalward._execution.openings import opening
+from goalward._execution.questions import DECLINE
+from goalward._execution.secrecy import refuse_secrets, refuse_unreadable
+from goalward._execution.snapshot import Question, Run
+from goalward._journal.events import Data, Event, root_of
 from goalward._platform.addressing import addressed
 from goalward._platform.arguments import (
     ANYONE,
@@ -28,16 +33,11 @@ from goalward._platform.arguments import (
     checked_budget,
     checked_id,
 )
-from goalward._platform.checking import check_agent
 from goalward._platform.engines import open_runner
-from goalward._platform.exports import Export, exports_of
-from goalward._platform.inspection import Finding
-from goalward._platform.reasons import Reasons
-from goalward._platform.rehearsal import rehearse
-from goalward._platform.subplans import with_subplans
 from goalward._registry.loading import Plugin
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
+from goalward._stores.protocol import Selection, Summary, Unreadable, caller_key
 from goalward._tools.groups import ToolGroup
 from goalward.planning import Plan
 

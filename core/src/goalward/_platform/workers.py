@@ -3,7 +3,7 @@
 from goalward._declarations.errors import GoalwardError
 from goalward._engine.remote.client import EngineClient
 from goalward._engine.remote.interface import Engine
-from goalward._engine.remote.working import do_job, read_order
+from goalward._engine.remote.worker import do_job, read_order
 from goalward._platform.platform import Platform
 
 

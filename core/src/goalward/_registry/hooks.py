@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import pluggy
 
-from goalward._kernel.events import Data, Event
+from goalward._journal.events import Data, Event
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
 from goalward.planning import Planner

@@ -17,7 +17,7 @@ from goalward._declarations.keeping.attributes import attributes
 from goalward._declarations.keeping.declared import field_forms
 from goalward._declarations.keeping.kinds import SEQUENCES, kind_of
 from goalward._declarations.keeping.likeness import equal
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 
 # They go by name, since importing LangChain's tools takes long.
 _HIDING = {"InjectedToolArg", "_DirectlyInjectedToolArg", "RunnableConfig", "SkipJsonSchema"}

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AnyUrl, ConfigDict, Field, TypeAdapter, wit
 from typing_extensions import TypedDict
 
 from goalward._declarations.errors import DefinitionError
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 
 _PLAIN: dict[Any, Any] = {"string": str, "integer": int, "number": float, "boolean": bool}
 _FORMATS: dict[str, Any] = {"date": date, "date-time": datetime, "uri": AnyUrl}

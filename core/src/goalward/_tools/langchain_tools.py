@@ -5,7 +5,7 @@ from typing import Any
 from goalward._declarations.codec import BadValue, adapter
 from goalward._declarations.errors import DefinitionError
 from goalward._declarations.forms import MISSING, signature_of
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._tools.callables import unwrapped
 from goalward._tools.collecting import collected_form
 from goalward._tools.signatures import open_signature

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from goalward._kernel.events import Data, Kind
+from goalward._journal.events import Data, Kind
 
 
 class Transcript(Protocol):

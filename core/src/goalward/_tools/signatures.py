@@ -15,7 +15,7 @@ from goalward._declarations.forms import MISSING, alternatives, resolved_signatu
 from goalward._declarations.generics import bindings_for
 from goalward._declarations.interfaces import Context
 from goalward._declarations.signatures import read_service
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._tools.arguments import arguments_adapter, is_hidden
 from goalward._tools.callables import Core
 from goalward._tools.collecting import collected_form, is_iterable_form

@@ -15,7 +15,7 @@ from goalward._declarations.blueprint import Service
 from goalward._declarations.decorators import members, tool_mark
 from goalward._declarations.errors import DefinitionError, GoalwardError
 from goalward._declarations.interfaces import Context
-from goalward._kernel.events import Data
+from goalward._journal.events import Data
 from goalward._tools.arguments import (
     BadArguments,
     check_against_schema,

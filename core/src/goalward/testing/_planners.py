@@ -10,8 +10,8 @@ from typing import Any, cast
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import NoPlan
 from goalward._declarations.vocabulary import Budget, Status, lifted
-from goalward._engine.openings import faults_of_setup
-from goalward._engine.snapshot import Run
+from goalward._execution.openings import faults_of_setup
+from goalward._execution.snapshot import Run
 from goalward._platform.platform import Platform
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from goalward._analysis.proofs import possible_inputs, route_without
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, NoPlan, NotFound, suggest
 from goalward._declarations.type_names import label
 from goalward._declarations.values import input_records
 from goalward._platform.platform import Platform
-from goalward._platform.proofs import possible_inputs, route_without
 from goalward.planning import Plan
 from goalward.testing._blocking import to_completion
 from goalward.testing._scripted import ScriptedModel

@@ -11,7 +11,7 @@ from goalward._declarations.decorators import goal
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.interfaces import Ai
 from goalward._declarations.vocabulary import Budget, Status, lifted
-from goalward._engine.snapshot import Run
+from goalward._execution.snapshot import Run
 from goalward._platform.platform import Platform
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings

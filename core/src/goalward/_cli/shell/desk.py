@@ -14,7 +14,7 @@ from goalward._cli.targets import load
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import GoalwardError
-from goalward._engine.snapshot import Run
+from goalward._execution.snapshot import Run
 from goalward._platform.platform import Platform
 from goalward._registry.settings import Settings
 from goalward._tools.threads import any_still_running

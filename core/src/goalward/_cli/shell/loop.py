@@ -13,7 +13,7 @@ from goalward._cli.shell.commands import COMMANDS, Leave, start
 from goalward._cli.shell.desk import Desk
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
-from goalward._engine.failures import users_frame
+from goalward._execution.failures import users_frame
 
 _ALIASES = {"quit": "exit", "?": "help", "": "help"}
 

@@ -6,9 +6,9 @@ from typing import Any
 from goalward._cli.narration import narrate
 from goalward._cli.show import dollars, shortened, spell_value
 from goalward._declarations.type_names import is_flag_key, label
-from goalward._engine.snapshot import Run
+from goalward._execution.snapshot import Run
+from goalward._journal.events import Data, Event
 from goalward._kernel.board import Value
-from goalward._kernel.events import Data, Event
 
 
 def plans(run: Run[Any], indent: str = "") -> Iterator[str]:

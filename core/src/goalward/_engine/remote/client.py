@@ -14,17 +14,17 @@ from goalward._declarations.agents import declaration_of
 from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound
 from goalward._declarations.vocabulary import Status
 from goalward._engine import changes
-from goalward._engine.host import BoundAgent, Host
 from goalward._engine.remote.interface import Engine, Refused
 from goalward._engine.remote.messages import Change
 from goalward._engine.remote.mirror import Mirror, Mirrors
 from goalward._engine.remote.replica import refuse_oversize
 from goalward._engine.runner import Runner, events_within, snapshot_of
-from goalward._engine.secrecy import refuse_secrets, refuse_unreadable
-from goalward._engine.snapshot import Run
-from goalward._engine.store import Selection, Summary
+from goalward._execution.host import BoundAgent, Host
+from goalward._execution.secrecy import refuse_secrets, refuse_unreadable
+from goalward._execution.snapshot import Run
+from goalward._journal.events import Data, Event, root_of
 from goalward._kernel.advance import Record
-from goalward._kernel.events import Data, Event, root_of
+from goalward._stores.protocol import Selection, Summary
 
 # How long an engine's lists may lag behind what this process has seen for itself.
 _LAG_SECONDS = 3

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from goalward._declarations.errors import GoalwardError
-from goalward._engine.store import Selection, Summary
+from goalward._stores.protocol import Selection, Summary
 
 
 class Refused(GoalwardError):

@@ -8,16 +8,16 @@ from pydantic_core import from_json, to_json
 
 from goalward._declarations.vocabulary import Status
 from goalward._engine.changes import FINAL, cancellation, still_applies
-from goalward._engine.remote.charter import digest_of, setup_from
 from goalward._engine.remote.interface import Job, Refused
+from goalward._engine.remote.job_table import Posting, Roster
 from goalward._engine.remote.messages import Change, Heading, Progress, Report
-from goalward._engine.remote.roster import Posting, Roster
-from goalward._engine.store import Summary, summary_of
+from goalward._engine.remote.signatures import digest_of, setup_from
+from goalward._journal.events import Data, Event, Kind, event_from_json, event_to_json
 from goalward._kernel import effects
 from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
-from goalward._kernel.events import Data, Event, Kind, event_from_json, event_to_json
 from goalward._kernel.fold import apply
 from goalward._kernel.state import HANDOVER, NO_TREE, PAUSED, PLANNER, RunState, Setup
+from goalward._stores.protocol import Summary, summary_of
 
 # A reply to a message is stored with it, so a longer one is left for `read` to fetch.
 _LONGEST_REPLY = 16_000

@@ -5,8 +5,8 @@ Engines store these, and replay them to later releases. Add keys, but change non
 
 from typing import Literal, NotRequired, TypedDict
 
+from goalward._journal.events import Data, Kind
 from goalward._kernel.advance import Record
-from goalward._kernel.events import Data, Kind
 
 
 class Change(TypedDict):

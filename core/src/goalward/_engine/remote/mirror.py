@@ -10,16 +10,16 @@ from weakref import WeakValueDictionary
 
 from pydantic_core import from_json, to_json
 
-from goalward._engine.audience import EventsView
 from goalward._engine.changes import is_same_request
-from goalward._engine.host import BoundAgent, Host
-from goalward._engine.ledger import Cast, Ledger
 from goalward._engine.remote.interface import Engine
 from goalward._engine.remote.messages import Change, Heading, Progress
-from goalward._engine.store import Journal, Summary, summary_of
-from goalward._kernel.events import Data, Event, event_from_json
+from goalward._execution.host import BoundAgent, Host
+from goalward._execution.observers import EventsView
+from goalward._execution.tree import OpenTree, TreeAgents
+from goalward._journal.events import Data, Event, event_from_json
 from goalward._kernel.fold import apply
 from goalward._kernel.state import NO_TREE
+from goalward._stores.protocol import Journal, Summary, summary_of
 
 _MIRRORS_KEPT = 256
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
@@ -55,9 +55,9 @@ class Mirror:
         """Note what this process started the run with, which counts if its request is the run's."""
         self._offers.append((opening, agent, context))
 
-    def cast(self) -> Cast:
+    def cast(self) -> TreeAgents:
         """The agents of its runs."""
-        cast = Cast(self._host)
+        cast = TreeAgents(self._host)
         if self.events:
             stored = self.events[0].data
             self._offers = [o for o in self._offers if is_same_request(o[0], stored)][:1]
@@ -66,9 +66,9 @@ class Mirror:
                 cast[self.root], cast.context = agent, context
         return cast
 
-    def ledger(self) -> Ledger:
+    def ledger(self) -> OpenTree:
         """The tree as it was last seen."""
-        return Ledger(self._host, self.cast(), Journal(self.events, self.tree))
+        return OpenTree(self._host, self.cast(), Journal(self.events, self.tree))
 
     async def refresh(self) -> None:
         """Catch up with everything that was recorded before now."""

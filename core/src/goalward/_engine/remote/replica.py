@@ -9,16 +9,16 @@ from typing import Any
 from pydantic_core import to_json
 
 from goalward._declarations.codec import BadValue
-from goalward._engine.host import BoundAgent, Host
-from goalward._engine.ledger import Ledger
 from goalward._engine.remote.interface import Refused
 from goalward._engine.remote.messages import Order, Progress, Report
 from goalward._engine.remote.mirror import Mirror
-from goalward._engine.scope import Scope
-from goalward._engine.store import Journal
+from goalward._execution.host import BoundAgent, Host
+from goalward._execution.scope import Scope
+from goalward._execution.tree import OpenTree
+from goalward._journal.events import Data, Event, Kind
 from goalward._kernel.advance import Record
-from goalward._kernel.events import Data, Event, Kind
 from goalward._kernel.fold import apply
+from goalward._stores.protocol import Journal
 
 # The keeper gives these their ids, so they show only once they are stored.
 _NUMBERED = ("run_started", "question_asked")
@@ -33,7 +33,7 @@ def refuse_oversize(data: Any, limit: int, what: str) -> None:
         )
 
 
-class Replica(Ledger):
+class Replica(OpenTree):
     """The tree as its mirror has it, with the job's own records that are still on their way.
 
     `outcome` is set when the job is to stop early: to its report, or to the engine's error.

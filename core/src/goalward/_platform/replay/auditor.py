@@ -2,7 +2,7 @@
 
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
-from goalward._kernel.events import Event
+from goalward._journal.events import Event
 from goalward._kernel.state import TreeState
 from goalward._platform.replay.contrasts import (
     contrast,

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from goalward._declarations.differences import ABSENT, differences, spell_path
-from goalward._kernel.events import Event
-from goalward._kernel.wording import brief, listed, setback_line
+from goalward._journal.events import Event
+from goalward._journal.wording import brief, listed, setback_line
 
 _WIDTH = 120
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic_core import from_json
 
 from goalward._declarations.errors import GoalwardError
-from goalward._kernel.events import Data, Event, event_from_json
+from goalward._journal.events import Data, Event, event_from_json
 from goalward._kernel.fold import fold
 
 EXPORT_FORMAT = 1

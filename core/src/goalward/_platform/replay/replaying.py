@@ -9,16 +9,16 @@ from typing import Any
 
 from goalward._ai.models import Models
 from goalward._declarations.vocabulary import Budget, Status
-from goalward._engine.host import Host
-from goalward._engine.ledger import Cast
-from goalward._engine.memory import MemoryStore
-from goalward._engine.store import Journal
+from goalward._execution.host import Host
+from goalward._execution.tree import TreeAgents
+from goalward._journal.events import Event
 from goalward._kernel import reports
 from goalward._kernel.advance import Record
-from goalward._kernel.events import Event
 from goalward._platform.replay.auditor import Auditor, Differs, RecordingEnds
 from goalward._platform.replay.recording import Recording
 from goalward._platform.replay.stand_ins import NoModel, ReplayDriver
+from goalward._stores.memory import MemoryStore
+from goalward._stores.protocol import Journal
 
 
 async def first_difference(host: Host, events: list[Event]) -> str | None:
@@ -38,7 +38,7 @@ async def first_difference(host: Host, events: list[Event]) -> str | None:
 
 class _Replay:
     def __init__(self, host: Host, recording: Recording) -> None:
-        self._host, self._recording, self._cast = host, recording, Cast(host)
+        self._host, self._recording, self._cast = host, recording, TreeAgents(host)
         self._auditor = Auditor(recording)
         self._tasks: set[asyncio.Task[None]] = set()
 

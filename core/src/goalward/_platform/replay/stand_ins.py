@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 from goalward._ai.failures import ModelFailed
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.values import read_result
-from goalward._engine.arguments import returned
-from goalward._engine.driver import Driver
-from goalward._engine.scope import Scope
+from goalward._engine.local.driver import Driver
+from goalward._execution.arguments import returned
+from goalward._execution.scope import Scope
+from goalward._journal.events import Data, Event, Kind
 from goalward._kernel import reports
-from goalward._kernel.events import Data, Event, Kind
 from goalward._kernel.state import PLANNER
 from goalward._platform.replay.auditor import Auditor, Differs, RecordingEnds
 from goalward._platform.replay.contrasts import contrast, title

@@ -1,0 +1,1 @@
+"""Runs that this process drives itself, over memory or SQLite."""

@@ -1,0 +1,136 @@
+"""Starts child runs, and waits for them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from goalward._declarations.agents import Agent
+from goalward._declarations.blueprint import Blueprint
+from goalward._declarations.codec import decode
+from goalward._declarations.errors import (
+    DefinitionError,
+    ErrorMark,
+    GoalwardError,
+    MarkedError,
+    NotFound,
+    SubagentFailed,
+)
+from goalward._declarations.inputs import told_apart
+from goalward._declarations.instances import has_state
+from goalward._declarations.type_names import name_key
+from goalward._declarations.values import Record, input_records, make_record
+from goalward._declarations.vocabulary import Status
+from goalward._execution.arguments import result_of
+from goalward._execution.host import BoundAgent
+from goalward._execution.openings import opening
+from goalward._execution.scope import Scope
+from goalward._execution.secrecy import refuse_secrets
+from goalward._execution.tree import OpenTree
+from goalward._kernel import reports
+from goalward._kernel.board import ids_in
+from goalward._kernel.budget import refuses_child
+from goalward._kernel.effects import holds_effects
+from goalward._kernel.state import BUDGET, HANDOVER, PAUSED, PLANNER, RunState
+
+
+class ChildFailed(SubagentFailed, MarkedError):
+    """Carries up what an outer layer must know, so as not to retry or route around it."""
+
+    def __init__(self, scope: Scope, child: RunState, *, was_handed_over: bool) -> None:
+        stop = child.stop or {}
+        lines = stop["explanation"].splitlines()
+        # What a child could be given is no advice to the caller of its parent.
+        reason = "\n".join(line for line in lines if not line.startswith("Give the run"))
+        super().__init__(reason, scope.ledger.snapshot(child.id))
+        error = stop.get("error") or {}
+        self.is_dead_end = child.status is Status.STUCK and was_handed_over
+        marks = {
+            ErrorMark.DECLINED: child.status is Status.DECLINED,
+            ErrorMark.RETRIED: "retried" in error,
+            ErrorMark.IN_DOUBT: "in_doubt" in error,
+            ErrorMark.HOLDS_EFFECTS: holds_effects(scope.ledger.tree, child),
+        }
+        self.marks = frozenset(mark for mark, applies in marks.items() if applies)
+
+
+async def run_child(
+    scope: Scope, child: object, goal: Any, inputs: Iterable[object], *, hands_over: bool = False
+) -> Any:
+    """A child's result. The journal answers for one that was started before a restart."""
+    if scope.id == PLANNER:
+        raise GoalwardError("Only an action can run a subagent, not a condition or a planner.")
+    ledger = scope.ledger
+    agent = ledger.host.bind(child)
+    given = input_records(agent.blueprint, inputs) or _own_inputs(scope, agent.blueprint)
+    data = opening(
+        agent, goal, refuse_secrets(scope.secrets, told_apart(agent.blueprint, given), "An input")
+    )
+    key = HANDOVER if hands_over else scope.key("child", data)
+    if scope.recorded(key) is None:
+        if refusal := refuses_child(ledger.tree, scope.run):
+            await scope.block(BUDGET, refusal, alone=hands_over)
+        if ledger.is_durable:
+            _check_is_findable(ledger, child, agent)
+        parent = {"run": scope.run_id, "scope": scope.id, "call": key}
+        with scope.working():
+            await ledger.start_child(agent, {**data, "parent": parent})
+    return await await_child(scope, key)
+
+
+async def await_child(scope: Scope, key: str) -> Any:
+    """The result of a child that has been started. Another try of the step resumes a failed one."""
+    ledger, call = scope.ledger, scope.recorded(key) or {}
+    child = ledger.tree.runs[call["child"]]
+    if "reopen" in call and child.status in (Status.FAILED, Status.STUCK, Status.CANCELLED):
+        data = reports.resumed(child, ledger.cast.of(child).blueprint, [], None)
+        ledger.record(child.id, "run_resumed", data)
+    while (child := ledger.tree.runs[child.id]).status is not Status.COMPLETED:
+        if child.status in PAUSED:
+            await scope.block(child.id, alone=key == HANDOVER)
+        elif child.status is Status.RUNNING:
+            if key == HANDOVER and not _has_timeout(scope):
+                ledger.park()
+            with scope.working():
+                await ledger.news_of(child.id)
+        else:
+            raise ChildFailed(scope, child, was_handed_over=key == HANDOVER)
+    if ledger.is_durable and key != HANDOVER:
+        # The action must not act on a result that a crash could yet replace with another.
+        with scope.working():
+            await ledger.stored()
+    return result_of(child, ledger.cast.types_of(child))
+
+
+def _has_timeout(scope: Scope) -> bool:
+    return bool(scope.agent.blueprint.steps[scope.run.attempts[scope.id].step].options.timeout)
+
+
+def _check_is_findable(ledger: OpenTree, child: object, agent: BoundAgent) -> None:
+    """After a restart a child is found by its name, which must then give the same agent."""
+    name = agent.blueprint.name
+    try:
+        own = ledger.host.child_of(ledger.cast.of(ledger.tree.runs[ledger.tree.root]), name)
+        found = ledger.host.bind(own) if own else None
+    except (NotFound, DefinitionError):
+        found = None
+    if found and found.blueprint is agent.blueprint:
+        ours, theirs = agent.instance, found.instance
+        if ours is theirs or not (has_state(ours) or has_state(theirs)):
+            return
+    which = "this instance of it" if found or not isinstance(child, type | Agent) else "it"
+    raise DefinitionError(
+        f"After a restart, the subagent {name} could not be found again. List {which} in "
+        "Platform(agents=[…]), or for the command line make it at the top level of the target."
+    )
+
+
+def _own_inputs(scope: Scope, child: Blueprint) -> list[Record]:
+    """The calling action's inputs, in the child's names for their types."""
+    run, types = scope.run, scope.agent.blueprint.types
+    records = []
+    for id in dict.fromkeys(ids_in(run.attempts[scope.id].inputs)):
+        record = run.board.values[id].record
+        name = record.get("name") if name_key(record.get("name", "")) in child.readers else None
+        own = make_record(decode(record, types), types.find(record["type"]), name, child.types)
+        if not child.readers.keys().isdisjoint(own["keys"]):
+            records.append(own)
+    return records

@@ -1,0 +1,78 @@
+"""A run's past, as a planner is shown it. Values are copied only when they are read."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, overload
+
+from goalward._declarations.codec import copy_json
+from goalward._declarations.type_names import TypeNames
+from goalward._execution.arguments import returned
+from goalward._kernel.board import Board, Value, ids_in
+from goalward._kernel.state import Ended, RunState
+from goalward.planning import Entry, Outcome
+
+
+def entries(values: Iterable[Value]) -> list[Entry]:
+    """Copies of some values."""
+    return [
+        Entry(
+            value.record["type"],
+            value.record.get("name"),
+            value.step,
+            copy_json(value.record["data"]),
+            value.id,
+            frozenset(value.keys),
+        )
+        for value in values
+    ]
+
+
+class _Outcome:
+    def __init__(self, ended: Ended, board: Board, types: TypeNames) -> None:
+        self._ended, self._board, self._types = ended, board, types
+        self.step = ended.attempt.step
+
+    def __repr__(self) -> str:
+        return f"Outcome({self.step!r}, {self.status!r})"
+
+    @property
+    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled"]:
+        status = self._ended.status
+        return "failed" if status == "unavailable" or status == "stuck" else status
+
+    @property
+    def value(self) -> Any:
+        return returned(self._board, self._ended.values, self._ended.is_tuple, self._types)
+
+    @property
+    def error(self) -> str | None:
+        return str(self._ended.error["message"]) if self._ended.error else None
+
+    @property
+    def inputs(self) -> Sequence[Entry]:
+        return entries(self._board.values[id] for id in ids_in(self._ended.attempt.inputs))
+
+    @property
+    def results(self) -> Sequence[Entry]:
+        return entries(self._board.values[id] for id in self._ended.values if id)
+
+
+class History(Sequence[Outcome]):
+    """The steps that have ended, in that order."""
+
+    def __init__(self, run: RunState, types: TypeNames) -> None:
+        self._run, self._types = run, types
+
+    def __len__(self) -> int:
+        return len(self._run.history)
+
+    @overload
+    def __getitem__(self, index: int) -> Outcome: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Outcome]: ...
+
+    def __getitem__(self, index: int | slice) -> Outcome | Sequence[Outcome]:
+        history, board = self._run.history, self._run.board
+        if isinstance(index, slice):
+            return [_Outcome(ended, board, self._types) for ended in history[index]]
+        return _Outcome(history[index], board, self._types)

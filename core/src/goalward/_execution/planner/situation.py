@@ -1,0 +1,203 @@
+"""The `Situation` that a planner is shown: a lazy view of one state of a run."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from goalward._ai.client import REQUESTS_A_TURN
+from goalward._declarations.codec import copy_json
+from goalward._declarations.errors import DefinitionError, NotFound, suggest
+from goalward._declarations.interfaces import Ai
+from goalward._declarations.options import Claim, Options
+from goalward._declarations.outline import Outline, outline_of
+from goalward._declarations.type_names import flag_key, is_flag_key
+from goalward._execution.arguments import newest
+from goalward._execution.context import model_client
+from goalward._execution.host import BoundAgent
+from goalward._execution.planner.decisions import handed_values
+from goalward._execution.planner.history import History, entries
+from goalward._execution.planner.problems import problem_of
+from goalward._execution.planner.step_views import view_of
+from goalward._execution.scope import Scope
+from goalward._kernel.board import ids_in
+from goalward._kernel.commitments import reached_goal
+from goalward._kernel.obstacles import inputs_or_obstacle
+from goalward._kernel.preconditions import (
+    bind,
+    holds,
+    is_left_out,
+    seeing,
+    supposing,
+    verdict,
+)
+from goalward._kernel.scheduling import must_wait
+from goalward._kernel.state import RunState
+from goalward.planning import Entry, Outcome, Plan, Problem, Situation, Step
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+
+class RunSituation(Situation):
+    """Each member is worked out when it is read, so a planner pays only for what it uses."""
+
+    def __init__(self, scope: Scope, run: RunState, agent: BoundAgent) -> None:
+        self._scope, self._run, self._agent = scope, run, agent
+        self._setup = agent.setup
+        self._blueprint = agent.setup.blueprint
+
+    @property
+    def outline(self) -> Outline:
+        return outline_of(self._blueprint, self._run.target.steps)
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        return self._views(self._blueprint.steps)
+
+    @property
+    def runnable(self) -> Sequence[Step]:
+        run, setup = self._run, self._setup
+        busy = {*(request.step for request in run.queue), *(a.step for a in run.attempts.values())}
+        return [
+            view_of(run, self._agent, step)
+            for name, step in self._blueprint.steps.items()
+            if name not in busy
+            and not (busy and must_wait(run, setup, step, ahead=run.queue))
+            and not isinstance(inputs_or_obstacle(run, setup, step), str)
+        ]
+
+    @property
+    def running(self) -> Sequence[Step]:
+        run = self._run
+        if not run.attempts and not run.queue:
+            return []
+        return self._views([*(a.step for a in run.attempts.values()), *(r.step for r in run.queue)])
+
+    @property
+    def left_out(self) -> Sequence[Step]:
+        run, setup = self._run, self._setup
+        return self._views(name for name in self._blueprint.steps if is_left_out(run, setup, name))
+
+    @property
+    def slots(self) -> int:
+        free = self._setup.concurrency - len(self._run.attempts) - len(self._run.queue)
+        return max(0, free)
+
+    @property
+    def goals(self) -> Sequence[Step]:
+        return self._views(self._run.target.steps)
+
+    @property
+    def reached(self) -> Sequence[Step]:
+        run, blueprint = self._run, self._blueprint
+        return self._views(goal for goal in run.target.steps if reached_goal(run, blueprint, goal))
+
+    @property
+    def history(self) -> Sequence[Outcome]:
+        return History(self._run, self._blueprint.types)
+
+    @property
+    def blackboard(self) -> Sequence[Entry]:
+        board = self._run.board
+        return entries(board.matching(tuple(key for key in board.fresh if not is_flag_key(key))))
+
+    @property
+    def memo(self) -> Any:
+        return copy_json(self._run.memo)
+
+    @property
+    def plan(self) -> Plan | None:
+        return self._run.plan
+
+    @property
+    def followed(self) -> list[str]:
+        return [*self._run.followed]
+
+    @property
+    def ai(self) -> Ai:
+        return model_client(self._scope, Options(), {})
+
+    def ai_for(
+        self, model: "str | BaseChatModel" = "default", *, requests: int = REQUESTS_A_TURN
+    ) -> Ai:
+        if not (isinstance(model, str) or hasattr(model, "ainvoke")):
+            kind = type(model).__name__
+            raise DefinitionError(
+                f'A model is a role, a "provider:name" or a chat model, not a {kind}.'
+            )
+        if not isinstance(requests, int) or requests < 1:
+            raise DefinitionError(f"`requests` is a whole number from 1 up, not {requests!r}.")
+        return model_client(self._scope, Options(), {}, model, requests)
+
+    def get(self, key: Any) -> Any:
+        return newest(self._run.board, key, self._blueprint.types)
+
+    def holds(self, condition: str) -> bool:
+        return holds(self._run, self._blueprint, self._claim(condition))
+
+    def error_of(self, condition: str) -> str | None:
+        found = verdict(self._run, self._blueprint, self._claim(condition).name) or {}
+        return str(found["error"]["message"]) if "error" in found else None
+
+    def seeing(self, entries: Iterable[Entry]) -> Situation:
+        run = seeing(self._run, frozenset(entry.id for entry in entries))
+        return RunSituation(self._scope, run, self._agent)
+
+    def obstacle(
+        self, step: str | Step, inputs: Iterable[object] = (), *, again: bool = False
+    ) -> str | None:
+        action = self._blueprint.steps[self._name_of(step)]
+        handed = handed_values(inputs, self._run, self._agent)
+        found = inputs_or_obstacle(self._run, self._setup, action, handed, again=again)
+        return str(found) if isinstance(found, str) else None
+
+    def inputs_for(self, step: str | Step, inputs: Iterable[object] = ()) -> Sequence[Entry] | None:
+        action, board = self._blueprint.steps[self._name_of(step)], self._run.board
+        handed = {value.id: value for value in handed_values(inputs, self._run, self._agent)}
+        if (bound := bind(action.call.needs, board, [*handed.values()])) is None:
+            return None
+        return entries(handed.get(id) or board.values[id] for id in ids_in(bound))
+
+    def would_wait(self, step: str | Step, behind: Iterable[str | Step]) -> bool:
+        run = supposing(self._run, self._blueprint, map(self._name_of, behind))
+        action = self._blueprint.steps[self._name_of(step)]
+        return must_wait(run, self._setup, action, ahead=run.queue)
+
+    def problem(
+        self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
+    ) -> Problem:
+        run, target = self._run, self._run.target
+        if goal is not None:
+            name = self._name_of(goal)
+            target = (
+                target._replace(steps=(name,)) if name in target.steps else type(target)((name,))
+            )
+        supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
+        return problem_of(run, self._agent, target, supposed)
+
+    def _claim(self, condition: str) -> Claim:
+        claim, blueprint = Claim.parse(condition), self._blueprint
+        if (
+            claim.name not in blueprint.conditions
+            and flag_key(claim.name) not in blueprint.producers
+        ):
+            raise NotFound(
+                f"{blueprint.name} has no condition or flag named {claim.name}. "
+                + suggest(claim.name, blueprint.conditions)
+            )
+        return claim
+
+    def _name_of(self, step: str | Step) -> str:
+        name, steps = step if isinstance(step, str) else step.name, self._blueprint.steps
+        if name not in steps:
+            raise NotFound(
+                f"{self._blueprint.name} has no step named {name}. {suggest(name, steps)}"
+            )
+        return name
+
+    def _views(self, names: Iterable[str]) -> list[Step]:
+        steps = self._blueprint.steps
+        known = [name for name in names if name in steps]
+        views = {
+            name: view_of(self._run, self._agent, steps[name]) for name in dict.fromkeys(known)
+        }
+        return [views[name] for name in known]

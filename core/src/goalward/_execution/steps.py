@@ -1,0 +1,260 @@
+"""Runs one attempt of a step, from its approval to its checked result."""
+
+import asyncio
+from sys import modules
+from types import CoroutineType, MethodType
+from typing import Any
+
+from goalward._ai.failures import back_off
+from goalward._declarations.blueprint import Action
+from goalward._declarations.codec import BadValue
+from goalward._declarations.errors import (
+    DefinitionError,
+    ErrorMark,
+    GoalwardError,
+    Missing,
+    Unavailable,
+    marks_of,
+)
+from goalward._declarations.handovers import RunSubagent, WaitFor, current_action
+from goalward._declarations.values import read_result
+from goalward._execution import questions
+from goalward._execution.arguments import arguments_for
+from goalward._execution.children import ChildFailed, await_child, run_child
+from goalward._execution.conditions import lapsed_precondition
+from goalward._execution.context import supplied
+from goalward._execution.failures import TimedOut, describe_error
+from goalward._execution.loggers import label_lines
+from goalward._execution.scope import Scope
+from goalward._execution.secrecy import refuse_secrets
+from goalward._journal.events import Data, Kind
+from goalward._kernel import effects, reports
+from goalward._kernel.state import CONFIRM, ENTERED, HANDOVER, RETRIED, RunState
+from goalward._tools.threads import in_thread, is_own_cancellation
+
+
+class _Lapsed(GoalwardError):
+    """What a step was started on has changed, before its code could run."""
+
+
+async def perform(scope: Scope) -> tuple[Kind, Data] | None:
+    """The event with which the attempt ends, unless it has been cut off."""
+    if scope.ledger.is_durable:
+        await scope.ledger.stored()
+    run, blueprint = scope.run, scope.agent.setup.blueprint
+    attempt = run.attempts[scope.id]
+    step = blueprint.steps.get(attempt.step)
+    if step is None:
+        error = {"message": "the agent no longer has this step"}
+        return _judged(scope, {"status": "unavailable", "error": error})
+    performance, options, result = _Performance(scope, step), step.options, None
+    token = current_action.set(performance)
+    # Until something has imported structlog, there is no logger to label.
+    unlabel = "structlog" in modules and label_lines(run=run.id, agent=run.path[-1], step=step.name)
+    try:
+        has_tries = options.retry or options.timeout
+        value = await (performance.tries() if has_tries else performance.one_try(run))
+        if value is not None or not step.may_be_none:
+            result = read_result(step, value, blueprint.types)
+            refuse_secrets(scope.secrets, result.records, "The result")
+            scope.ledger.admit(result.records, "The result")
+            scope.ledger.spare = result.spare
+        elif scope.id in scope.run.calls:
+            performance.check_that_it_did_nothing()
+    except BaseException as error:
+        if is_own_cancellation(error):
+            raise
+        return _judged(scope, performance.failure(error)) if scope.is_live else None
+    finally:
+        current_action.reset(token)
+        if unlabel:
+            unlabel()
+    if not scope.is_live:
+        return None
+    tree = scope.ledger.tree
+    return "step_finished", reports.finished(tree, scope.run, blueprint, attempt, result)
+
+
+def _judged(scope: Scope, failure: Data) -> tuple[Kind, Data]:
+    scope.ensure_live()
+    data = {"step": scope.run.attempts[scope.id].step, "attempt": scope.id, **failure}
+    return "step_failed", effects.judged(scope.ledger.tree, scope.run, data)
+
+
+class _Performance:
+    _has_begun = False
+    """Whether the step's own code has been called, in this job."""
+    _is_spent = False
+
+    def __init__(self, scope: Scope, step: Action) -> None:
+        self._scope, self._step = scope, step
+        self.unused: list[RunSubagent[Any]] = []
+
+    async def delegate(self, request: RunSubagent[Any]) -> Any:
+        self.unused[:] = [other for other in self.unused if other is not request]
+        return await run_child(self._scope, request.agent, request.goal, request.inputs)
+
+    async def tries(self) -> Any:
+        scope, retry = self._scope, self._step.options.retry
+        # Tries before a restart count too, so that restarts don't multiply them.
+        failures = (scope.recorded(RETRIED) or {}).get("count", 0)
+        # A timeout is for the action's own work, and a provider takes seconds to import.
+        await self._load_model_and_tools()
+        while True:
+            try:
+                return await self._timed()
+            except Exception as error:
+                failures += 1
+                if not retry or not isinstance(error, retry.on) or _is_final(error):
+                    raise
+                if failures >= retry.attempts:
+                    self._is_spent = failures > 1
+                    raise
+                described = describe_error(error, scope.redact)
+                scope.note("step_retried", {"attempt": scope.id, "error": described})
+                scope.occurrences.clear()
+                scope.callers.clear()
+                self.unused.clear()
+                await back_off(scope.ledger.host.settings._core.backoff, failures)
+
+    async def one_try(self, run: RunState) -> Any:
+        scope, step = self._scope, self._step
+        if handed_over := scope.id in run.calls and scope.recorded(HANDOVER):
+            is_child = "child" in handed_over
+            return await (
+                await_child(scope, HANDOVER) if is_child else questions.await_answer(scope)
+            )
+        call, options, agent = step.call, step.options, scope.agent
+        inputs = run.attempts[scope.id].inputs
+        spare, scope.ledger.spare = scope.ledger.spare, None
+        arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
+        is_gated = options.has_guard or scope.id in run.calls or run.waited_at
+        if not self._has_begun and (is_gated or call.needs_ai or options.tool_groups):
+            await self._prepare(arguments)
+        if call.ai or call.context:
+            arguments = arguments | supplied(scope, step.name, call, options, arguments)
+        function = MethodType(call.function, agent.instance) if call.takes_self else call.function
+        self._has_begun = True
+        value: Any
+        if call.services:
+            value = scope.services.call(function, call.services, arguments)
+        elif call.is_async:
+            value = function(**arguments)
+        else:
+            value = await in_thread(function, **arguments)
+        try:
+            if isinstance(value, CoroutineType):
+                value = await value
+        finally:
+            if scope.open_streams:
+                await scope.leave_streams()
+        if self.unused or type(value) is WaitFor or isinstance(value, RunSubagent):
+            return await self._hand_over(value)
+        return value
+
+    def check_that_it_did_nothing(self) -> None:
+        """`None` says so, which the journal may contradict."""
+        scope = self._scope
+        children = effects.children_of(scope.ledger.tree, scope.run, scope.id)
+        if any(effects.holds_effects(scope.ledger.tree, child) for child in children):
+            raise Unavailable("it returned None, though its subagent may have taken effect")
+        if self._has_failed_before() or self._has_cut_off_calls():
+            raise Unavailable("it returned None")
+
+    def failure(self, error: BaseException) -> Data:
+        """How the attempt has ended, for the kernel to judge."""
+        scope, options = self._scope, self._step.options
+        described = describe_error(error, scope.redact)
+        if self._is_spent:
+            described["retried"] = True
+        data: Data = {"status": "failed", "error": described}
+        is_handed_over = HANDOVER in scope.run.calls.get(scope.id, ())
+        if ErrorMark.DECLINED in marks_of(error):
+            data |= {"status": "declined"} | (
+                {"stops": True} if options.on_decline == "stop" else {}
+            )
+        elif isinstance(error, _Lapsed):
+            data |= {"status": "cancelled", "lapsed": True} | self._unsettled()
+        elif isinstance(error, Unavailable) and self._has_failed_before():
+            described["message"] += ", after an earlier try that may have taken effect"
+        elif isinstance(error, Unavailable) and not self._has_cut_off_calls():
+            data |= {"status": "unavailable", "did_nothing": True}
+        elif isinstance(error, questions.Unaskable):
+            data |= {"stops": True, "harmless": True}
+        elif isinstance(error, ChildFailed) and error.is_dead_end:
+            data["status"] = "stuck"
+        elif is_handed_over and isinstance(error, ChildFailed | TimedOut):
+            data["harmless"] = True
+        elif isinstance(error, Missing) and (self._step.is_read_only or not self._has_begun):
+            data |= {"status": "unavailable"} | self._unsettled()
+        elif self._step.subagent and not is_handed_over:
+            data["harmless"] = True
+        return data
+
+    def _has_failed_before(self) -> bool:
+        """Whether a try that no person has looked into may have taken effect."""
+        calls = self._scope.run.calls.get(self._scope.id, {})
+        return RETRIED in calls and not (self._step.is_read_only or HANDOVER in calls)
+
+    def _has_cut_off_calls(self) -> bool:
+        return effects.has_unended_calls(self._scope.run, self._scope.id)
+
+    def _unsettled(self) -> Data:
+        """For a step that doesn't start again, but whose code got as far as an effect before."""
+        calls = self._scope.run.calls.get(self._scope.id, {})
+        has_acted = any(not {"result", "value", "child"}.isdisjoint(c) for c in calls.values())
+        is_unsure = has_acted or RETRIED in calls or self._has_cut_off_calls()
+        return {"unsettled": True} if is_unsure and not self._step.is_read_only else {}
+
+    async def _timed(self) -> Any:
+        seconds = self._step.options.timeout
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                return await self.one_try(self._scope.run)
+        except TimeoutError:
+            if deadline.expired():
+                raise TimedOut(f"it timed out after {seconds:g} seconds") from None
+            raise
+
+    async def _prepare(self, arguments: dict[str, Any]) -> None:
+        """Nobody is asked to approve a step that would then lack its model or tools."""
+        scope, step = self._scope, self._step
+        await self._load_model_and_tools()
+        # What the journal began is seen through, even if the code has since dropped the option.
+        if step.options.confirm or scope.recorded(CONFIRM):
+            await questions.confirm_start(scope, step, arguments)
+        await questions.settle_doubt(scope, step)
+        if scope.run.waited_at:
+            if scope.run.attempts[scope.id].is_outdated(scope.run.board):
+                raise _Lapsed("One of its inputs was replaced.")
+            if claim := await lapsed_precondition(scope, step):
+                raise _Lapsed(f'Its precondition "{claim}" no longer holds.')
+        before = scope.recorded(ENTERED)
+        if before or step.options.at_most_once or (step.is_guarded and not step.subagent):
+            count = before["count"] + 1 if before else 1
+            await scope.record("step_entered", ENTERED, {"count": count})
+            scope.pausable |= {ENTERED}
+
+    async def _load_model_and_tools(self) -> None:
+        options, host = self._step.options, self._scope.ledger.host
+        for group in options.tool_groups:
+            await host.groups.tools(group)
+        if self._step.call.needs_ai:
+            await host.models.get(options.model)
+
+    async def _hand_over(self, value: Any) -> Any:
+        scope, step = self._scope, self._step
+        if any(request is not value for request in self.unused):
+            raise DefinitionError(
+                f"{step.name} made a RunSubagent that never ran. Return it, or await it."
+            )
+        if isinstance(value, RunSubagent):
+            return await run_child(scope, value.agent, value.goal, value.inputs, hands_over=True)
+        question = questions.question_for(scope, step, value)
+        return await questions.await_answer(scope, question)
+
+
+def _is_final(error: Exception) -> bool:
+    """Whether another try is pointless, unsafe, or would multiply an inner layer's retries."""
+    is_pointless = isinstance(error, DefinitionError | Missing | Unavailable | BadValue | _Lapsed)
+    return is_pointless or bool(marks_of(error) - {ErrorMark.HOLDS_EFFECTS})

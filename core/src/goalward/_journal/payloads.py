@@ -1,0 +1,322 @@
+"""The data of each kind of event. This is the stored format, so keys are added and never changed.
+
+docs/events.md says what each key means, and is tested against these types.
+"""
+
+from typing import Any, Literal, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict
+
+from goalward._declarations.values import Record
+
+Inputs: TypeAlias = dict[str, list[str]]
+"""For each parameter, the ids of the values that fill it."""
+
+Setback: TypeAlias = Literal["failed", "unavailable", "stuck", "declined", "cancelled"]
+
+
+class Error(TypedDict):
+    """An exception, or another reason that something has no result."""
+
+    message: str
+    type: NotRequired[str]
+    where: NotRequired[str]
+    traceback: NotRequired[str]
+    retried: NotRequired[bool]
+    in_doubt: NotRequired[bool]
+
+
+class Cause(TypedDict):
+    """One entry of an explanation. The causes that explain it follow, at a greater `depth`."""
+
+    step: str
+    text: str
+    is_root: bool
+    depth: NotRequired[int]
+    condition: NotRequired[str]
+    needs: NotRequired[list[str]]
+    makers: NotRequired[list[str]]
+    cure: NotRequired[str]
+
+
+class Parent(TypedDict):
+    """The call that a child run answers."""
+
+    run: str
+    scope: str
+    call: str
+
+
+class ResultIds(TypedDict):
+    """A run's result, by the ids of its values."""
+
+    values: list[str | None]
+    tuple: bool
+
+
+class Proposal(TypedDict):
+    """A step's result that awaits approval."""
+
+    records: list[Record | None]
+    tuple: bool
+
+
+class InScope(TypedDict):
+    """An event from within a job. `scope` is an attempt's id, or `"planner"`."""
+
+    scope: str
+
+
+class OfCall(InScope):
+    """An event of a call, by whose key the journal answers that call after a restart."""
+
+    call: str
+
+
+class RunStarted(TypedDict):
+    agent: str
+    planner: str
+    goals: list[str]
+    goal_keys: list[str]
+    inputs: list[Record]
+    budget: NotRequired[dict[str, Any] | None]
+    caller: NotRequired[Any]
+    models: NotRequired[list[str]]
+    instance: NotRequired[str]
+    parent: NotRequired[Parent]
+    carried: NotRequired[dict[str, Any]]
+
+
+class RunResumed(TypedDict):
+    inputs: list[Record]
+    replaces: list[str]
+    stale: list[str]
+    budget: dict[str, Any] | None
+    models: NotRequired[list[str]]
+
+
+class RunStopped(TypedDict):
+    status: str
+    result: NotRequired[ResultIds]
+    reason: NotRequired[str]
+    explanation: NotRequired[str]
+    headline: NotRequired[str]
+    causes: NotRequired[list[Cause]]
+    notes: NotRequired[list[str]]
+    advice: NotRequired[list[str]]
+    error: NotRequired[Error | None]
+    refusal: NotRequired[str]
+
+
+class CancelRequested(TypedDict):
+    reason: str
+
+
+class Decided(TypedDict):
+    decision: Literal["start", "wait", "finish", "give_up"]
+    reason: str
+    steps: NotRequired[list[str]]
+    plan: NotRequired[dict[str, Any]]
+    as_planned: NotRequired[bool]
+    memo: NotRequired[Any]
+    again: NotRequired[bool]
+    sees: NotRequired[list[str]]
+    at_most: NotRequired[int]
+    stop: NotRequired[list[str]]
+    inputs: NotRequired[list[list[str]]]
+    values: NotRequired[dict[str, Record]]
+    goal: NotRequired[str | None]
+    result: NotRequired[ResultIds]
+    worker_models: NotRequired[list[str]]
+
+
+class PlannerFailed(TypedDict):
+    error: Error
+    worker_models: NotRequired[list[str]]
+
+
+class ConditionEvaluated(InScope):
+    condition: str
+    inputs: Inputs
+    values: NotRequired[dict[str, Record]]
+    holds: NotRequired[bool]
+    error: NotRequired[Error]
+    failed: NotRequired[bool]
+
+
+class StepStarted(TypedDict):
+    step: str
+    attempt: str
+    inputs: Inputs
+    effect: NotRequired[Literal["plain", "guarded"]]
+    uses: NotRequired[list[str]]
+    resumed: NotRequired[bool]
+    position: NotRequired[int]
+
+
+class StepDropped(TypedDict):
+    step: str
+    position: int
+    reason: str
+
+
+class StepEntered(OfCall):
+    count: int
+
+
+class StepRetried(InScope):
+    attempt: str
+    error: Error
+
+
+class StepFinished(TypedDict):
+    step: str
+    attempt: str
+    values: list[Record | None]
+    empty: NotRequired[bool]
+    tuple: NotRequired[bool]
+    flags: NotRequired[dict[str, bool]]
+    recheck: NotRequired[list[str]]
+    replaces: NotRequired[list[str]]
+    stale: NotRequired[list[str]]
+    born_stale: NotRequired[bool]
+    commits: NotRequired[Literal["values", "posts"]]
+    surprise: NotRequired[bool]
+
+
+class StepFailed(TypedDict):
+    step: str
+    attempt: str
+    status: Setback
+    error: Error
+    stops: NotRequired[bool]
+    halts: NotRequired[bool]
+    unsettled: NotRequired[bool]
+    harmless: NotRequired[bool]
+    did_nothing: NotRequired[bool]
+    lapsed: NotRequired[bool]
+
+
+class Suspended(InScope):
+    on: list[str]
+    refusal: str | None
+    joins: NotRequired[list[list[str]]]
+    pauses: NotRequired[list[str]]
+
+
+class TextStreamed(OfCall):
+    text: str
+    restart: NotRequired[bool]
+
+
+class ModelOutcome(TypedDict, total=False):
+    """What came of one request to a model."""
+
+    tokens: int
+    usd: float | None
+    reply: dict[str, Any]
+    input_tokens: int
+    output_tokens: int
+    cut_off: bool
+    withheld: bool
+    error: str
+    pieces: list[int]
+    left_early: bool
+    estimated: bool
+    partial: str
+
+
+class ModelCalled(OfCall, ModelOutcome):
+    model: str
+    messages: list[dict[str, Any]]
+    tools: list[str]
+    seconds: float
+
+
+class CallEntered(OfCall):
+    count: int
+    tool: NotRequired[str]
+    name: NotRequired[str]
+
+
+class ToolCalled(OfCall):
+    tool: str
+    began: str
+    arguments: dict[str, Any]
+    result: NotRequired[Any]
+    kept: NotRequired[Record]
+    unkept: NotRequired[str]
+    error: NotRequired[str]
+    error_type: NotRequired[str]
+
+
+class OnceCalled(OfCall):
+    name: str
+    value: Record
+
+
+class OnceRaised(OfCall):
+    name: str
+    error: str
+
+
+class Bound(InScope):
+    key: str
+    value: Record
+
+
+class Progress(InScope):
+    step: str
+    text: str
+
+
+class Ask(TypedDict):
+    """What a person is asked."""
+
+    kind: Literal["confirm", "form", "doubt"]
+    message: str
+    schema: dict[str, Any]
+    values: dict[str, Any]
+    type: NotRequired[str]
+    flat: NotRequired[bool]
+    result: NotRequired[Proposal]
+
+
+class QuestionAsked(OfCall, Ask):
+    question: str
+
+
+class QuestionAnswered(TypedDict):
+    question: str
+    accepted: bool
+    by: str | None
+    value: NotRequired[Record]
+
+
+Payload: TypeAlias = (
+    tuple[Literal["run_started"], RunStarted]
+    | tuple[Literal["run_resumed"], RunResumed]
+    | tuple[Literal["run_stopped"], RunStopped]
+    | tuple[Literal["cancel_requested"], CancelRequested]
+    | tuple[Literal["decided"], Decided]
+    | tuple[Literal["planner_failed"], PlannerFailed]
+    | tuple[Literal["condition_evaluated"], ConditionEvaluated]
+    | tuple[Literal["step_started"], StepStarted]
+    | tuple[Literal["step_dropped"], StepDropped]
+    | tuple[Literal["step_entered"], StepEntered]
+    | tuple[Literal["step_retried"], StepRetried]
+    | tuple[Literal["step_finished"], StepFinished]
+    | tuple[Literal["step_failed"], StepFailed]
+    | tuple[Literal["suspended"], Suspended]
+    | tuple[Literal["text_streamed"], TextStreamed]
+    | tuple[Literal["model_called"], ModelCalled]
+    | tuple[Literal["call_entered"], CallEntered]
+    | tuple[Literal["tool_called"], ToolCalled]
+    | tuple[Literal["once_called"], OnceCalled]
+    | tuple[Literal["once_raised"], OnceRaised]
+    | tuple[Literal["bound"], Bound]
+    | tuple[Literal["progress"], Progress]
+    | tuple[Literal["question_asked"], QuestionAsked]
+    | tuple[Literal["question_answered"], QuestionAnswered]
+)
+"""An event's kind and data. Matching on the kind narrows the type of the data."""
