@@ -229,7 +229,7 @@ async def test_a_refusal_is_a_cause_and_a_wait_is_none():
         waiting = await platform.run(TILL, Order(size=5), CARD, goal="pay")
         declined = await platform.answer(waiting.questions[0].id, False)
 
-    assert "causes" not in waiting.events[-1].data
+    assert waiting.events[-1].data["causes"] == []
     assert recorded_roots(declined) == [("pay", None)]
 
 

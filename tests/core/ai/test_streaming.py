@@ -97,7 +97,7 @@ def test_the_pieces_add_up_to_what_text_gives(reply, places):
 @pytest.mark.parametrize("wrap", [str, lambda text: [{"type": "text", "text": text}]])
 async def test_a_secret_is_blanked_however_it_is_split(monkeypatch, size, wrap):
     monkeypatch.setenv("ACME_API_KEY", SECRET)
-    monkeypatch.setattr("goalward._engine.transcripts._SECONDS_A_BATCH", 0)
+    monkeypatch.setattr("goalward._execution.transcripts._SECONDS_A_BATCH", 0)
 
     class Slow(Chunks):
         async def _astream(self, *args, **kwargs):

@@ -3,14 +3,12 @@
 import asyncio
 import json
 from collections import Counter
-from dataclasses import fields
 from random import Random
 
 import pytest
 
 from goalward import NoPlan, Status
-from goalward._kernel.fold import fold
-from goalward._kernel.state import RunState, TreeState
+from goalward._kernel.fold import Journal
 from goalward.planning import Finish, Start, Wait
 from tests.core.random_agents import KINDS, RandomAgent
 
@@ -96,7 +94,7 @@ async def test_folding_the_journal_gives_the_same_state(platform):
         random = RandomAgent(seed)
         run = await platform.run(random.agent(), *random.inputs, planner=Reckless(seed))
         stored = [event._replace(data=json.loads(json.dumps(event.data))) for event in run.events]
-        assert fold(stored) == run._tree, seed
+        assert Journal(stored).state == run._tree, seed
 
 
 async def test_where_outcomes_are_certain_a_run_follows_its_plan_to_the_goal(platform):
@@ -113,9 +111,3 @@ async def test_where_outcomes_are_certain_a_run_follows_its_plan_to_the_goal(pla
         run = await platform.run(random.agent(), *random.inputs)
         assert (run.status, sorted(run.actions)) == (Status.COMPLETED, sorted(plan.actions)), seed
     assert planned > 50
-
-
-@pytest.mark.parametrize("kind", [RunState, TreeState])
-def test_a_copy_of_a_state_keeps_every_field(kind):
-    state = kind(*(field.name for field in fields(kind)))
-    assert state.copy() == state

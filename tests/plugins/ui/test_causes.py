@@ -41,7 +41,8 @@ def test_a_loop_that_runs_out_blames_its_condition():
 
     text = "report was not started, and close is false"
     assert run.explain().splitlines()[1] == f"  {text}"
-    assert roots(run) == [{"step": "report", "text": text, "is_root": True, "condition": "close"}]
+    [cause] = roots(run)
+    assert (cause["step"], cause["text"], cause["condition"]) == ("report", text, "close")
 
 
 def test_a_step_that_halts_a_sequence_is_one_cause_however_long_its_error():

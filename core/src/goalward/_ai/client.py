@@ -39,7 +39,7 @@ class ModelClient(Ai):
         model: "str | BaseChatModel",
         recorder: Recorder,
         gather_tools: Callable[[Iterable[object]], Awaitable[list[Tool]]],
-        call_tool: Callable[[Tool, Data], Awaitable[Mapping[str, Any]]],
+        call_tool: Callable[[Tool, Data], Awaitable[tuple[str, bool]]],
         prices: Mapping[str, Price],
         backoff: float,
         requests: int,
@@ -167,11 +167,7 @@ class ModelClient(Ai):
             )
         if not isinstance(call["args"], dict):
             return id, f"The arguments of {call['name']} are not a valid JSON object.", True
-        record = await self._call_tool(tool, call["args"])
-        if "error" in record:
-            return id, record["error"], True
-        result = record["result"]
-        return id, result if isinstance(result, str) else to_json(result).decode(), False
+        return id, *await self._call_tool(tool, call["args"])
 
 
 def _endless(conversation: "Conversation") -> ModelFailed:

@@ -20,7 +20,8 @@ from goalward._ai.models import Model
 from goalward._ai.prices import Price, price_of
 from goalward._declarations.interfaces import Prompt
 from goalward._journal.events import Data
-from goalward._tools.recorder import Recorder
+from goalward._journal.payloads import ModelCalled, ModelOutcome
+from goalward._tools.recorder import Call, Recorder
 from goalward._tools.threads import in_thread
 from goalward._tools.tool import Tool
 
@@ -58,7 +59,7 @@ class Conversation:
         new = [_as_data(message) for message in self._messages[self._recorded_up_to :]]
         key = self._recorder.key("model", self._last_key, new, list(tools or ()), schema)
         request = {"model": str(self.model), "messages": new, "tools": list(tools or ())}
-        record = self._recorder.recorded(key) or await self._send(key, request, tools, schema)
+        record = await self._send(key, request, tools, schema)
         self._recorded_up_to, self._last_key = len(self._messages), key
         self.requests_left -= 1
         return self._accept(record)
@@ -77,7 +78,9 @@ class Conversation:
         self._messages += [AIMessage(reply.strip() or "(no reply)"), HumanMessage(request)]
         self._recorded_up_to += 1
 
-    def _accept(self, record: Data) -> AIMessage:
+    def _accept(self, record: ModelCalled) -> AIMessage:
+        if "error" in record:
+            raise ModelFailed(f"{record['model']} failed: {record['error']}")
         if record.get("cut_off"):
             raise ModelFailed(
                 f"The reply of {self.model} was cut off at its token limit. Raise the model's "
@@ -93,29 +96,43 @@ class Conversation:
 
     async def _send(
         self, key: str, request: Data, tools: Mapping[str, Tool] | None, schema: Data | None
-    ) -> Data:
+    ) -> ModelCalled:
+        recorder, errors = self._recorder, list[Exception | None]()
+
+        async def perform() -> ModelCalled:
+            await recorder.admit_model_call()
+            with recorder.working():
+                began = time.perf_counter()
+                outcome, error = await self._request(key, tools, schema)
+            errors.append(error)
+            return {
+                "scope": recorder.id,
+                "call": key,
+                "model": request["model"],
+                "messages": request["messages"],
+                "tools": request["tools"],
+                **outcome,
+                "seconds": round(time.perf_counter() - began, 3),
+            }
+
         # A client that was given to us with retries of its own is the one layer instead.
         retries_itself = getattr(self.model.chat, "max_retries", 0) != 0
         while True:
-            await self._recorder.admit_model_call()
-            with self._recorder.working():
-                began = time.perf_counter()
-                outcome, error = await self._request(key, tools, schema)
-                record = {**request, **outcome, "seconds": round(time.perf_counter() - began, 3)}
-                await self._recorder.record("model_called", key, record)
-                if error is None or "reply" in record:
-                    return record
-                self.requests_left -= 1
-                # Another reply would repeat, or contradict, the part that the caller has had.
-                is_final = retries_itself or "partial" in record or not is_passing(error)
-                if is_final or not self.requests_left:
-                    raise ModelFailed(f"{self.model} failed: {record['error']}") from None
+            record = await recorder.call(Call("model_called", key, request, perform))
+            error = errors.pop() if errors else None
+            # Another reply would repeat, or contradict, the part that the caller has had.
+            if error is None or "reply" in record or "partial" in record:
+                return record
+            if retries_itself or not is_passing(error) or self.requests_left <= 1:
+                return record
+            self.requests_left -= 1
+            with recorder.working():
                 failures = self._terms.requests_a_turn - self.requests_left
                 await back_off(self._terms.backoff, failures, error)
 
     async def _request(
         self, key: str, tools: Mapping[str, Tool] | None, schema: Data | None
-    ) -> tuple[Data, Exception | None]:
+    ) -> tuple[ModelOutcome, Exception | None]:
         try:
             return await self._described(await self._invoke(tools, schema)), None
         except Exception as error:
@@ -138,20 +155,21 @@ class Conversation:
         raw: AIMessage = reply["raw"]
         return raw
 
-    async def _described(self, reply: AIMessage) -> Data:
+    async def _described(self, reply: AIMessage) -> ModelOutcome:
         kept = to_jsonable_python(
             reply.model_dump(include=_KEPT_OF_A_REPLY), serialize_unknown=True
         )
         details = reply.response_metadata
         reasons = [details.get(name) for name in _REASONS]
         reasons.append((details.get("incomplete_details") or {}).get("reason"))
-        endings = {"cut_off": _CUT_OFF, "withheld": _WITHHELD}
-        marks = {
-            mark: True for mark, causes in endings.items() if any(r in causes for r in reasons)
-        }
-        return {"reply": kept, **marks, **await self._charge(reply.usage_metadata or {})}
+        outcome: ModelOutcome = {"reply": kept, **await self._charge(reply.usage_metadata or {})}
+        if any(reason in _CUT_OFF for reason in reasons):
+            outcome["cut_off"] = True
+        if any(reason in _WITHHELD for reason in reasons):
+            outcome["withheld"] = True
+        return outcome
 
-    async def _described_error(self, error: Exception) -> Data:
+    async def _described_error(self, error: Exception) -> ModelOutcome:
         # OpenAI's client raises for a typed reply that is cut off, though it was paid for.
         completion = getattr(error, "completion", None)
         if completion is None or completion.choices[0].finish_reason not in _CUT_OFF:
@@ -164,7 +182,7 @@ class Conversation:
         reply = {"content": completion.choices[0].message.content or ""}
         return {"reply": reply, "cut_off": True, **await self._charge(usage or {})}
 
-    async def _charge(self, usage: Mapping[str, Any]) -> Data:
+    async def _charge(self, usage: Mapping[str, Any]) -> ModelOutcome:
         read, written = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
         tokens = usage.get("total_tokens") or read + written
         usd = await in_thread(price_of, self.model, usage, self._terms.prices) if tokens else 0

@@ -55,7 +55,7 @@ class Models:
         if choice is None:
             flag = "" if role == "default" else f"{role}="
             return (
-                f"{no_model_for(role)}. Set one with --model {flag}provider:name, "
+                f'no model is set for the role "{role}". Set one with --model {flag}provider:name, '
                 f'under [models] in goalward.toml, or with Platform(models={{"{role}": …}}).'
             )
         if isinstance(choice, dict):
@@ -115,8 +115,3 @@ def _checked(role: str, choice: Any) -> Any:
             '"ollama:qwen3" or "openai:gpt-4.1-mini", or pass a LangChain chat model.'
         )
     return table
-
-
-def no_model_for(role: str) -> str:
-    """How the cause of a dead end begins, if it is a role that nothing fills."""
-    return f'no model is set for the role "{role}"'

@@ -18,6 +18,7 @@ from goalward._ai.failures import ModelFailed
 from goalward._ai.replies import ThoughtFilter, without_thoughts
 from goalward._declarations.errors import GoalwardError
 from goalward._journal.events import Data
+from goalward._journal.payloads import ModelCalled, ModelOutcome
 from goalward._tools.recorder import Transcript
 from goalward._tools.tool import Tool
 
@@ -66,12 +67,10 @@ class StreamedConversation(Conversation):
         # The journal has any failure, which is in a part of the reply that the caller didn't want.
         await asyncio.gather(asking, return_exceptions=True)
 
-    def _accept(self, record: Data) -> AIMessage:
-        if self._reading is None:
+    def _accept(self, record: ModelCalled) -> AIMessage:
+        if self._reading is None and ("reply" in record or "partial" in record):
             for piece in _recorded_pieces(record):
                 self._pieces.put_nowait(piece)
-        if "error" in record:
-            raise ModelFailed(f"{record['model']} failed: {record['error']}")
         if record.get("left_early"):
             raise ModelFailed(
                 f"The journal has no more of the reply of {record['model']}, as the action left "
@@ -81,7 +80,7 @@ class StreamedConversation(Conversation):
 
     async def _request(
         self, key: str, tools: Mapping[str, Tool] | None, schema: Data | None
-    ) -> tuple[Data, Exception | None]:
+    ) -> tuple[ModelOutcome, Exception | None]:
         transcript = self._recorder.transcript(key)
         reading = self._reading = _Reading(self._pieces, transcript)
         try:
@@ -97,7 +96,7 @@ class StreamedConversation(Conversation):
             transcript.close()
         return outcome | {"pieces": list(map(len, reading.said))}, error
 
-    async def _described_stream(self, reading: "_Reading", transcript: Transcript) -> Data:
+    async def _described_stream(self, reading: "_Reading", transcript: Transcript) -> ModelOutcome:
         message = reading.message()
         text = str(message.text)
         if reading.is_left:
@@ -112,7 +111,7 @@ class StreamedConversation(Conversation):
             outcome |= await self._estimate(message)
         return outcome
 
-    async def _estimate(self, message: AIMessage) -> Data:
+    async def _estimate(self, message: AIMessage) -> ModelOutcome:
         """Providers count tokens at the end of a stream. One that has no count is not free."""
         known: Mapping[str, Any] = message.usage_metadata or {}
         written = max(known.get("output_tokens", 0), count_tokens_approximately([message]))
@@ -193,7 +192,7 @@ def _renew_cancellation() -> None:
         task.cancel()
 
 
-def _recorded_pieces(record: Data) -> list[str]:
+def _recorded_pieces(record: ModelCalled) -> list[str]:
     """The same pieces as the first time, so that code which counts them does as it did."""
     text = record.get("partial") or without_thoughts(str(AIMessage(**record["reply"]).text))
     ends = accumulate(record.get("pieces", [len(text)]), initial=0)

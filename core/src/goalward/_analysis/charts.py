@@ -21,6 +21,7 @@ from goalward._declarations.type_names import flag_key
 from goalward._execution.agent_tools import GoalArguments
 from goalward._execution.host import HasHost, Host, name_of_planner
 from goalward._journal.events import Data
+from goalward._journal.payloads import Cause
 
 
 class Chart:
@@ -131,7 +132,7 @@ class Chart:
         return node
 
 
-def _on_graph(cause: Data) -> Data:
+def _on_graph(cause: Cause) -> Data:
     keys = [flag_key(cause["condition"])] if "condition" in cause else cause.get("needs", ())
     return {
         "text": cause["text"],

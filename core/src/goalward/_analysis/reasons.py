@@ -10,8 +10,9 @@ from goalward._declarations.errors import NoPlan, NotFound, suggest
 from goalward._declarations.type_names import label
 from goalward._execution.host import BoundAgent, Host
 from goalward._execution.planner.job import consult
-from goalward._journal.events import Data
+from goalward._journal.payloads import RunStarted
 from goalward._journal.wording import listed
+from goalward._kernel.explaining.explanation import DeadEnd
 from goalward.planning import Plan, Situation
 
 _PATHS_TRIED = 16
@@ -23,7 +24,7 @@ _Link = tuple[Action, str]
 class Reasons:
     """Questions about the plan for one agent and one set of inputs."""
 
-    def __init__(self, host: Host, agent: BoundAgent, opening: Data) -> None:
+    def __init__(self, host: Host, agent: BoundAgent, opening: RunStarted) -> None:
         self._host, self._agent, self._opening = host, agent, opening
         self._blueprint = agent.blueprint
         self._routes = self._blueprint.routes(opening["goals"])
@@ -84,9 +85,8 @@ class Reasons:
         opening = self._opening | {"goals": [step.name], "goal_keys": []}
         try:
             await rehearse(self._host, self._agent, opening)
-        except NoPlan as error:
-            causes = (line for line in str(error).splitlines() if line.startswith(" "))
-            return "\n".join(["it can't start.", *causes])
+        except DeadEnd as error:
+            return "\n".join(["it can't start.", *error.explanation.cause_lines()])
         return "with these inputs, no plan through it reaches a goal."
 
     async def _deciding_factor(self, plan: Plan, rival: Plan) -> str:
@@ -128,7 +128,7 @@ class Reasons:
         )
         try:
             return await rehearse(
-                self._host, agent, self._opening | ({"goals": [goal]} if goal else {})
+                self._host, agent, self._opening | {"goals": [goal]} if goal else self._opening
             )
         except NoPlan:
             return None

@@ -5,22 +5,24 @@ from goalward._execution.host import BoundAgent, Host
 from goalward._execution.planner.job import consult
 from goalward._execution.scope import Scope
 from goalward._execution.tree import OpenTree, TreeAgents
-from goalward._journal.events import Data
-from goalward._kernel.explaining.dead_ends import explain_dead_end
-from goalward._kernel.state import PLANNER
+from goalward._journal.payloads import RunStarted
+from goalward._kernel.attempts import PLANNER
+from goalward._kernel.explaining.dead_ends import dead_end
+from goalward._kernel.explaining.explanation import DeadEnd
+from goalward._kernel.fold import Journal
 from goalward.planning import Plan
 
 
-def rehearsal(host: Host, agent: BoundAgent, opening: Data) -> Scope:
+def rehearsal(host: Host, agent: BoundAgent, opening: RunStarted) -> Scope:
     """The planner's place in a run that is stored nowhere, and in which no step ever starts."""
-    ledger = OpenTree(host, TreeAgents(host))
-    ledger.cast["plan"] = agent
-    ledger.record("plan", "run_started", opening | {"budget": None, "caller": None})
-    return Scope(ledger, "plan", PLANNER)
+    tree = OpenTree(host, TreeAgents(host), Journal())
+    tree.agents["plan"] = agent
+    tree.record("plan", ("run_started", opening | {"budget": None, "caller": None}))
+    return Scope(tree, "plan", PLANNER)
 
 
-async def rehearse(host: Host, agent: BoundAgent, opening: Data) -> Plan:
-    """The plan for a run that opens so. `NoPlan` says why there is none."""
+async def rehearse(host: Host, agent: BoundAgent, opening: RunStarted) -> Plan:
+    """The plan for a run that opens so. `DeadEnd` says why there is none."""
     plan_ahead = getattr(agent.planner, "plan", None)
     if plan_ahead is None:
         raise GoalwardError(
@@ -31,6 +33,6 @@ async def rehearse(host: Host, agent: BoundAgent, opening: Data) -> Plan:
     try:
         plan: Plan = await consult(scope, plan_ahead)
     except NoPlan:
-        raise NoPlan(explain_dead_end(scope.run, agent.setup)) from None
+        raise DeadEnd(dead_end(scope.run, agent.setup)) from None
     # A planner may keep its plans for later runs, so the caller gets a copy.
     return Plan(plan.actions, plan.cost, plan.optimal, after=plan.after, operators=plan.operators)

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from goalward._analysis.rehearsal import rehearse
 from goalward._declarations.blueprint import Action, Blueprint, Branch, Call, Product
-from goalward._declarations.errors import NoPlan, NotFound
+from goalward._declarations.errors import NotFound
 from goalward._declarations.options import Options
 from goalward._declarations.targets import find_target, starting_inputs
 from goalward._execution.host import BoundAgent, Host
 from goalward._execution.openings import opening
+from goalward._kernel.explaining.explanation import DeadEnd
 from goalward.planning import Plan
 
 _GIVEN = "(its inputs)"
@@ -33,8 +34,8 @@ async def _plan_of(host: Host, step: Action) -> Plan | str:
         plan = await rehearse(
             host, replace(child, setup=setup, opening_problems={}), opening(child, goal, [])
         )
-    except NoPlan as error:
-        return "\n".join(line for line in str(error).splitlines() if not line.startswith("Give "))
+    except DeadEnd as error:
+        return error.explanation.text(advises=False)
     kept = {
         old: new
         for new, old in enumerate(at for at, name in enumerate(plan.actions) if name != _GIVEN)

@@ -14,7 +14,7 @@ from goalward._declarations.values import Record
 from goalward._declarations.vocabulary import PlannerType
 from goalward._execution.host import BoundAgent, Host
 from goalward._execution.planner.situation import RunSituation
-from goalward._journal.events import Data
+from goalward._journal.payloads import Cause, ConditionEvaluated, RunStarted
 from goalward._kernel.explaining.dead_ends import dead_end
 from goalward._kernel.preconditions import Unevaluated
 from goalward._kernel.state import Setup
@@ -29,7 +29,7 @@ class Supposed(NamedTuple):
     plan: Plan | None
     assumed: dict[str, bool]
     explanation: str = ""
-    causes: Iterable[Data] = ()
+    causes: Iterable[Cause] = ()
 
 
 async def suppose(
@@ -48,7 +48,7 @@ async def suppose(
     planner: Any
     planner, name = host.planner(PlannerType.GOAP)
     agent = BoundAgent(setup, None, planner, name, {}, host.secrets)
-    opening = {
+    opening: RunStarted = {
         "agent": blueprint.name,
         "planner": name,
         "goals": list(target.steps),
@@ -62,10 +62,11 @@ async def suppose(
         except Unevaluated as needed:
             test = needed.condition
             assumed[test] = holds = verdicts.get(test, _likely(blueprint, test))
-            data = {"condition": test, "inputs": needed.inputs, "holds": holds}
-            scope.note("condition_evaluated", data)
+            data = ConditionEvaluated(scope=scope.id, condition=test, inputs=needed.inputs)
+            scope.note(("condition_evaluated", data | {"holds": holds}))
         except NoPlan:
-            return Supposed(None, assumed, *dead_end(scope.run, setup))
+            why = dead_end(scope.run, setup)
+            return Supposed(None, assumed, why.text(), why.causes)
         except SearchLimit as error:
             return Supposed(None, assumed, str(error))
 

@@ -90,7 +90,7 @@ def _questions_meant(id: str, run: Run[Any]) -> list[str]:
     if id not in run._tree.runs:
         still_open = ", ".join(question.id for question in run.questions) or "none"
         raise NotFound(f"There is no question {id}. The run's open questions: {still_open}.")
-    return [asked.id for asked in run._tree.open_questions(id)]
+    return list(run._tree.runs[id].open_questions)
 
 
 def _read(source: str, question_id: str, run: Run[Any]) -> Any:

@@ -14,9 +14,9 @@ from goalward._cli.watching import watch
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.errors import GoalwardError, InvalidAnswer, NotFound, QuestionClosed
 from goalward._declarations.vocabulary import Status
-from goalward._engine.changes import FINAL
 from goalward._execution.questions import DECLINE
 from goalward._execution.snapshot import Question, Run
+from goalward._kernel.state import FINAL
 from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
 
@@ -74,7 +74,8 @@ class Session:
             return report(run, self.output)
         if not (self._is_kept or self.platform_stays_open):
             return report(run, self.output, _IN_MEMORY)
-        return report(run, self.output, *self.hints.after_stop(run, self.blueprint(run)))
+        hints = self.hints.after_stop(run, self.blueprint(run), self.platform._host.models.roles)
+        return report(run, self.output, *hints)
 
     def report_interrupt(self) -> None:
         """Say how to go on with the run, now that its platform is closed."""
@@ -92,7 +93,7 @@ class Session:
             self._require_code(run)
         if run.status not in FINAL:
             self._warn_of_lost_models(run)
-        self.id, self._seen = run.id, run._tree.seq
+        self.id, self._seen = run.id, run._moment.seq
         return run
 
     def blueprint(self, run: Run[Any]) -> Blueprint:
@@ -106,7 +107,7 @@ class Session:
         await begin()
         await watch(self.platform.events(self.id), self._seen)
         run = await self.platform.wait(self.id)
-        self._seen = run._tree.seq
+        self._seen = run._moment.seq
         return run
 
     async def _give(self, question: Question, value: Any) -> Run[Any]:

@@ -5,7 +5,6 @@ import os
 import shlex
 from typing import Any, NamedTuple
 
-from goalward._ai.models import no_model_for
 from goalward._cli.budgets import larger_budget
 from goalward._cli.forms import template
 from goalward._cli.inputs import example_arguments
@@ -13,7 +12,7 @@ from goalward._declarations.blueprint import Blueprint, Need
 from goalward._declarations.targets import starting_inputs
 from goalward._declarations.vocabulary import Status
 from goalward._execution.snapshot import Question, Run
-from goalward._journal.events import Data
+from goalward._journal.payloads import Cause
 from goalward._registry.settings import Settings
 
 
@@ -61,13 +60,16 @@ class Hints(NamedTuple):
         advice = "\n".join([*spell_question(question), f"{how}:"])
         return Hint(advice, self.command("answer", question.id, value))
 
-    def after_stop(self, run: Run[Any], blueprint: Blueprint) -> list[Hint]:
-        """For a run that is waiting, stuck, failed, over budget or cut off."""
+    def after_stop(self, run: Run[Any], blueprint: Blueprint, filled: list[str]) -> list[Hint]:
+        """For a run that is waiting, stuck, failed, over budget or cut off.
+
+        `filled` are the roles that have a model.
+        """
         match run.status:
             case Status.WAITING:
                 return list(map(self.to_answer, run.questions))
             case Status.STUCK:
-                return [self._to_unstick(run, blueprint)]
+                return [self._to_unstick(run, blueprint, filled)]
             case Status.FAILED:
                 return [Hint("Fix the cause, then resume the run:", self.command("resume", run.id))]
             case Status.OVER_BUDGET:
@@ -77,15 +79,16 @@ class Hints(NamedTuple):
                 return [self.after_interrupt(run.id)]
         return []
 
-    def _to_unstick(self, run: Run[Any], blueprint: Blueprint) -> Hint:
+    def _to_unstick(self, run: Run[Any], blueprint: Blueprint, filled: list[str]) -> Hint:
         state = run._state
-        causes = (state.stop or {}).get("causes", [])
+        causes = state.stop.get("causes", []) if state.stop else []
         has_goal = bool(state.target.steps) and state.target.steps[0] in blueprint.steps
         needs = starting_inputs(blueprint, state.target) if has_goal else []
         missing = [need for need in needs if need.required and not state.board.matching(need.keys)]
         arguments = example_arguments(missing)
-        for role in dict.fromkeys(step.options.model for step in blueprint.steps.values()):
-            if any(no_model_for(role) in cause["text"] for cause in causes):
+        steps = (blueprint.steps[c["step"]] for c in causes if c["step"] in blueprint.steps)
+        for role in dict.fromkeys(role for step in steps for role in blueprint.roles_of(step)):
+            if role not in filled and ":" not in role:
                 arguments += ["--model", f"{role}=PROVIDER:NAME".removeprefix("default=")]
         # A step that lacked a key or a server is sooner mended than stood in for.
         if not any(
@@ -96,7 +99,7 @@ class Hints(NamedTuple):
         return Hint(f"{advice}, then resume the run:", self.command("resume", run.id, *arguments))
 
 
-def _first_cure(causes: list[Data], blueprint: Blueprint) -> list[Need]:
+def _first_cure(causes: list[Cause], blueprint: Blueprint) -> list[Need]:
     """A value that would be a way forward, if there is one: for a root cause, or the deepest."""
     curable = [cause for cause in causes if "cure" in cause]
     ranked = [*(cause for cause in curable if cause["is_root"]), *reversed(curable)]

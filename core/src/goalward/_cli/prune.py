@@ -10,8 +10,8 @@ from goalward._cli import options, stored
 from goalward._cli.output import command
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
-from goalward._engine.changes import FINAL
 from goalward._journal.wording import listed
+from goalward._kernel.state import FINAL
 
 _MOST_DAYS = 36_500
 

@@ -11,6 +11,7 @@ from goalward._cli.output import EXIT_CODES, Output, can_show, say
 from goalward._declarations.vocabulary import Status
 from goalward._execution.snapshot import Run
 from goalward._journal.events import Data
+from goalward._kernel.explaining.explanation import Explanation
 
 
 def report(run: Run[Any], output: Output, *advice: Hint | str) -> int:
@@ -41,12 +42,15 @@ def describe_run(run: Run[Any]) -> Data:
 
 def _explanation(run: Run[Any], advice: tuple[Hint | str, ...]) -> list[str]:
     """Why a run has no result, less what the hints say better."""
-    lines = run.explain().partition("\n\nSteps so far:")[0].split("\n")
+    if (stop := run._state.stop) is None:
+        return [f"{run.agent} is running."]
+    explanation = Explanation.of(stop)
     if run.status is Status.WAITING and all(isinstance(each, Hint) for each in advice):
-        return lines[:1]
-    superseded = {Status.FAILED: "Give the run ", Status.OVER_BUDGET: "Resume the run "}
-    is_superseded = run.status in superseded and lines[-1].startswith(superseded[run.status])
-    return lines[:-1] if is_superseded else lines
+        return [f"{run.agent} is waiting for an answer."]
+    is_superseded = run.status is Status.OVER_BUDGET or (
+        run.status is Status.FAILED and any("cure" in cause for cause in explanation.causes)
+    )
+    return [explanation.text(advises=not is_superseded)]
 
 
 def _as_text(result: object, data: Any, output: Output) -> str:

@@ -8,7 +8,7 @@ from goalward._cli.driving import Session
 from goalward._cli.hints import Hints
 from goalward._cli.inputs import read_inputs
 from goalward._cli.output import command, say
-from goalward._engine.changes import FINAL
+from goalward._kernel.state import FINAL
 
 
 def resume(

@@ -10,7 +10,7 @@ from goalward._cli.narration import narrate, results, setback
 from goalward._cli.output import harmless, logs_json, say
 from goalward._cli.streams import Passage, StreamedLines
 from goalward._journal.events import Event
-from goalward._kernel.state import BUDGET
+from goalward._kernel.attempts import BUDGET
 
 if TYPE_CHECKING:
     from rich.tree import Tree

@@ -249,6 +249,12 @@ class Blueprint:
             return True
         return False
 
+    def roles_of(self, step: Action) -> list[str]:
+        """The models that a step and its conditions can't do without."""
+        named = (self.conditions.get(claim.name) for claim in step.options.pre)
+        roles = [step.options.model] if step.call.needs_ai else []
+        return roles + ["default" for condition in named if condition and condition.call.needs_ai]
+
     def needs_of(self, step: Action) -> list[Need]:
         """A step's own needs, then those of the conditions that it names, and of its planner."""
         named = (self.conditions.get(claim.name) for claim in step.options.pre)

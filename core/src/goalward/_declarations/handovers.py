@@ -17,7 +17,7 @@ _T_co = TypeVar("_T_co", covariant=True)
 class Delegator(Protocol):
     """The running action, as `RunSubagent` sees it."""
 
-    unused: list["RunSubagent[Any]"]
+    unused: set["RunSubagent[Any]"]
 
     async def delegate(self, request: "RunSubagent[Any]") -> Any:
         """Run the child, and return its result."""
@@ -46,7 +46,7 @@ class RunSubagent(Coroutine[Any, None, _T_co], Generic[_T_co]):
         self.goal = goal
         self.inputs = inputs
         if action := current_action.get():
-            action.unused.append(self)
+            action.unused.add(self)
 
     def __await__(self) -> Generator[Any, None, _T_co]:
         action = current_action.get()

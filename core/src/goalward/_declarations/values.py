@@ -27,7 +27,7 @@ Record: TypeAlias = dict[str, Any]
 """A value as `encode` keeps it, with its `keys` and, if it has one, its `name`."""
 
 Spare: TypeAlias = tuple[Record, Any]
-"""A record, and a copy of its value that nobody has seen, which saves one reader decoding it."""
+"""A record, and an unseen copy of its value. One reader takes it, which saves a tenth of a step."""
 
 
 def make_record(value: Any, form: Any, name: str | None, types: TypeNames) -> Record:

@@ -7,24 +7,24 @@ from functools import partial
 from typing import Any
 
 from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import GoalwardError, NotFound
+from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine import changes
 from goalward._execution.host import BoundAgent
 from goalward._execution.snapshot import Run
-from goalward._execution.tree import OpenTree
-from goalward._journal.events import Data, Event, root_of
+from goalward._journal.events import Event, root_of
+from goalward._journal.payloads import RunStarted
 from goalward._stores.protocol import Selection, Summary
 
 
 class Runner(ABC):
-    """Each call that changes a run returns once the change is stored."""
+    """An engine, as a platform calls it. A call that changes a run returns once that is stored."""
 
     has_workers: bool
     """Whether other processes do the work, with their own models and tools."""
 
     @abstractmethod
-    async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
+    async def start(self, id: str | None, agent: BoundAgent, opening: RunStarted) -> Run[Any]:
         """Record a root run and set it going, unless there is one with that id."""
 
     @abstractmethod
@@ -71,13 +71,6 @@ class Runner(ABC):
     @abstractmethod
     async def _change(self, id: str, change: changes.Change, what: str = "run") -> None:
         """Make a change to the tree that has the run or question `id`."""
-
-
-def snapshot_of(ledger: OpenTree, id: str) -> Run[Any]:
-    """A run of a tree, as it stands."""
-    if id not in ledger.tree.runs:
-        raise NotFound(f"There is no run {id}.")
-    return ledger.snapshot(id)
 
 
 def _only_root(id: str, verb: str) -> str:

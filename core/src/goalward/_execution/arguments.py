@@ -6,7 +6,8 @@ from goalward._declarations.blueprint import Call
 from goalward._declarations.codec import decode
 from goalward._declarations.type_names import TypeNames, keys_for, name_key
 from goalward._declarations.values import Spare
-from goalward._kernel.board import Board, Inputs
+from goalward._journal.payloads import Inputs
+from goalward._kernel.board import Board
 from goalward._kernel.state import RunState
 
 
@@ -31,7 +32,7 @@ def arguments_for(
 def newest(board: Board, key: Any, types: TypeNames) -> Any:
     """The newest fresh value of a name or type, or `None`."""
     if isinstance(key, str):
-        found = board.fresh.get(name_key(key)) or board.fresh.get(key)
+        found = board.matching((name_key(key),)) or board.matching((key,))
     else:
         found = board.matching(keys_for(key, types))
     return decode(found[-1].record, types) if found else None
@@ -45,5 +46,6 @@ def returned(board: Board, ids: Any, is_tuple: bool, types: TypeNames) -> Any:
 
 def result_of(run: RunState, types: TypeNames) -> Any:
     """The result of a completed run."""
-    result = (run.stop or {})["result"]
+    assert run.stop
+    result = run.stop["result"]
     return returned(run.board, result["values"], result["tuple"], types)

@@ -23,31 +23,32 @@ from goalward._execution.arguments import result_of
 from goalward._execution.host import BoundAgent
 from goalward._execution.openings import opening
 from goalward._execution.scope import Scope
-from goalward._execution.secrecy import refuse_secrets
 from goalward._execution.tree import OpenTree
+from goalward._journal.payloads import Parent, RunStarted
 from goalward._kernel import reports
+from goalward._kernel.attempts import BUDGET, HANDOVER, PLANNER
 from goalward._kernel.board import ids_in
 from goalward._kernel.budget import refuses_child
 from goalward._kernel.effects import holds_effects
-from goalward._kernel.state import BUDGET, HANDOVER, PAUSED, PLANNER, RunState
+from goalward._kernel.explaining.explanation import Explanation
+from goalward._kernel.state import PAUSED, RunState
+from goalward._tools.recorder import Call
 
 
 class ChildFailed(SubagentFailed, MarkedError):
     """Carries up what an outer layer must know, so as not to retry or route around it."""
 
     def __init__(self, scope: Scope, child: RunState, *, was_handed_over: bool) -> None:
-        stop = child.stop or {}
-        lines = stop["explanation"].splitlines()
-        # What a child could be given is no advice to the caller of its parent.
-        reason = "\n".join(line for line in lines if not line.startswith("Give the run"))
-        super().__init__(reason, scope.ledger.snapshot(child.id))
-        error = stop.get("error") or {}
+        assert child.stop
+        reason = Explanation.of(child.stop).text(advises=False)
+        super().__init__(reason, scope.tree.snapshot(child.id))
+        error = child.stop.get("error") or ()
         self.is_dead_end = child.status is Status.STUCK and was_handed_over
         marks = {
             ErrorMark.DECLINED: child.status is Status.DECLINED,
             ErrorMark.RETRIED: "retried" in error,
             ErrorMark.IN_DOUBT: "in_doubt" in error,
-            ErrorMark.HOLDS_EFFECTS: holds_effects(scope.ledger.tree, child),
+            ErrorMark.HOLDS_EFFECTS: holds_effects(scope.tree.state, child),
         }
         self.marks = frozenset(mark for mark, applies in marks.items() if applies)
 
@@ -58,58 +59,59 @@ async def run_child(
     """A child's result. The journal answers for one that was started before a restart."""
     if scope.id == PLANNER:
         raise GoalwardError("Only an action can run a subagent, not a condition or a planner.")
-    ledger = scope.ledger
-    agent = ledger.host.bind(child)
+    tree = scope.tree
+    agent = tree.host.bind(child)
     given = input_records(agent.blueprint, inputs) or _own_inputs(scope, agent.blueprint)
-    data = opening(
-        agent, goal, refuse_secrets(scope.secrets, told_apart(agent.blueprint, given), "An input")
-    )
+    data = opening(agent, goal, told_apart(agent.blueprint, given))
     key = HANDOVER if hands_over else scope.key("child", data)
-    if scope.recorded(key) is None:
-        if refusal := refuses_child(ledger.tree, scope.run):
+
+    async def start() -> RunStarted:
+        if refusal := refuses_child(tree.state, scope.run):
             await scope.block(BUDGET, refusal, alone=hands_over)
-        if ledger.is_durable:
-            _check_is_findable(ledger, child, agent)
-        parent = {"run": scope.run_id, "scope": scope.id, "call": key}
-        with scope.working():
-            await ledger.start_child(agent, {**data, "parent": parent})
+        if tree.is_durable:
+            _check_is_findable(tree, child, agent)
+        tree.agents.expected[scope.run.id, scope.id, key] = agent
+        return {**data, "parent": Parent(run=scope.run.id, scope=scope.id, call=key)}
+
+    await scope.call(Call("run_started", key, {**data}, start))
     return await await_child(scope, key)
 
 
 async def await_child(scope: Scope, key: str) -> Any:
     """The result of a child that has been started. Another try of the step resumes a failed one."""
-    ledger, call = scope.ledger, scope.recorded(key) or {}
-    child = ledger.tree.runs[call["child"]]
-    if "reopen" in call and child.status in (Status.FAILED, Status.STUCK, Status.CANCELLED):
-        data = reports.resumed(child, ledger.cast.of(child).blueprint, [], None)
-        ledger.record(child.id, "run_resumed", data)
-    while (child := ledger.tree.runs[child.id]).status is not Status.COMPLETED:
+    scope.ensure_live()
+    tree = scope.tree
+    child = tree.state.runs[scope.calls.children[key]]
+    has_failed = child.status in (Status.FAILED, Status.STUCK, Status.CANCELLED)
+    if has_failed and child.id in scope.calls.reopen:
+        data = reports.resumed(child, tree.agents.of(child).blueprint, [], None)
+        tree.record(child.id, ("run_resumed", data))
+        await scope.stored()
+    while child.status is not Status.COMPLETED:
         if child.status in PAUSED:
             await scope.block(child.id, alone=key == HANDOVER)
         elif child.status is Status.RUNNING:
             if key == HANDOVER and not _has_timeout(scope):
-                ledger.park()
+                tree.park()
             with scope.working():
-                await ledger.news_of(child.id)
+                await tree.news_of(child.id)
         else:
             raise ChildFailed(scope, child, was_handed_over=key == HANDOVER)
-    if ledger.is_durable and key != HANDOVER:
-        # The action must not act on a result that a crash could yet replace with another.
-        with scope.working():
-            await ledger.stored()
-    return result_of(child, ledger.cast.types_of(child))
+    if tree.is_durable and key != HANDOVER:
+        await scope.stored()  # The action must not act on a result that a crash could yet change.
+    return result_of(child, tree.agents.types_of(child))
 
 
 def _has_timeout(scope: Scope) -> bool:
     return bool(scope.agent.blueprint.steps[scope.run.attempts[scope.id].step].options.timeout)
 
 
-def _check_is_findable(ledger: OpenTree, child: object, agent: BoundAgent) -> None:
+def _check_is_findable(tree: OpenTree, child: object, agent: BoundAgent) -> None:
     """After a restart a child is found by its name, which must then give the same agent."""
     name = agent.blueprint.name
     try:
-        own = ledger.host.child_of(ledger.cast.of(ledger.tree.runs[ledger.tree.root]), name)
-        found = ledger.host.bind(own) if own else None
+        own = tree.host.child_of(tree.agents.of(tree.state.top), name)
+        found = tree.host.bind(own) if own else None
     except (NotFound, DefinitionError):
         found = None
     if found and found.blueprint is agent.blueprint:

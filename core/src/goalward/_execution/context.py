@@ -28,7 +28,8 @@ from goalward._execution.questions import ask_flat
 from goalward._execution.scope import Scope
 from goalward._execution.secrecy import refuse_secrets
 from goalward._execution.tool_calls import call_directly, call_tool
-from goalward._journal.events import Data, Kind
+from goalward._journal.events import Data
+from goalward._journal.payloads import Bound, Payload, Progress
 from goalward._tools.threads import call_any
 from goalward._tools.tool import CallSite, Tool, tool_methods, tools_of
 
@@ -47,7 +48,7 @@ def supplied(scope: Scope, name: str, call: Call, options: Options, inputs: dict
     if call.context:
         extras[call.context] = RunContext(scope, name, options)
     if call.ai:
-        has_model = call.needs_ai or not scope.ledger.host.models.why_missing(options.model)
+        has_model = call.needs_ai or not scope.tree.host.models.why_missing(options.model)
         extras[call.ai] = model_client(scope, options, inputs) if has_model else None
     return extras
 
@@ -60,7 +61,7 @@ def model_client(
     requests: int = REQUESTS_A_TURN,
 ) -> Ai:
     """An `Ai` that sees the tools of some inputs, of some groups, and those of each call."""
-    host = scope.ledger.host
+    host = scope.tree.host
 
     async def gather_tools(sources: Iterable[object]) -> list[Tool]:
         tools = []
@@ -89,24 +90,23 @@ class RunContext(Context):
         self._scope, self._step, self._options = scope, step, options
         self._types = scope.agent.blueprint.types
         self._loop, self._loop_thread = asyncio.get_running_loop(), threading.get_ident()
-        self._own: Data = {}
 
     @property
     def key(self) -> str:
         """An idempotency key for this step."""
-        return f"{self._scope.run_id}/{self._scope.id}"
+        return f"{self._scope.run.id}/{self._scope.id}"
 
     @property
     def caller(self) -> Any:
         """The `caller` that the tree's root was started with."""
-        return copy_json(self._scope.ledger.tree.caller)
+        return copy_json(self._scope.tree.state.caller)
 
     @property
     def log(self) -> "FilteringBoundLogger":
         """A structlog logger bound to the run, the agent and the step."""
         scope = self._scope
         return guarded_logger(
-            scope.redact, run=scope.run_id, agent=scope.run.path[-1], step=self._step
+            scope.redact, run=scope.run.id, agent=scope.run.path[-1], step=self._step
         )
 
     @property
@@ -124,22 +124,22 @@ class RunContext(Context):
         if not isinstance(key, str):
             raise DefinitionError(f"ctx.bind takes a string as its key, not {key!r}.")
         label = f"ctx.bind({key!r}, …)"
-        data = {"key": key, "value": (record := self._kept(value, type, label))}
+        data = Bound(scope=self._scope.id, key=key, value=self._kept(value, type, label))
         # From a thread the event is added later, where a refusal would reach nobody.
-        self._scope.ledger.admit({"scope": self._scope.id, **data}, label)
-        self._own[key] = record
-        self._note("bound", data)
+        self._scope.tree.admit(data, label)
+        self._scope.bound[key] = data["value"]
+        self._note(("bound", data))
 
     def get(self, key: str, default: Any = None, *, type: TypeForm[Any] | None = None) -> Any:
         """A copy of what `bind` kept under a key, or `default`."""
-        record = self._own.get(key) or self._scope.run.bound.get(key)
+        record = self._scope.bound.get(key) or self._scope.run.bound.get(key)
         if record is None:
             return default
-        ledger, problem = self._scope.ledger, None
+        tree, problem = self._scope.tree, None
         # An inherited value may be of a type that only an ancestor knows.
-        for run in ledger.tree.lineage(self._scope.run_id):
+        for run in tree.state.lineage(self._scope.run):
             try:
-                return _restored(record, type, ledger.cast.types_of(run))
+                return _restored(record, type, tree.agents.types_of(run))
             except NotFound as error:
                 problem = error
         raise NotFound(f"{problem} Or say which it is: ctx.get({key!r}, type=…).")
@@ -162,7 +162,7 @@ class RunContext(Context):
         record = await call_once(
             self._scope, name, self._named(name), call, keep, is_repeatable=repeatable
         )
-        value: _T = _restored(record["value"], type, self._types)
+        value: _T = _restored(record, type, self._types)
         return value
 
     def tools(self, group: str) -> Tools:
@@ -176,7 +176,8 @@ class RunContext(Context):
 
     def progress(self, text: str) -> None:
         """Tell whoever watches the run how the step is getting on."""
-        self._note("progress", {"step": self._step, "text": self._scope.redact(str(text))})
+        text = self._scope.redact(str(text))
+        self._note(("progress", Progress(scope=self._scope.id, step=self._step, text=text)))
 
     def _named(self, name: str) -> str:
         return name
@@ -188,11 +189,11 @@ class RunContext(Context):
         record = _record_of(value, form, self._types, label)
         return refuse_secrets(self._scope.secrets, record, label)
 
-    def _note(self, kind: Kind, data: Data) -> None:
+    def _note(self, payload: Payload) -> None:
         if threading.get_ident() == self._loop_thread:
-            self._scope.note(kind, data)
+            self._scope.note(payload)
         elif self._scope.is_live:
-            self._loop.call_soon_threadsafe(partial(self._scope.note, kind, data))
+            self._loop.call_soon_threadsafe(self._scope.note, payload)
 
 
 class CallContext(RunContext):
@@ -227,13 +228,13 @@ class CallContext(RunContext):
     def _resting(self) -> Iterator[None]:
         self._questions += 1
         if self._questions == 1:
-            self._scope.resting(True)
+            self._scope.waiting.resting(True)
         try:
             yield
         finally:
             self._questions -= 1
             if not self._questions:
-                self._scope.resting(False)
+                self._scope.waiting.resting(False)
 
 
 class _GroupTools:
@@ -241,7 +242,7 @@ class _GroupTools:
         self._scope, self._group = scope, group
 
     async def call(self, name: str, /, **arguments: Any) -> Any:
-        tools = {t.name: t for t in await self._scope.ledger.host.groups.tools(self._group)}
+        tools = {t.name: t for t in await self._scope.tree.host.groups.tools(self._group)}
         if name not in tools:
             raise NotFound(
                 f"The tool group {self._group} has no tool {name}. {suggest(name, tools)}"

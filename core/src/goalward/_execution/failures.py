@@ -13,7 +13,7 @@ from goalward._declarations.errors import (
     marks_of,
     text_of,
 )
-from goalward._journal.events import Data
+from goalward._journal.payloads import Error
 
 _OURS = f"{Path(__file__).parent.parent}{os.sep}"
 _STANDARD = str(Path(traceback.__file__).parent)
@@ -24,14 +24,14 @@ class TimedOut(TimeoutError):
     """An action ran past its `timeout`."""
 
 
-def describe_error(error: BaseException, redact: Callable[[str], str]) -> Data:
+def describe_error(error: BaseException, redact: Callable[[str], str]) -> Error:
     """An error's message and traceback, and the line of the user's code that it came from."""
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
     is_ours = isinstance(error, GoalwardError | TimedOut)
     text = text_of(error)
     message = text if is_ours else f"{type(error).__name__}: {text}".removesuffix(": ")
-    data: Data = {"type": type(error).__name__, "message": _clean(message, redact)}
+    data = Error(type=type(error).__name__, message=_clean(message, redact))
     stack = traceback.extract_tb(error.__traceback__)
     stack[:] = [frame for frame in stack if not frame.filename.startswith(_OURS)]
     if frame := users_frame(stack):
@@ -39,8 +39,11 @@ def describe_error(error: BaseException, redact: Callable[[str], str]) -> Data:
         data["traceback"] = _clean(_report(error, stack, message), redact)
     if isinstance(error, SubagentFailed) and error.run.error:
         data["traceback"] = _clean(f"{error.run.error}\n{data.get('traceback', message)}", redact)
-    marks = marks_of(error) & {ErrorMark.RETRIED, ErrorMark.IN_DOUBT}
-    return data | {mark.name.lower(): True for mark in marks}
+    if ErrorMark.RETRIED in marks_of(error):
+        data["retried"] = True
+    if ErrorMark.IN_DOUBT in marks_of(error):
+        data["in_doubt"] = True
+    return data
 
 
 def _report(error: BaseException, stack: traceback.StackSummary, message: str) -> str:

@@ -72,7 +72,7 @@ class _Prepared(NamedTuple):
 
 
 class Host(Observers):
-    """The surroundings of every run on one platform, its audience included."""
+    """The surroundings of every run on one platform."""
 
     does_the_work = True
     """Whether actions run in this process, and so with its services and instances."""
@@ -195,15 +195,12 @@ class Host(Observers):
 
     def why_unavailable(self, blueprint: Blueprint, step: Action) -> str | None:
         """Which model or tool group a step lacks, if any."""
-        named = (blueprint.conditions.get(claim.name) for claim in step.options.pre)
-        roles = [step.options.model] * step.call.needs_ai
-        roles += ["default" for condition in named if condition and condition.call.needs_ai]
         try:
             for group in step.options.tool_groups:
                 self.tool_group(group)
         except GoalwardError as error:
             return str(error)
-        return next(filter(None, map(self.models.why_missing, roles)), None)
+        return next(filter(None, map(self.models.why_missing, blueprint.roles_of(step))), None)
 
     def _note_root(self, name: str, agent: object) -> str | None:
         """Its token, unless it can be found again by name."""

@@ -55,6 +55,11 @@ def logger(name: str = "goalward", /, **context: Any) -> "FilteringBoundLogger":
     return bound
 
 
+def log_error(what: str, error: Exception, redact: Callable[[str], str], **context: str) -> None:
+    """Log an error that must not reach a run."""
+    logger(**context).error(what, error=redact(f"{type(error).__name__}: {error}"))
+
+
 def guarded_logger(redact: Callable[[str], str], **labels: str) -> "FilteringBoundLogger":
     """A logger for users' code. It clears secrets from each line and from its traceback.
 

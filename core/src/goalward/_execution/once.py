@@ -4,66 +4,62 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from goalward._declarations.errors import DefinitionError, GoalwardError, Unavailable, text_of
+from goalward._declarations.values import Record
 from goalward._execution.questions import ask_about_doubt
 from goalward._execution.scope import Scope
-from goalward._journal.events import Data
-from goalward._kernel.fold_calls import entry_mark
-from goalward._kernel.state import PLANNER
+from goalward._journal.payloads import OnceCalled, OnceRaised
+from goalward._kernel.attempts import PLANNER
+from goalward._tools.recorder import Call
 
 
 async def call_once(
     scope: Scope,
     name: str,
     own_name: str,
-    call: Callable[[], Awaitable[object]],
-    keep: Callable[[object], Data],
+    function: Callable[[], Awaitable[object]],
+    keep: Callable[[object], Record],
     *,
     is_repeatable: bool,
-) -> Data:
+) -> Record:
     """The record of a call's result. `own_name` is its name among all those of the attempt."""
-    label = f"ctx.once({name!r})"
-    _check_that_the_order_is_fixed(scope, own_name, label)
+    _check_that_the_order_is_fixed(scope, own_name, f"ctx.once({name!r})")
     key = scope.key("once", own_name)
-    if record := scope.recorded(key):
-        return record
-    if is_repeatable:
-        await scope.record(
-            "once_called", key, record := {"name": name, "value": keep(await call())}
-        )
-        return record
-    entry = scope.recorded(entry_mark(key)) or {"count": 0, "ended": ""}
+
+    async def perform() -> OnceCalled:
+        result = await (function() if is_repeatable else _guarded(scope, key, name, function))
+        return OnceCalled(scope=scope.id, call=key, name=name, value=keep(result))
+
+    try:
+        return (await scope.call(Call("once_called", key, {"name": name}, perform)))["value"]
+    except BaseException:
+        entry = scope.calls.entries.get(key)
+        if scope.is_live and not is_repeatable and (entry is None or entry.ended is None):
+            # If the action calls it again, that is this very call.
+            scope.occurrences[key.rpartition(":")[0]] -= 1
+        raise
+
+
+async def _guarded(
+    scope: Scope, key: str, name: str, function: Callable[[], Awaitable[object]]
+) -> object:
+    label, entry = f"ctx.once({name!r})", scope.calls.entries.get(key)
     same, _, number = key.rpartition(":")
-    if entry.get("ended") and scope.recorded(entry_mark(f"{same}:{int(number) + 1}")):
+    if entry and entry.ended and f"{same}:{int(number) + 1}" in scope.calls.entries:
         raise GoalwardError(
-            f"{label} raised {entry['ended']}, and was then called again, so there is no telling "
+            f"{label} raised {entry.ended}, and was then called again, so there is no telling "
             "whether that was another try. Give each effect its own name, and retry with retry=."
         )
+    if entry and entry.ended is None and scope.id != PLANNER:
+        await ask_about_doubt(scope, f"doubt:{key}:{entry.count}", label, "was cut off", {})
+    await scope.enter(key, entry.count + 1 if entry else 1, name=name)
     try:
-        if "ended" not in entry and scope.id != PLANNER:
-            await ask_about_doubt(scope, f"doubt:{key}:{entry['count']}", label, "was cut off", {})
-        entered = {"name": name, "count": entry["count"] + 1}
-        await scope.record("call_entered", entry_mark(key), entered)
-        result = await _noting_errors(scope, key, name, call)
-        await scope.record("once_called", key, record := {"name": name, "value": keep(result)})
-    except BaseException:
-        if scope.is_live and "ended" not in (scope.recorded(entry_mark(key)) or {}):
-            scope.occurrences[same] -= 1  # If the action calls it again, that is this very call.
-        raise
-    return record
-
-
-async def _noting_errors(
-    scope: Scope, key: str, name: str, call: Callable[[], Awaitable[object]]
-) -> object:
-    try:
-        return await call()
+        return await function()
     except Exception as error:
-        await scope.record("once_raised", key, {"name": name, "error": type(error).__name__})
-        has_acted = any("value" in made for made in scope.run.calls[scope.id].values())
+        raised = OnceRaised(scope=scope.id, call=key, name=name, error=type(error).__name__)
+        await scope.record(("once_raised", raised))
+        has_acted = any("value" in made for made in scope.calls.results.values())
         if isinstance(error, Unavailable) and has_acted:  # It can't speak for the earlier calls.
-            raise GoalwardError(
-                f"ctx.once({name!r}) raised Unavailable: {text_of(error)}"
-            ) from error
+            raise GoalwardError(f"{label} raised Unavailable: {text_of(error)}") from error
         raise
 
 

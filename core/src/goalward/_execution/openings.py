@@ -8,7 +8,7 @@ from goalward._declarations.outline import outline_of
 from goalward._declarations.targets import find_target
 from goalward._declarations.values import Record
 from goalward._execution.host import BoundAgent
-from goalward._journal.events import Data
+from goalward._journal.payloads import RunStarted
 
 
 def faults_of_setup(planner: object, blueprint: Blueprint, target: Target) -> list[str]:
@@ -18,7 +18,7 @@ def faults_of_setup(planner: object, blueprint: Blueprint, target: Target) -> li
     return [f"{blueprint.name}: {fault}" for fault in faults]
 
 
-def opening(agent: BoundAgent, goal: Any, inputs: list[Record]) -> Data:
+def opening(agent: BoundAgent, goal: Any, inputs: list[Record]) -> RunStarted:
     """The data of `run_started`, less what only a root or only a child has."""
     target = find_target(agent.blueprint, goal)
     if not target.steps and agent.planner.needs_goals:

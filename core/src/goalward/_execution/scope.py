@@ -1,68 +1,70 @@
-"""The calls that one attempt makes, or that a planner and its conditions make."""
+"""One job's place in a tree, through which it makes every call and records every event."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from json import dumps
-from typing import Any
-
-from pydantic_core import to_json
+from typing import Any, cast
 
 from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import Declined, GoalwardError
+from goalward._declarations.errors import GoalwardError
+from goalward._declarations.values import Record
 from goalward._execution.secrecy import screened_call
 from goalward._execution.transcripts import JournalTranscript
 from goalward._execution.tree import OpenTree
-from goalward._journal.events import Data, Kind
+from goalward._execution.waiting import Waiting
+from goalward._execution.wrappers import Site
+from goalward._journal import payloads
+from goalward._kernel.attempts import BUDGET, PLANNER, Calls
 from goalward._kernel.budget import refuses_model
-from goalward._kernel.fold_calls import entry_mark
-from goalward._kernel.state import BUDGET, PLANNER, RunState
 from goalward._registry.secrets import Secrets
+from goalward._tools.recorder import Call, Called
 from goalward._tools.services import Services
-
-# Long enough for the other branches of a `gather` to reach their own next call.
-_GRACE_SECONDS = 0.01
 
 
 class Scope:
-    """A call that has to wait just blocks. Once nothing else is under way, the job is cut off.
-
-    So a wait is no exception that user code could catch, and calls that are made together wait
-    together.
-    """
+    """The calls of one attempt or, with the id `PLANNER`, of a planner and its conditions."""
 
     open_streams: frozenset[Callable[[], Awaitable[None]]] = frozenset()
     pausable: frozenset[str] = frozenset()
-    """The marks of the guarded code that is under way, and that a pause leaves in no doubt."""
+    """The keys of the guarded code that is under way, and that a pause leaves in no doubt."""
     salt: tuple[Any, ...] = ()
     """What sets apart the calls of a condition that is evaluated afresh."""
 
-    def __init__(self, ledger: OpenTree, run_id: str, id: str) -> None:
-        self.ledger, self.run_id, self.id = ledger, run_id, id
-        if run_id not in ledger.cast:  # A child is looked for among its root's own subagents.
-            ledger.cast.of(ledger.tree.runs[ledger.tree.root])
-        self.agent = ledger.cast.at_work(ledger.tree.runs[run_id])
+    def __init__(self, tree: OpenTree, run_id: str, id: str) -> None:
+        self.tree, self.run, self.id = tree, tree.state.runs[run_id], id
+        self.agent = tree.agents.get(run_id) or tree.agents.at_work(self.run, tree.state.top)
         self.secrets = self.agent.secrets
+        self.turn = self.run.turn
+        """The run's turn when its planner was last asked."""
         self.is_live = True
-        self.task: asyncio.Task[Any] | None = None
-        self._busy = 0
         self.occurrences: dict[str, int] = {}
         self.callers: dict[str, asyncio.Task[Any] | None] = {}
-        self._blocked: dict[asyncio.Future[None], tuple[str, str | None]] = {}
+        self.bound: dict[str, Record] = {}
 
     @property
-    def run(self) -> RunState:
-        """The run's state now."""
-        return self.ledger.tree.runs[self.run_id]
+    def calls(self) -> Calls:
+        """What the journal has of this scope's calls."""
+        return self.run.calls_of(self.id)
+
+    @property
+    def site(self) -> Site:
+        """This job, as a wrapper sees it."""
+        return Site(self.tree.journal.events, self.run.id, self.id)
 
     @property
     def services(self) -> Services:
         """What makes services for the run's own caller."""
-        caller = partial(copy_json, self.ledger.tree.caller)
-        return Services(self.ledger.host.providers, caller, self._learn_secrets)
+        caller = partial(copy_json, self.tree.state.caller)
+        return Services(self.tree.host.providers, caller, self._learn_secrets)
+
+    @cached_property
+    def waiting(self) -> Waiting:
+        """Its calls that are at work or blocked."""
+        return Waiting(self.id, self._suspend)
 
     def key(self, kind: str, *arguments: Any) -> str:
         """Identify a call by its JSON arguments, and by how often they have come up."""
@@ -71,29 +73,50 @@ class Scope:
         self.occurrences[digest] = count = self.occurrences.get(digest, 0) + 1
         return f"{digest}:{count}"
 
-    def recorded(self, key: str) -> Data | None:
-        """What the journal has for a call."""
+    async def call(self, call: Call[Called]) -> Called:
+        """Look a call up in the journal. If it isn't there, wrap, perform and record it."""
         self.ensure_live()
-        return self.run.calls.get(self.id, {}).get(key)
+        if known := self.calls.results.get(call.key):
+            return cast(Called, known)
+        proceed = call.perform
+        for wrapper in reversed(self.tree.host.wrappers):
+            proceed = partial(wrapper.call, self.site, call, proceed)
+        data = await proceed()
+        await self.record(cast(payloads.Payload, (call.kind, data)))
+        return data
 
-    def note(self, kind: Kind, data: Data) -> None:
+    async def enter(self, key: str, count: int, **label: str) -> None:
+        """Record that guarded code begins: the step's own, or that of a `tool` or of a `name`."""
+        data: Any = {"scope": self.id, "call": key, **label, "count": count}
+        kind: Any = "call_entered" if label else "step_entered"
+
+        async def perform() -> payloads.CallEntered:
+            return cast(payloads.CallEntered, data)
+
+        await self.call(Call(kind, key, data, perform))
+
+    async def record(self, payload: payloads.Payload) -> None:
+        """Add an event, and return once it is safely stored."""
+        self.ensure_live()
+        self.note(payload)
+        await self.stored()
+
+    def note(self, payload: payloads.Payload) -> None:
         """Add an event, unless the job has been cut off."""
         if self.is_live:
-            data, refusal = screened_call(self.secrets, kind, data)
-            self.ledger.record(self.run_id, kind, {"scope": self.id, **data})
+            payload, refusal = screened_call(self.secrets, payload)
+            self.tree.record(self.run.id, payload)
             if refusal:
                 raise refusal
 
-    async def record(self, kind: Kind, key: str, data: Data) -> None:
-        """Write down a call, and return once that is safely stored."""
-        self.ensure_live()
-        self.note(kind, {"call": key, **data})
+    async def stored(self) -> None:
+        """Return once every event so far would survive a crash."""
         with self.working():
-            await self.ledger.stored()
+            await self.tree.stored()
 
     def transcript(self, key: str) -> JournalTranscript:
         """A transcript for one request of a model call."""
-        return JournalTranscript(self, key)
+        return JournalTranscript(self.note, self.id, key, self.secrets, key in self.calls.streamed)
 
     async def leave_streams(self) -> None:
         """Python closes a loop's iterator only later, when its cost could not be recorded."""
@@ -108,71 +131,43 @@ class Scope:
         """The text, without any secret."""
         return self.secrets.redact(text)
 
-    @contextmanager
-    def working(self) -> Iterator[None]:
+    def working(self) -> AbstractContextManager[None]:
         """Keep the job from being suspended while a call is under way."""
-        self._busy += 1
-        try:
-            yield
-        finally:
-            self._busy -= 1
-            self._consider_suspending(_GRACE_SECONDS)
-
-    def resting(self, is_resting: bool) -> None:
-        """Stop or resume counting a call that is `working`, while it waits for a person."""
-        self._busy += -1 if is_resting else 1
-        self._consider_suspending(_GRACE_SECONDS)
+        return self.waiting.working()
 
     async def block(self, cause: str, refusal: str | None = None, *, alone: bool = False) -> None:
         """Wait for news of a question or a paused child, or for a larger budget."""
-        news = self.ledger.news_of(cause)
-        self._blocked[news] = cause, refusal
-        self._consider_suspending(0 if alone else _GRACE_SECONDS)
-        try:
-            await news
-        finally:
-            del self._blocked[news]
+        await self.waiting.block(self.tree.news_of(cause), cause, refusal, alone=alone)
 
     async def admit_model_call(self) -> None:
         """Return if the budget allows a model call."""
         with self.working():
-            await self.ledger.current()
+            await self.tree.current()
         self.ensure_live()
-        if refusal := refuses_model(self.ledger.tree, datetime.now(UTC)):
+        if refusal := refuses_model(self.tree.state, datetime.now(UTC)):
             await self.block(BUDGET, refusal)
 
-    async def approve(self, key: str, tool: str, arguments: Data) -> bool:
-        """Whether a person approves one execution of a gated tool, which then counts as begun."""
-        entry = self.recorded(mark := entry_mark(key)) or {}
-        count, is_unended = entry.get("count", 0), bool(entry) and "ended" not in entry
-        if not (is_unended and "paused" in entry):
-            count, message = count + 1, f"Call {tool} with {to_json(arguments).decode()}?"
-            question = {"kind": "confirm", "message": message, "values": arguments}
-            if is_unended:
-                doubt = f"A call of {tool} was cut off, and may or may not have taken effect."
-                question |= {"kind": "doubt", "message": f"{doubt} {message}"}
-            again = f":{count}" if count > 1 else ""
-            if not (await self.ask(f"approve:{key}{again}", question, alone=False))["accepted"]:
-                if is_unended:
-                    raise Declined.in_doubt(tool)
-                return False
-        await self.record("call_entered", mark, {"tool": tool, "count": count})
-        self.pausable |= {mark}
-        return True
-
-    async def ask(self, key: str, question: Data | None, *, alone: bool = True) -> Data:
+    async def ask(
+        self, key: str, question: Callable[[], payloads.Ask], *, alone: bool = True
+    ) -> payloads.QuestionAnswered:
         """Ask a question, unless it has been asked, and give its answer once there is one."""
         if self.id == PLANNER:
             raise GoalwardError("Only an action can ask a person, not a condition or a planner.")
-        while (known := self.recorded(key)) is None:
-            data = {"schema": {"type": "boolean"}, "question": self.ledger.tree.next_question_id}
-            await self.record("question_asked", key, data | (question or {}))
-        while (answer := self.ledger.tree.questions[known["question"]].answer) is None:
-            await self.block(known["question"], alone=alone)
-        # Nothing is done on the strength of an answer that a crash could yet lose.
-        with self.working():
-            await self.ledger.stored()
-        return answer
+        self.ensure_live()
+        if key not in self.calls.questions:
+            data: payloads.QuestionAsked = {
+                "scope": self.id,
+                "call": key,
+                "question": "",
+                **question(),
+            }
+            await self.record(("question_asked", data))
+            self.ensure_live()
+        asked = self.tree.state.questions[self.calls.questions[key]]
+        while asked.answer is None:
+            await self.block(asked.id, alone=alone)
+        await self.stored()  # Nothing is done on the strength of an answer that a crash could lose.
+        return asked.answer
 
     def _learn_secrets(self, service: object) -> None:
         """They are the caller's own, so they are forgotten with the job."""
@@ -180,15 +175,8 @@ class Scope:
             self.secrets = Secrets(self.secrets)
         self.secrets.note_held_by(service)
 
-    def _consider_suspending(self, delay: float) -> None:
-        if self._blocked and not self._busy:
-            asyncio.get_running_loop().call_later(delay, self._suspend_if_idle)
-
-    def _suspend_if_idle(self) -> None:
-        pending = [wait for news, wait in self._blocked.items() if not news.done()]
-        if self.is_live and not self._busy and pending and len(pending) == len(self._blocked):
-            refusal = next((refusal for _, refusal in pending if refusal), None)
-            causes = list(dict.fromkeys(cause for cause, _ in pending))
-            data: Data = {"scope": self.id, "on": causes, "refusal": refusal}
-            pauses = {"pauses": sorted(self.pausable)} if self.pausable else {}
-            self.ledger.suspend(self.run_id, data | pauses)
+    def _suspend(self, data: payloads.Suspended) -> None:
+        if self.pausable:
+            data["pauses"] = sorted(self.pausable)
+        if self.is_live:
+            self.tree.suspend(self.run.id, data)

@@ -6,12 +6,12 @@ What is only shown has the secret blanked out.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.codec import BadValue
-from goalward._journal.events import Data, Kind
+from goalward._journal.payloads import Decided, Payload
 from goalward._registry.secrets import Secrets, blanked
 
 _T = TypeVar("_T")
@@ -22,6 +22,7 @@ _COMPUTED_WITH = {
     "once_called": ("value", "The result of ctx.once"),
     "tool_called": ("result", "The tool ran, but its result"),
     "model_called": ("reply", "The model's reply"),
+    "run_started": ("inputs", "An input"),
 }
 
 
@@ -44,26 +45,27 @@ def refuse_unreadable(data: Any, what: str) -> bytes:
     return text
 
 
-def screened_call(secrets: Secrets, kind: Kind, data: Data) -> tuple[Data, BadValue | None]:
+def screened_call(secrets: Secrets, payload: Payload) -> tuple[Payload, BadValue | None]:
     """What may be kept of an event from within a step, and an error to raise once it is kept.
 
     A model's or a tool's call has had its cost, so it is kept even when its outcome is refused.
     """
+    kind, data = cast(tuple[Any, Any], payload)
     part, what = _COMPUTED_WITH.get(kind, ("", "This text or value"))
     try:
         text = refuse_unreadable(data, what)
     except BadValue:
         text = refuse_unreadable(data := _with_texts(data, _as_unicode), what)
     if not secrets.source_in(text):
-        return data, None
+        return (kind, data), None
     if refusal := _refusal(secrets, data.get(part), what):
-        if part == "value":
+        if part in ("value", "inputs"):
             raise refusal
         data = {key: data[key] for key in data if key != part} | {"error": str(refusal)}
-    return _blanked(secrets, data), refusal
+    return (kind, _blanked(secrets, data)), refusal
 
 
-def screened_decision(secrets: Secrets, data: Data) -> Data:
+def screened_decision(secrets: Secrets, data: Decided) -> Decided:
     """What may be kept of a planner's decision. It raises if that would alter what it gave."""
     data["reason"] = _as_unicode(data["reason"])
     if not (secrets or "memo" in data):
@@ -72,7 +74,7 @@ def screened_decision(secrets: Secrets, data: Data) -> Data:
         return data
     kept = [data.get("memo"), data.get("values")]
     refuse_secrets(secrets, kept, "The planner's memo, or a value that it gave,")
-    return _blanked(secrets, data)
+    return cast(Decided, _blanked(secrets, data))
 
 
 def _refusal(secrets: Secrets, data: Any, what: str) -> BadValue | None:
@@ -80,7 +82,7 @@ def _refusal(secrets: Secrets, data: Any, what: str) -> BadValue | None:
         return None
     return BadValue(
         f"{what} holds an API key or another secret, from {source}, and values are written to "
-        "the journal. Pass secrets to the agent's constructor, or through a service."
+        "the journal. Take the secret from a Provided service, or the agent's constructor."
     )
 
 
@@ -88,7 +90,7 @@ def _as_unicode(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _blanked(secrets: Secrets, data: Data) -> Data:
+def _blanked(secrets: Secrets, data: Any) -> Any:
     blank = partial(blanked, secrets=secrets.known())
     return {key: _with_texts(part, blank) for key, part in data.items()}
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, overload
+from typing import TYPE_CHECKING, Any, Generic, overload
 
 from typing_extensions import TypeForm, TypeVar
 
@@ -14,6 +14,7 @@ from goalward._declarations.vocabulary import Status, Usage
 from goalward._execution.arguments import newest, result_of
 from goalward._journal.events import Event
 from goalward._kernel.explaining.account import account_of
+from goalward._kernel.fold import Journal
 from goalward._kernel.state import Asked, RunState, TreeState
 
 _T = TypeVar("_T")
@@ -33,24 +34,64 @@ class Question:
 
     @classmethod
     def _of(cls, asked: Asked) -> "Question":
-        data = copy_json(asked.data)
-        return cls(
-            asked.id, asked.run_id, data["kind"], data["message"], data["schema"], data["values"]
-        )
+        # A batch lists its open questions after each answer, so they are copied only when read.
+        question = object.__new__(cls)
+        vars(question)["_asked"] = asked
+        return question
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.__dataclass_fields__:
+                raise AttributeError(f"A Question has no attribute {name}.")
+            asked = vars(self).pop("_asked")
+            data = {**copy_json(asked.data), "id": asked.id, "run_id": asked.run_id}
+            vars(self).update((field, data[field]) for field in self.__dataclass_fields__)
+            return vars(self)[name]
+
+
+class EventsView(Sequence[Event]):
+    """A tree's events, or the first `limit` of them. Whoever reads one gets a copy."""
+
+    def __init__(self, events: Sequence[Event], limit: int | None = None) -> None:
+        self._events, self.limit = events, limit
+
+    def __len__(self) -> int:
+        return len(self._events) if self.limit is None else self.limit
+
+    def __getitem__(self, index: Any) -> Any:
+        places = range(len(self))[index]
+        if isinstance(places, range):
+            return [self[place] for place in places]
+        event = self._events[places]
+        return event._replace(data=copy_json(event.data))
+
+
+class Moment:
+    """A journal as it stands now. If it moves on, its earlier events are folded again when read."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self.seq = journal, journal.state.seq
+
+    @property
+    def journal(self) -> Journal:
+        """The journal as it stood."""
+        if self._journal.state.seq != self.seq:
+            self._journal = Journal(self._journal.events[: self.seq])
+        return self._journal
 
 
 class Run(Generic[_T_co]):
     """A run as it stood when it was fetched. Values are copies, so changing one changes nothing."""
 
     def __init__(
-        self,
-        tree: TreeState,
-        run_id: str,
-        events: Sequence[Event],
-        types_of: Callable[[RunState], TypeNames],
+        self, moment: Moment, run_id: str, types_of: Callable[[RunState], TypeNames]
     ) -> None:
-        self._tree, self._state = tree, tree.runs[run_id]
-        self._journal, self._types_of = events, types_of
+        self._moment, self._id, self._types_of = moment, run_id, types_of
+        # What callers poll for is kept now, which spares folding the journal again.
+        state = self._state
+        self._agent, self._status = state.path[-1], state.status
+        self._asked = list(state.open_questions.values())
 
     def __repr__(self) -> str:
         return f"<Run {self.id} of {self.agent}: {self.status}>"
@@ -58,17 +99,17 @@ class Run(Generic[_T_co]):
     @property
     def id(self) -> str:
         """Unique on its store."""
-        return self._state.id
+        return self._id
 
     @property
     def agent(self) -> str:
         """The name of its agent."""
-        return self._state.path[-1]
+        return self._agent
 
     @property
     def status(self) -> Status:
         """Where it stands."""
-        return self._state.status
+        return self._status
 
     @cached_property
     def result(self) -> _T_co:
@@ -96,33 +137,31 @@ class Run(Generic[_T_co]):
     @property
     def error(self) -> str | None:
         """What made it fail, with the traceback."""
-        error = (self._state.stop or {}).get("error")
-        if self.status is not Status.FAILED or not error:
-            return None
-        return str(error.get("traceback", error["message"]))
+        stop = self._state.stop if self.status is Status.FAILED else None
+        error = stop.get("error") if stop else None
+        return error.get("traceback", error["message"]) if error else None
 
     @property
     def usage(self) -> Usage:
         """What it and its descendants have used."""
-        runs = self._tree.subtree(self.id)
+        runs = self._tree.subtree(self._state)
         return sum((run.model_usage for run in runs), Usage(sum(run.actions for run in runs)))
 
     @property
     def questions(self) -> list[Question]:
         """The open questions of it and its descendants."""
-        return [Question._of(asked) for asked in self._tree.open_questions(self.id)]
+        return list(map(Question._of, self._asked))
 
     @property
     def children(self) -> list["Run[Any]"]:
         """The runs of its subagents, in the order that they were started."""
-        children = self._tree.children(self.id)
-        return [Run(self._tree, child.id, self._journal, self._types_of) for child in children]
+        return [Run(self._moment, id, self._types_of) for id in self._state.children]
 
     @property
     def events(self) -> list[Event]:
         """The journal of it and its descendants."""
-        within = {run.id for run in self._tree.subtree(self.id)}
-        events = (event for event in self._journal[: self._tree.seq] if event.run_id in within)
+        within = {run.id for run in self._tree.subtree(self._state)}
+        events = (event for event in self._moment.journal.events if event.run_id in within)
         return [event._replace(data=copy_json(event.data)) for event in events]
 
     @overload
@@ -139,6 +178,14 @@ class Run(Generic[_T_co]):
         """What it did and, if it has no result, why not and what would help."""
         return account_of(self._tree, self._state)
 
+    @property
+    def _tree(self) -> TreeState:
+        return self._moment.journal.state
+
+    @property
+    def _state(self) -> RunState:
+        return self._tree.runs[self._id]
+
     def _check_completed(self) -> None:
         if self.status is not Status.COMPLETED:
             raise RunNotFinished(
@@ -146,6 +193,8 @@ class Run(Generic[_T_co]):
             )
 
     def _result_as_json(self) -> Any:
-        result = (self._state.stop or {}).get("result") or {"values": [], "tuple": False}
+        stop = self._state.stop
+        if not stop or not (result := stop.get("result")):
+            return None
         values = [id and self._state.board.values[id].record["data"] for id in result["values"]]
         return copy_json(values if result["tuple"] else next(iter(values), None))

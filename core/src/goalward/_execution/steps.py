@@ -27,9 +27,9 @@ from goalward._execution.failures import TimedOut, describe_error
 from goalward._execution.loggers import label_lines
 from goalward._execution.scope import Scope
 from goalward._execution.secrecy import refuse_secrets
-from goalward._journal.events import Data, Kind
+from goalward._journal.payloads import Error, Payload, StepFailed, StepRetried
 from goalward._kernel import effects, reports
-from goalward._kernel.state import CONFIRM, ENTERED, HANDOVER, RETRIED, RunState
+from goalward._kernel.attempts import CONFIRM, ENTERED, HANDOVER
 from goalward._tools.threads import in_thread, is_own_cancellation
 
 
@@ -37,48 +37,43 @@ class _Lapsed(GoalwardError):
     """What a step was started on has changed, before its code could run."""
 
 
-async def perform(scope: Scope) -> tuple[Kind, Data] | None:
-    """The event with which the attempt ends, unless it has been cut off."""
-    if scope.ledger.is_durable:
-        await scope.ledger.stored()
+async def perform(scope: Scope) -> Payload:
+    """The event with which the attempt ends. The dispatcher judges what a failure means."""
+    if scope.tree.is_durable or scope.tree.host.listeners:
+        await scope.tree.stored()
+    scope.ensure_live()
     run, blueprint = scope.run, scope.agent.setup.blueprint
     attempt = run.attempts[scope.id]
     step = blueprint.steps.get(attempt.step)
     if step is None:
-        error = {"message": "the agent no longer has this step"}
-        return _judged(scope, {"status": "unavailable", "error": error})
+        error = Error(message="the agent no longer has this step")
+        return "step_failed", StepFailed(
+            step=attempt.step, attempt=attempt.id, status="unavailable", error=error
+        )
     performance, options, result = _Performance(scope, step), step.options, None
     token = current_action.set(performance)
     # Until something has imported structlog, there is no logger to label.
     unlabel = "structlog" in modules and label_lines(run=run.id, agent=run.path[-1], step=step.name)
     try:
         has_tries = options.retry or options.timeout
-        value = await (performance.tries() if has_tries else performance.one_try(run))
+        value = await (performance.tries() if has_tries else performance.one_try())
         if value is not None or not step.may_be_none:
             result = read_result(step, value, blueprint.types)
             refuse_secrets(scope.secrets, result.records, "The result")
-            scope.ledger.admit(result.records, "The result")
-            scope.ledger.spare = result.spare
-        elif scope.id in scope.run.calls:
+            scope.tree.admit(result.records, "The result")
+            scope.tree.spare = result.spare
+        elif scope.id in run.calls:
             performance.check_that_it_did_nothing()
-    except BaseException as error:
-        if is_own_cancellation(error):
+    except BaseException as raised:
+        if is_own_cancellation(raised):
             raise
-        return _judged(scope, performance.failure(error)) if scope.is_live else None
+        return "step_failed", performance.failure(raised)
     finally:
         current_action.reset(token)
         if unlabel:
             unlabel()
-    if not scope.is_live:
-        return None
-    tree = scope.ledger.tree
-    return "step_finished", reports.finished(tree, scope.run, blueprint, attempt, result)
-
-
-def _judged(scope: Scope, failure: Data) -> tuple[Kind, Data]:
     scope.ensure_live()
-    data = {"step": scope.run.attempts[scope.id].step, "attempt": scope.id, **failure}
-    return "step_failed", effects.judged(scope.ledger.tree, scope.run, data)
+    return "step_finished", reports.finished(scope.tree.state, run, blueprint, attempt, result)
 
 
 class _Performance:
@@ -88,45 +83,45 @@ class _Performance:
 
     def __init__(self, scope: Scope, step: Action) -> None:
         self._scope, self._step = scope, step
-        self.unused: list[RunSubagent[Any]] = []
+        self.unused: set[RunSubagent[Any]] = set()
 
     async def delegate(self, request: RunSubagent[Any]) -> Any:
-        self.unused[:] = [other for other in self.unused if other is not request]
+        self.unused.discard(request)
         return await run_child(self._scope, request.agent, request.goal, request.inputs)
 
     async def tries(self) -> Any:
         scope, retry = self._scope, self._step.options.retry
-        # Tries before a restart count too, so that restarts don't multiply them.
-        failures = (scope.recorded(RETRIED) or {}).get("count", 0)
         # A timeout is for the action's own work, and a provider takes seconds to import.
         await self._load_model_and_tools()
         while True:
             try:
                 return await self._timed()
             except Exception as error:
-                failures += 1
+                # Tries before a restart count too, so that restarts don't multiply them.
+                failures = scope.calls.retries + 1
                 if not retry or not isinstance(error, retry.on) or _is_final(error):
                     raise
                 if failures >= retry.attempts:
                     self._is_spent = failures > 1
                     raise
                 described = describe_error(error, scope.redact)
-                scope.note("step_retried", {"attempt": scope.id, "error": described})
+                retried = StepRetried(scope=scope.id, attempt=scope.id, error=described)
+                await scope.record(("step_retried", retried))
                 scope.occurrences.clear()
                 scope.callers.clear()
                 self.unused.clear()
-                await back_off(scope.ledger.host.settings._core.backoff, failures)
+                await back_off(scope.tree.host.settings._core.backoff, failures)
 
-    async def one_try(self, run: RunState) -> Any:
-        scope, step = self._scope, self._step
-        if handed_over := scope.id in run.calls and scope.recorded(HANDOVER):
-            is_child = "child" in handed_over
-            return await (
-                await_child(scope, HANDOVER) if is_child else questions.await_answer(scope)
-            )
+    async def one_try(self) -> Any:
+        scope, step, run = self._scope, self._step, self._scope.run
+        calls = scope.calls
+        if HANDOVER in calls.children:
+            return await await_child(scope, HANDOVER)
+        if HANDOVER in calls.questions:
+            return await questions.await_answer(scope, step)
         call, options, agent = step.call, step.options, scope.agent
         inputs = run.attempts[scope.id].inputs
-        spare, scope.ledger.spare = scope.ledger.spare, None
+        spare, scope.tree.spare = scope.tree.spare, None
         arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
         is_gated = options.has_guard or scope.id in run.calls or run.waited_at
         if not self._has_begun and (is_gated or call.needs_ai or options.tool_groups):
@@ -155,29 +150,31 @@ class _Performance:
     def check_that_it_did_nothing(self) -> None:
         """`None` says so, which the journal may contradict."""
         scope = self._scope
-        children = effects.children_of(scope.ledger.tree, scope.run, scope.id)
-        if any(effects.holds_effects(scope.ledger.tree, child) for child in children):
+        tree = scope.tree.state
+        if any(
+            effects.holds_effects(tree, child) for child in tree.children_of(scope.run, scope.id)
+        ):
             raise Unavailable("it returned None, though its subagent may have taken effect")
-        if self._has_failed_before() or self._has_cut_off_calls():
+        if self._has_failed_before() or scope.calls.has_unended_calls:
             raise Unavailable("it returned None")
 
-    def failure(self, error: BaseException) -> Data:
+    def failure(self, error: BaseException) -> StepFailed:
         """How the attempt has ended, for the kernel to judge."""
         scope, options = self._scope, self._step.options
         described = describe_error(error, scope.redact)
         if self._is_spent:
             described["retried"] = True
-        data: Data = {"status": "failed", "error": described}
-        is_handed_over = HANDOVER in scope.run.calls.get(scope.id, ())
+        data = StepFailed(step=self._step.name, attempt=scope.id, status="failed", error=described)
+        is_handed_over = scope.calls.has_handed_over
         if ErrorMark.DECLINED in marks_of(error):
-            data |= {"status": "declined"} | (
-                {"stops": True} if options.on_decline == "stop" else {}
-            )
+            data["status"] = "declined"
+            if options.on_decline == "stop":
+                data["stops"] = True
         elif isinstance(error, _Lapsed):
-            data |= {"status": "cancelled", "lapsed": True} | self._unsettled()
+            data = self._unstarted({**data, "status": "cancelled", "lapsed": True})
         elif isinstance(error, Unavailable) and self._has_failed_before():
             described["message"] += ", after an earlier try that may have taken effect"
-        elif isinstance(error, Unavailable) and not self._has_cut_off_calls():
+        elif isinstance(error, Unavailable) and not scope.calls.has_unended_calls:
             data |= {"status": "unavailable", "did_nothing": True}
         elif isinstance(error, questions.Unaskable):
             data |= {"stops": True, "harmless": True}
@@ -186,31 +183,28 @@ class _Performance:
         elif is_handed_over and isinstance(error, ChildFailed | TimedOut):
             data["harmless"] = True
         elif isinstance(error, Missing) and (self._step.is_read_only or not self._has_begun):
-            data |= {"status": "unavailable"} | self._unsettled()
+            data = self._unstarted({**data, "status": "unavailable"})
         elif self._step.subagent and not is_handed_over:
             data["harmless"] = True
         return data
 
     def _has_failed_before(self) -> bool:
         """Whether a try that no person has looked into may have taken effect."""
-        calls = self._scope.run.calls.get(self._scope.id, {})
-        return RETRIED in calls and not (self._step.is_read_only or HANDOVER in calls)
+        calls = self._scope.calls
+        return calls.retries > 0 and not (self._step.is_read_only or calls.has_handed_over)
 
-    def _has_cut_off_calls(self) -> bool:
-        return effects.has_unended_calls(self._scope.run, self._scope.id)
-
-    def _unsettled(self) -> Data:
+    def _unstarted(self, data: StepFailed) -> StepFailed:
         """For a step that doesn't start again, but whose code got as far as an effect before."""
-        calls = self._scope.run.calls.get(self._scope.id, {})
-        has_acted = any(not {"result", "value", "child"}.isdisjoint(c) for c in calls.values())
-        is_unsure = has_acted or RETRIED in calls or self._has_cut_off_calls()
-        return {"unsettled": True} if is_unsure and not self._step.is_read_only else {}
+        calls = self._scope.calls
+        has_acted = any("result" in call or "value" in call for call in calls.results.values())
+        is_unsure = has_acted or calls.children or calls.retries or calls.has_unended_calls
+        return {**data, "unsettled": True} if is_unsure and not self._step.is_read_only else data
 
     async def _timed(self) -> Any:
         seconds = self._step.options.timeout
         try:
             async with asyncio.timeout(seconds) as deadline:
-                return await self.one_try(self._scope.run)
+                return await self.one_try()
         except TimeoutError:
             if deadline.expired():
                 raise TimedOut(f"it timed out after {seconds:g} seconds") from None
@@ -221,7 +215,7 @@ class _Performance:
         scope, step = self._scope, self._step
         await self._load_model_and_tools()
         # What the journal began is seen through, even if the code has since dropped the option.
-        if step.options.confirm or scope.recorded(CONFIRM):
+        if step.options.confirm or CONFIRM in scope.calls.questions:
             await questions.confirm_start(scope, step, arguments)
         await questions.settle_doubt(scope, step)
         if scope.run.waited_at:
@@ -229,14 +223,13 @@ class _Performance:
                 raise _Lapsed("One of its inputs was replaced.")
             if claim := await lapsed_precondition(scope, step):
                 raise _Lapsed(f'Its precondition "{claim}" no longer holds.')
-        before = scope.recorded(ENTERED)
+        before = scope.calls.entries.get(ENTERED)
         if before or step.options.at_most_once or (step.is_guarded and not step.subagent):
-            count = before["count"] + 1 if before else 1
-            await scope.record("step_entered", ENTERED, {"count": count})
+            await scope.enter(ENTERED, before.count + 1 if before else 1)
             scope.pausable |= {ENTERED}
 
     async def _load_model_and_tools(self) -> None:
-        options, host = self._step.options, self._scope.ledger.host
+        options, host = self._step.options, self._scope.tree.host
         for group in options.tool_groups:
             await host.groups.tools(group)
         if self._step.call.needs_ai:
@@ -250,8 +243,7 @@ class _Performance:
             )
         if isinstance(value, RunSubagent):
             return await run_child(scope, value.agent, value.goal, value.inputs, hands_over=True)
-        question = questions.question_for(scope, step, value)
-        return await questions.await_answer(scope, question)
+        return await questions.await_answer(scope, step, value)
 
 
 def _is_final(error: Exception) -> bool:

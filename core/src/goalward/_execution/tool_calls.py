@@ -1,8 +1,7 @@
 """Makes a tool call: checked, approved where that is asked for, and recorded."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,59 +19,55 @@ from goalward._declarations.errors import (
 )
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record
+from goalward._execution.questions import approve_call
+from goalward._execution.scope import Scope
 from goalward._journal.events import Data
+from goalward._journal.payloads import ToolCalled, ToolOutcome
 from goalward._tools.arguments import BadArguments
-from goalward._tools.recorder import Recorder
+from goalward._tools.recorder import Call
 from goalward._tools.threads import is_own_cancellation
 from goalward._tools.tool import CALL_SITE, Tool
-
-AROUND_CALLS: ContextVar[tuple[Recorder, Callable[[Data], AbstractContextManager[None]]]]
-AROUND_CALLS = ContextVar("around_calls")
-"""A job, and what plugins want entered around each of its tool calls."""
 
 
 class ToolFailed(GoalwardError):
     """A tool raised before the action restarted, or a person refused the call."""
 
 
-async def call_tool(recorder: Recorder, tool: Tool, arguments: Data) -> Data:
-    """A call's record as a model may see it."""
-    record, _ = await _recorded_call(recorder, tool, arguments)
-    part = "error" if "error" in record else "result"
-    if tool.max_chars is None:
-        return record
-    text = record[part] if isinstance(record[part], str) else to_json(record[part]).decode()
-    if len(text) <= tool.max_chars:
-        return record
-    note = f"[Cut: these are the first {tool.max_chars} of {len(text)} characters. Ask for less.]"
-    return {**record, part: f"{text[: tool.max_chars]}\n{note}"}
+async def call_tool(scope: Scope, tool: Tool, arguments: Data) -> tuple[str, bool]:
+    """A call's result or error as a model may see it, and whether it failed."""
+    record, _ = await _recorded_call(scope, tool, arguments)
+    shown = record["error"] if "error" in record else record["result"]
+    text = shown if isinstance(shown, str) else to_json(shown).decode()
+    if tool.max_chars is not None and len(text) > tool.max_chars:
+        note = f"Cut: these are the first {tool.max_chars} of {len(text)} characters. Ask for less."
+        text = f"{text[: tool.max_chars]}\n[{note}]"
+    return text, "error" in record
 
 
 async def _recorded_call(
-    recorder: Recorder, tool: Tool, arguments: Data, values: Data | None = None
-) -> tuple[Data, Exception | None]:
+    scope: Scope, tool: Tool, arguments: Data, values: Data | None = None
+) -> tuple[ToolCalled, Exception | None]:
     """The journal's record of a call, with `result` or `error`; and what it raised just now."""
-    key = recorder.key("agent" if tool.delegates else "tool", tool.owner, tool.name, arguments)
-    if known := recorder.recorded(key):
-        return known, None
-    opening = {"tool": tool.name, "began": datetime.now(UTC).isoformat()}
-    # An action may have a platform of its own, whose jobs inherit the variable.
-    job, around = AROUND_CALLS.get((None, None))
-    with around({"call": key, **opening}) if around and job is recorder else nullcontext():
-        outcome, raised = await _outcome(recorder, tool, key, arguments, values)
-    record: Data = {**opening, "arguments": arguments, **outcome}
-    await recorder.record("tool_called", key, record)
-    return record, raised
+    key = scope.key("agent" if tool.delegates else "tool", tool.owner, tool.name, arguments)
+    began, raised = datetime.now(UTC).isoformat(), None
+    request = ToolCalled(scope=scope.id, call=key, tool=tool.name, began=began, arguments=arguments)
+
+    async def perform() -> ToolCalled:
+        nonlocal raised
+        outcome, raised = await _outcome(scope, tool, key, arguments, values)
+        return {**request, **outcome}
+
+    return await scope.call(Call("tool_called", key, {**request}, perform)), raised
 
 
 async def _outcome(
-    recorder: Recorder, tool: Tool, key: str, arguments: Data, values: Data | None
-) -> tuple[Data, Exception | None]:
+    scope: Scope, tool: Tool, key: str, arguments: Data, values: Data | None
+) -> tuple[ToolOutcome, Exception | None]:
     try:
         run = (values and tool.prepare_values(values)) or tool.prepare(arguments)
-        if tool.confirm and not await recorder.approve(key, tool.name, arguments):
+        if tool.confirm and not await approve_call(scope, key, tool.name, arguments):
             raise ToolFailed(f"A person refused this call to {tool.name}.")
-        with nullcontext() if tool.delegates else recorder.working(), _in_call(tool, key):
+        with nullcontext() if tool.delegates else scope.working(), _in_call(tool, key):
             result = await run()
         return {"result": _as_json(tool, result)} if values is None else _kept(tool, result), None
     except BaseException as error:
@@ -83,19 +78,19 @@ async def _outcome(
         if not isinstance(error, Exception):  # Such as SystemExit, which would end the event loop.
             raise ToolFailed(f"The tool {tool.name} raised {kind}: {text}") from error
         is_ours = isinstance(error, ToolFailed | BadArguments | SubagentFailed)
-        text = recorder.redact(text if is_ours else f"{kind}: {text}")
+        text = scope.redact(text if is_ours else f"{kind}: {text}")
         if isinstance(error, Unavailable):  # It speaks for the tool alone, and not for its step.
             return {"error": text, "error_type": kind}, ToolFailed(text)
         return {"error": text, "error_type": kind}, error
 
 
-async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any]) -> Any:
+async def call_directly(scope: Scope, tool: Tool, arguments: dict[str, Any]) -> Any:
     """A tool's result for an action's own code: the same when it comes from the journal."""
     try:
         shown = to_jsonable_python(arguments)
     except UnicodeDecodeError:
         shown = to_jsonable_python(arguments, bytes_mode="base64")
-    record, raised = await _recorded_call(recorder, tool, shown, arguments)
+    record, raised = await _recorded_call(scope, tool, shown, arguments)
     if "error" in record:
         raise raised or ToolFailed(record["error"])
     if "unkept" in record:
@@ -105,7 +100,7 @@ async def call_directly(recorder: Recorder, tool: Tool, arguments: dict[str, Any
     return decode({**record["kept"], "data": record["result"]}, TypeNames(), _form_of(tool))
 
 
-def _kept(tool: Tool, result: Any) -> Data:
+def _kept(tool: Tool, result: Any) -> ToolOutcome:
     """The result, and what it takes to give it back exactly; or else why that can't be done."""
     try:
         record = make_record(result, _form_of(tool), None, TypeNames())

@@ -1,13 +1,10 @@
 """Journals a reply's text while it streams: in batches, and with no secret in them."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from goalward._kernel.fold_calls import streamed_mark
-from goalward._registry.secrets import SHORTEST_SECRET, blanked
-
-if TYPE_CHECKING:
-    from goalward._execution.scope import Scope
+from goalward._journal.payloads import Payload, TextStreamed
+from goalward._registry.secrets import SHORTEST_SECRET, Secrets, blanked
 
 _SECONDS_A_BATCH = 0.25
 
@@ -15,10 +12,16 @@ _SECONDS_A_BATCH = 0.25
 class JournalTranscript:
     """The first piece goes out at once. Text that may be the start of a secret waits for more."""
 
-    def __init__(self, scope: "Scope", call: str) -> None:
-        self._scope, self._call = scope, call
-        self._secrets = scope.secrets.known()
-        self._is_restart = bool(scope.recorded(streamed_mark(call)))
+    def __init__(
+        self,
+        note: Callable[[Payload], None],
+        scope: str,
+        call: str,
+        secrets: Secrets,
+        is_restart: bool,
+    ) -> None:
+        self._add_event, self._scope, self._call, self._is_restart = note, scope, call, is_restart
+        self._secrets = secrets.known()
         self._unsent = ""
         self._pause: asyncio.TimerHandle | None = None
 
@@ -61,6 +64,7 @@ class JournalTranscript:
 
     def _note(self, text: str) -> None:
         if text:
-            restart = {"restart": True} if self._is_restart else {}
-            self._is_restart = False
-            self._scope.note("text_streamed", {"call": self._call, "text": text, **restart})
+            data = TextStreamed(scope=self._scope, call=self._call, text=text)
+            if self._is_restart:
+                data["restart"], self._is_restart = True, False
+            self._add_event(("text_streamed", data))

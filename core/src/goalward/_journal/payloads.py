@@ -239,15 +239,20 @@ class CallEntered(OfCall):
     name: NotRequired[str]
 
 
-class ToolCalled(OfCall):
+class ToolOutcome(TypedDict, total=False):
+    """What came of a tool call."""
+
+    result: Any
+    kept: Record
+    unkept: str
+    error: str
+    error_type: str
+
+
+class ToolCalled(OfCall, ToolOutcome):
     tool: str
-    began: str
+    began: NotRequired[str]
     arguments: dict[str, Any]
-    result: NotRequired[Any]
-    kept: NotRequired[Record]
-    unkept: NotRequired[str]
-    error: NotRequired[str]
-    error_type: NotRequired[str]
 
 
 class OnceCalled(OfCall):

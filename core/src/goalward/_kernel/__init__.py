@@ -1,5 +1,4 @@
-"""The rules of a run, as a pure function: no I/O, clock, randomness or user code.
+"""The rules of a run, which use no I/O, clock, randomness or user code.
 
-`fold` turns events into state and needs no agent, so any reader of the journal can use it.
-`advance` adds the commands that the new state calls for.
+`fold` turns events into state, and needs no agent. `advance` says what a state calls for.
 """

@@ -1,15 +1,14 @@
 """The blackboard: every value of a run, what it came from, and whether it still binds."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import insort
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from types import MappingProxyType
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from goalward._declarations.type_names import is_flag_key
 from goalward._declarations.values import Record
-
-Inputs: TypeAlias = Mapping[str, list[str]]
-"""For each parameter, the ids of the values that fill it."""
+from goalward._journal.payloads import Inputs
 
 _BY_ORDER = attrgetter("order", "place")
 
@@ -25,7 +24,7 @@ class Value(NamedTuple):
     order: int
     record: Record
     step: str | None = None
-    inputs: Inputs = MappingProxyType({})
+    inputs: Inputs = {}  # noqa: RUF012 - it is never changed
     place: int = 0
     carries: frozenset[str] = frozenset()
 
@@ -36,75 +35,81 @@ class Value(NamedTuple):
         return keys
 
 
-class Board(NamedTuple):
-    """`fresh` has the values that bind, by key, oldest first; `retired` says why others don't.
+@dataclass(slots=True)
+class Board:
+    """A run's values by id. `fresh` has those that bind, by key and oldest first.
 
-    `kept` has the committed results, by key. `All` and `Some` get those even once they are retired.
+    `retired` says why the others don't. `kept` has the committed results by key, which `All` and
+    `Some` get even once they are retired. `readers` has the values made directly from each one.
     """
 
-    values: Mapping[str, Value] = {}
-    fresh: Mapping[str, tuple[Value, ...]] = {}
-    retired: Mapping[str, Literal["replaced", "stale"]] = {}
-    kept: Mapping[str, tuple[Value, ...]] = {}
+    values: dict[str, Value] = field(default_factory=dict)
+    fresh: dict[str, list[Value]] = field(default_factory=dict)
+    retired: dict[str, Literal["replaced", "stale"]] = field(default_factory=dict)
+    kept: dict[str, list[Value]] = field(default_factory=dict)
+    readers: dict[str, list[str]] = field(default_factory=dict)
+    shortcuts: dict[tuple[str, bool], Any] = field(default_factory=dict, compare=False)
+    """What `revisions.ancestors` has found behind retired values."""
 
-    def adding(self, new: Iterable[Value], *, binds: bool = True) -> "Board":
-        """The board with more values. Those that don't bind can be found by id alone."""
-        values, fresh = {**self.values}, {**self.fresh}
-        for value in new:
-            values[value.id] = value
-            for key in value.record["keys"] if binds else ():
-                older = fresh.get(key)
-                fresh[key] = tuple(sorted((*older, value), key=_BY_ORDER)) if older else (value,)
-        return Board(values, fresh, self.retired, self.kept)
+    def add(self, value: Value) -> None:
+        """Put a value on the board."""
+        self.values[value.id] = value
+        for key in value.record["keys"]:
+            if key in self.fresh:
+                insort(self.fresh[key], value, key=_BY_ORDER)
+            else:
+                self.fresh[key] = [value]
+        for ids in value.inputs.values():
+            for id in ids:
+                self.readers.setdefault(id, []).append(value.id)
 
-    def keeping(self, facts: Iterable[Value]) -> Self:
-        """The board on which some values are gathered whatever is revised."""
-        kept = {**self.kept}
-        for value in facts:
-            kept |= {key: (*kept.get(key, ()), value) for key in value.keys}
-        return self._replace(kept=kept)
-
-    def retiring(self, replaced: Iterable[str], stale: Iterable[str]) -> Self:
-        """The board after a revision."""
+    def retire(self, replaced: Iterable[str], stale: Iterable[str]) -> None:
+        """Take the values that a revision outdates off the board."""
         gone: dict[str, Literal["replaced", "stale"]] = dict.fromkeys(stale, "stale")
         gone.update(dict.fromkeys(replaced, "replaced"))
-        fresh = {**self.fresh}
         for key in {key for id in gone for key in self.values[id].keys}:
-            if left := tuple(value for value in fresh.get(key, ()) if value.id not in gone):
-                fresh[key] = left
+            if left := [value for value in self.fresh.get(key, ()) if value.id not in gone]:
+                self.fresh[key] = left
             else:
-                fresh.pop(key, None)
-        return self._replace(fresh=fresh, retired={**self.retired, **gone})
+                self.fresh.pop(key, None)
+        self.retired.update(gone)
 
-    def showing(self, ids: frozenset[str]) -> Self:
-        """The board on which only some values bind, and the flags."""
+    def without(self, stale: Iterable[str]) -> "Board":
+        """The board as it would be if some values went stale."""
+        board = replace(self, fresh={**self.fresh}, retired={**self.retired}, shortcuts={})
+        board.retire((), stale)
+        return board
+
+    def showing(self, ids: frozenset[str]) -> "Board":
+        """The board as it would be if only some values were on it, and the flags."""
         fresh = {
-            key: values if is_flag_key(key) else tuple(v for v in values if v.id in ids)
+            key: values if is_flag_key(key) else [v for v in values if v.id in ids]
             for key, values in self.fresh.items()
         }
-        return self._replace(fresh={key: values for key, values in fresh.items() if values})
+        return replace(self, fresh={key: values for key, values in fresh.items() if values})
 
-    def matching(self, keys: tuple[str, ...]) -> tuple[Value, ...]:
+    def matching(self, keys: tuple[str, ...]) -> Sequence[Value]:
         """The fresh values that have any of some keys, oldest first."""
         if len(keys) == 1:
             return self.fresh.get(keys[0], ())
         found = {value.id: value for key in keys for value in self.fresh.get(key, ())}
-        return tuple(sorted(found.values(), key=_BY_ORDER))
+        return sorted(found.values(), key=_BY_ORDER)
 
-    def gathered(self, keys: tuple[str, ...]) -> tuple[Value, ...]:
+    def gathered(self, keys: tuple[str, ...]) -> Sequence[Value]:
         """As `matching`, with the kept values that have been retired."""
         fresh = self.matching(keys)
         old = {v.id: v for key in keys for v in self.kept.get(key, ()) if v.id in self.retired}
-        return tuple(sorted((*fresh, *old.values()), key=_BY_ORDER)) if old else fresh
+        return sorted((*fresh, *old.values()), key=_BY_ORDER) if old else fresh
 
     def derived_from(self, sources: Iterable[str]) -> list[str]:
         """The ids of the values that came from some others, directly or not."""
-        tainted, derived = set(sources), []
-        for value in self.values.values():
-            if not tainted.isdisjoint(ids_in(value.inputs)):
-                tainted.add(value.id)
-                derived.append(value.id)
-        return derived
+        derived: dict[str, None] = {}
+        pending = sorted(sources)
+        for source in pending:
+            new = [id for id in self.readers.get(source, ()) if id not in derived]
+            derived.update(dict.fromkeys(new))
+            pending += new
+        return list(derived)
 
 
 def ids_in(inputs: Inputs) -> Iterator[str]:

@@ -8,7 +8,7 @@ from goalward._kernel.state import RunState, TreeState
 def refuses_start(tree: TreeState, *, is_new: bool, uses_model: bool) -> str | None:
     """Plain code may still run once the tokens are spent, since it spends none."""
     limit = tree.budget.actions
-    if is_new and limit is not None and sum(run.actions for run in tree.runs.values()) >= limit:
+    if is_new and limit is not None and tree.actions >= limit:
         return f"the budget of {limit} action{'s' * (limit != 1)} is spent"
     if uses_model:
         return refuses_model(tree, tree.now)

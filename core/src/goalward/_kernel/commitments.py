@@ -4,15 +4,18 @@ Nor is any other route taken while a step that may have taken effect has yet to 
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from goalward._declarations.blueprint import Action, Blueprint
 from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import flag_key
-from goalward._kernel.board import Board, Inputs, Value, ids_in
+from goalward._journal.payloads import Inputs
+from goalward._kernel.attempts import NO_PAST, Ended
+from goalward._kernel.board import Board, Value, ids_in
 from goalward._kernel.influence import Influence, rivals_of
 from goalward._kernel.preconditions import bind, is_left_out, reaching, runs_left
 from goalward._kernel.revisions import replaced_by
-from goalward._kernel.state import NO_PAST, Ended, RunState, Setup
+from goalward._kernel.state import RunState, Setup
 
 
 def uses_of(
@@ -85,7 +88,7 @@ def board_for_planning(run: RunState, setup: Setup) -> Board:
             if _carries(run, blueprint, values[-1], ended)
             or not influence.is_displaced_under(frozenset({key}))
         }
-        board = board._replace(fresh=fresh)
+        board = replace(board, fresh=fresh)
     return board
 
 
@@ -116,7 +119,9 @@ def _influence(run: RunState, setup: Setup, ended: Ended, gone: Collection[str] 
         if any(v.id not in gone and _carries(run, blueprint, v, ended) for v in reversed(values))
     }
     held.update(flag_key(c) for c in blueprint.conditions if id in _posted(run, blueprint, c))
-    kept = [key for key, values in board.kept.items() if any(id in v.carries for v in values)]
+    kept = [
+        key for key, values in board.kept.items() if any(id in v.carries for v in reversed(values))
+    ]
     sources = [attempt.step for attempt in run.attempts.values() if id in attempt.uses]
     reached = _goals_reached_with(run, ended)
     sources += (goal for goal, result in reached.items() if not {*result.values} & {*gone})
@@ -137,7 +142,7 @@ def _would_discard(run: RunState, setup: Setup, ended: Ended, step: Action, inpu
 
 
 def _usable(run: RunState, setup: Setup) -> set[str]:
-    blueprint, running = setup.blueprint, {attempt.step for attempt in run.attempts.values()}
+    blueprint, running = setup.blueprint, run.by_step
     steps = [
         step
         for name, step in blueprint.steps.items()

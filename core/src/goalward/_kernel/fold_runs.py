@@ -1,120 +1,121 @@
 """Applies the events by which runs start, stop and go on."""
 
 from goalward._declarations.blueprint import Target
+from goalward._declarations.values import Record
 from goalward._declarations.vocabulary import Budget, Status
-from goalward._journal.events import Event
-from goalward._kernel.board import Board, Value
-from goalward._kernel.fold_calls import set_going, with_call, with_runs, woken
-from goalward._kernel.fold_steps import taken_up
-from goalward._kernel.state import (
-    BUDGET,
-    PAUSED,
-    Ending,
-    Parent,
-    RunState,
-    TreeState,
-    evolve,
-    without,
-)
+from goalward._journal.events import Event, payload_of
+from goalward._journal.payloads import CancelRequested, RunResumed, RunStopped
+from goalward._kernel.attempts import BUDGET
+from goalward._kernel.board import Value
+from goalward._kernel.state import PAUSED, Ending, RunState, TreeState
+from goalward._kernel.transitions import begin, calls_for, set_going, set_status, wake
 
 
-def run_started(tree: TreeState, event: Event) -> TreeState:
+def run_started(tree: TreeState, event: Event) -> None:
     """Add a run. A child starts with a copy of what its parent has bound."""
-    data = event.data
-    parent = Parent(**data["parent"]) if "parent" in data else None
-    tree = tree.copy()
-    if parent is None:
-        tree.root, tree.caller, tree.working_since = event.run_id, data["caller"], event.at
-        tree.budget = Budget(**data["budget"]) if data["budget"] else tree.budget
-    run = RunState(
-        event.run_id,
-        event.path,
-        data["planner"],
-        Target(tuple(data["goals"]), tuple(data["goal_keys"])),
-        parent,
-        Board().adding(_given(event)),
-        tree.runs[parent.run].bound if parent else {},
-        data.get("instance"),
+    payload = payload_of(event)
+    assert payload[0] == "run_started"
+    data, id = payload[1], event.run_id
+    parent, target = data.get("parent"), Target(tuple(data["goals"]), tuple(data["goal_keys"]))
+    bound = {**tree.runs[parent["run"]].bound} if parent else {}
+    run = tree.runs[id] = tree.running[id] = RunState(
+        id, len(tree.runs), event.path, data["planner"], target, parent, data.get("instance"), bound
     )
-    tree.runs = {**tree.runs, run.id: run}
-    return _attached(tree, run)
+    _give(tree, run, data["inputs"])
+    if parent:
+        tree.runs[parent["run"]].children.append(id)
+        tree.runs[parent["run"]].running_children += 1
+        calls_for(tree.runs[parent["run"]], parent["scope"]).results[parent["call"]] = data
+        _attach(tree, run)
+    else:
+        tree.root, tree.caller, tree.working_since = id, data["caller"], event.at
+        tree.budget = Budget(**data["budget"]) if data["budget"] else tree.budget
 
 
-def run_resumed(tree: TreeState, event: Event) -> TreeState:
+def forgive_time_cut_off(tree: TreeState, resumed: Event) -> None:
+    """A tree whose process died is charged only for the time until its last event."""
+    if resumed.run_id == tree.root and tree.top.status is Status.RUNNING:
+        _charge_for_time(tree)
+        tree.working_since = resumed.at
+
+
+def run_resumed(tree: TreeState, run: RunState, data: RunResumed) -> None:
     """Reopen a run's failed steps, give it new inputs, and ask its planner again."""
-    run, data = tree.runs[event.run_id], event.data
     was_cut_off = run.status is Status.RUNNING
-    if was_cut_off and not run.parent:
-        tree = evolve(_charged_for_time(tree, event, until_last_event=True), working_since=event.at)
     if not was_cut_off:
-        run = _reopened(run)
+        _reopen(run)
     if data["inputs"]:
-        board = run.board.adding(_given(event)).retiring(data["replaces"], data["stale"])
-        # A start that was asked for on the old values may have been handed some of them.
-        run = evolve(run, board=board, queue=() if data["replaces"] else run.queue)
+        _give(tree, run, data["inputs"])
+        run.board.retire(data["replaces"], data["stale"])
+        if data["replaces"]:  # A start that was asked for may have been handed the old values.
+            run.queue.clear()
     if data["inputs"] or not was_cut_off:
-        run = evolve(run, turn=run.turn + 1, plan=None)
+        run.turn, run.plan = run.turn + 1, None
     if data["budget"]:
-        tree = evolve(tree, budget=Budget(**data["budget"]), unpriced=None)
-    tree = set_going(_attached(with_runs(tree, run), run), run.id, event)
-    live = [r for r in tree.subtree(run.id) if r.status in PAUSED or r.status is Status.RUNNING]
-    going = (evolve(r, status=Status.RUNNING, stop=None, planner_refusal=None) for r in live)
-    return with_runs(tree, *(woken(r, BUDGET) for r in going))
+        tree.budget, tree.unpriced = Budget(**data["budget"]), None
+    _attach(tree, run)
+    set_going(tree, run, has_waited=not was_cut_off)
+    for each in tree.subtree(run):
+        if each.status in PAUSED or each.status is Status.RUNNING:
+            set_status(tree, each, Status.RUNNING, None)
+            each.planner_refusal = None
+            for id in [id for id, wait in each.waits.items() if BUDGET in wait.on]:
+                wake(each, id)
 
 
-def run_stopped(tree: TreeState, event: Event) -> TreeState:
+def run_stopped(tree: TreeState, run: RunState, data: RunStopped) -> None:
     """Give a run its status. Unless it has only paused, its parent stops waiting for it."""
-    status = Status(event.data["status"])
-    run = evolve(tree.runs[event.run_id], status=status, stop=event.data, ending=None)
-    tree = evolve(tree, runs={**tree.runs, run.id: run})
+    set_status(tree, run, Status(data["status"]), data)
+    run.ending = None
     if run.parent is None:
-        return _charged_for_time(tree, event)
-    if status in PAUSED:
-        return tree
-    parent = tree.runs[run.parent.run]
-    parent = evolve(parent, live_children=without(parent.live_children, run.id))
-    return with_runs(tree, woken(parent, run.id))
+        _charge_for_time(tree)
+    elif run.status not in PAUSED:
+        parent, scope = tree.runs[run.parent["run"]], run.parent["scope"]
+        parent.live_children.pop(run.id, None)
+        parent.orphans.pop(run.id, None)
+        if wait := parent.waits.get(scope):
+            if (join := wait.joins.get(run.id)) is not None:
+                join.discard(run.id)
+            is_joined = join is not None and not (join and run.status is Status.COMPLETED)
+            if is_joined or run.id in wait.on:
+                wake(parent, scope)
 
 
-def cancel_requested(tree: TreeState, event: Event) -> TreeState:
+def cancel_requested(tree: TreeState, run: RunState, data: CancelRequested) -> None:
     """Have a run stop its steps, and then itself."""
-    ending = Ending(Status.CANCELLED, event.data["reason"])
-    run = evolve(tree.runs[event.run_id], ending=ending, queue=())
-    return set_going(with_runs(tree, run), run.id, event)
+    run.ending = Ending(Status.CANCELLED, data["reason"])
+    run.queue.clear()
+    if run.parent:
+        tree.runs[run.parent["run"]].orphans.pop(run.id, None)
+    set_going(tree, run, has_waited=False)
 
 
-def _given(event: Event) -> list[Value]:
-    records = enumerate(event.data["inputs"])
-    return [Value(f"{event.seq}.{at}", event.seq, record, place=at) for at, record in records]
+def _give(tree: TreeState, run: RunState, inputs: list[Record]) -> None:
+    for place, record in enumerate(inputs):
+        run.board.add(Value(f"{tree.seq}.{place}", tree.seq, record, place=place))
 
 
-def _attached(tree: TreeState, child: RunState) -> TreeState:
-    if child.parent is None:
-        return tree
-    parent_id, scope, call = child.parent
-    parent = with_call(tree.runs[parent_id], scope, call, {"child": child.id})
-    return with_runs(tree, evolve(parent, live_children={**parent.live_children, child.id: scope}))
+def _attach(tree: TreeState, child: RunState) -> None:
+    if child.parent:
+        parent = tree.runs[child.parent["run"]]
+        calls = calls_for(parent, child.parent["scope"])
+        calls.children[child.parent["call"]] = child.id
+        calls.reopen.discard(child.id)
+        parent.live_children[child.id] = None
 
 
-def _reopened(run: RunState) -> RunState:
+def _reopen(run: RunState) -> None:
     """A refusal stands. A step whose outcome is in doubt is settled before anything is planned."""
-    pasts = {
-        step: past
-        if past.closed and past.closed.status == "declined"
-        else past._replace(closed=None)
-        for step, past in run.past.items()
-    }
-    verdicts = {key: verdict for key, verdict in run.verdicts.items() if "error" not in verdict}
-    run = evolve(run, past=pasts, verdicts=verdicts)
-    for ended in (ended for past in pasts.values() for ended in past.setbacks):
-        if ended.error and ended.error.get("in_doubt"):
-            attempts = {**run.attempts, ended.attempt.id: ended.attempt}
-            run = evolve(run, attempts=attempts, past=taken_up(run.past, ended.attempt))
-    return run
+    for past in run.past.values():
+        if past.closed and past.closed.status != "declined":
+            past.closed = None
+        for ended in list(past.setbacks.values()):
+            if ended.error and ended.error.get("in_doubt"):
+                del past.setbacks[ended.attempt.id]
+                begin(run, ended.attempt)
+    for name, known in run.verdicts.items():
+        run.verdicts[name] = {ids: v for ids, v in known.items() if "error" not in v.data}
 
 
-def _charged_for_time(
-    tree: TreeState, event: Event, *, until_last_event: bool = False
-) -> TreeState:
-    worked = (tree.now if until_last_event else event.at) - tree.working_since
-    return evolve(tree, seconds_before=tree.seconds_before + worked.total_seconds())
+def _charge_for_time(tree: TreeState) -> None:
+    tree.seconds_before += (tree.now - tree.working_since).total_seconds()

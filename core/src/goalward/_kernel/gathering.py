@@ -6,9 +6,10 @@ from enum import Enum, auto
 from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key
+from goalward._kernel.attempts import NO_PAST
 from goalward._kernel.commitments import barred_steps
 from goalward._kernel.preconditions import bind, has_news, runs_left, verdict
-from goalward._kernel.state import NO_PAST, RunState, Setup
+from goalward._kernel.state import RunState, Setup
 
 # A longer chain of steps that have yet to run is taken to be on its way.
 _DEEPEST = 200
@@ -90,7 +91,7 @@ class _Survey:
 
     def _judge(self, step: Action, depth: int) -> Outlook:
         run = self._run
-        if any(attempt.step == step.name for attempt in run.attempts.values()):
+        if step.name in run.by_step:
             return Outlook.COMING
         if self._has_failed(step):
             return Outlook.LOST

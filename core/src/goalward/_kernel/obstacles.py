@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from goalward._declarations.blueprint import Action
-from goalward._kernel.board import Inputs, Value
+from goalward._journal.payloads import Inputs
+from goalward._kernel.board import Value
 from goalward._kernel.commitments import why_barred
 from goalward._kernel.gathering import why_incomplete
 from goalward._kernel.preconditions import bind, closed_by, has_news, holds, runs_left

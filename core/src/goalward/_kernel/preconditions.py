@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from goalward._declarations.blueprint import Action, Blueprint, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key
-from goalward._journal.events import Data
-from goalward._kernel.board import Board, Inputs, Value, ids_in
-from goalward._kernel.fold_steps import verdict_key
-from goalward._kernel.state import NO_PAST, Attempt, Ended, RunState, Setup, evolve
+from goalward._journal.payloads import ConditionEvaluated, Inputs
+from goalward._kernel.attempts import NO_PAST, Attempt, Ended
+from goalward._kernel.board import Board, Value, ids_in
+from goalward._kernel.state import RunState, Setup, Verdict
 
 
 class Unevaluated(BaseException):
@@ -45,23 +46,29 @@ def _handed_to(need: Need, needs: Sequence[Need], handed: Sequence[Value]) -> li
 
 def seeing(run: RunState, ids: frozenset[str] | None) -> RunState:
     """The run as a step sees it, if the planner has said which values it may."""
-    return run if ids is None else evolve(run, board=run.board.showing(ids))
+    return run if ids is None else replace(run, board=run.board.showing(ids))
 
 
 def verdict(
     run: RunState, blueprint: Blueprint, name: str, handed: Sequence[Value] = ()
-) -> Data | None:
+) -> ConditionEvaluated | None:
     """A condition's or flag's `holds`, or its `error`. It has neither until it has its inputs."""
     condition = blueprint.conditions.get(name)
     if condition is None:
         settings = run.board.fresh.get(flag_key(name))
-        return {"holds": bool(settings and settings[-1].record["data"]), "inputs": {}}
+        is_set = bool(settings and settings[-1].record["data"])
+        return ConditionEvaluated(scope="", condition=name, inputs={}, holds=is_set)
     inputs = bind(condition.call.needs, run.board, handed)
     if inputs is None:
         return None
-    if known := run.verdicts.get(verdict_key(name, inputs)):
-        return known
+    if known := known_verdict(run, name, inputs):
+        return known.data
     raise Unevaluated(name, inputs, handed)
+
+
+def known_verdict(run: RunState, condition: str, inputs: Inputs) -> Verdict | None:
+    """A condition has one verdict for each set of inputs."""
+    return run.verdicts.get(condition, {}).get(tuple(ids_in(inputs)))
 
 
 def holds(run: RunState, blueprint: Blueprint, claim: Claim, handed: Sequence[Value] = ()) -> bool:
@@ -89,8 +96,8 @@ def runs_left(run: RunState, step: Action) -> int:
     """How often a step may still start. A setback gives its run back once the step is reopened."""
     past = run.past.get(step.name, NO_PAST)
     used = len(past.returns) + (len(past.setbacks) if past.closed else 0)
-    for attempt in run.attempts.values():
-        used += attempt.step == step.name and bool(attempt.id)
+    under_way = run.by_step.get(step.name, ())
+    used += len(under_way) - ("" in under_way)
     return max(step.options.max_runs - used, 0)
 
 
@@ -108,17 +115,18 @@ def closed_by(run: RunState, step: Action) -> Ended | None:
 def last_start(run: RunState, step: Action) -> Attempt | None:
     """The step's latest attempt that has returned or is under way."""
     starts = [ended.attempt for ended in run.past.get(step.name, NO_PAST).returns[-1:]]
-    starts += [attempt for attempt in run.attempts.values() if attempt.step == step.name]
+    starts += run.by_step.get(step.name, {}).values()
     return max(starts, key=lambda attempt: attempt.order) if starts else None
 
 
 def supposing(run: RunState, blueprint: Blueprint, steps: Iterable[str]) -> RunState:
     """The run as if some steps had just started. Such attempts have no id, and use up no run."""
-    attempts = {**run.attempts}
+    attempts, by_step = {**run.attempts}, {**run.by_step}
     for name in steps:
         if (inputs := bind(blueprint.steps[name].call.needs, run.board)) is not None:
             attempts[name] = Attempt("", name, sys.maxsize, inputs)
-    return evolve(run, attempts=attempts)
+            by_step[name] = {**by_step.get(name, {}), "": attempts[name]}
+    return replace(run, attempts=attempts, by_step=by_step)
 
 
 def has_news(run: RunState, step: Action, inputs: Inputs) -> bool:

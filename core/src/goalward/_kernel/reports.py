@@ -1,24 +1,28 @@
 """The events that report on an engine's work, with what follows from it worked out."""
 
+from typing import Literal
+
 from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.type_names import flag_key
 from goalward._declarations.values import Record, Result
 from goalward._journal.events import Data
-from goalward._kernel.effects import children_of
+from goalward._journal.payloads import RunResumed, StepFinished
+from goalward._kernel.attempts import Attempt
 from goalward._kernel.influence import leads_to_goal
 from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
-from goalward._kernel.state import HANDOVER, Attempt, RunState, TreeState
+from goalward._kernel.state import RunState, TreeState
 
 
 def finished(
     tree: TreeState, run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result | None
-) -> Data:
+) -> StepFinished:
     """The data of `step_finished`. With no `result`, a step that may return `None` did so."""
     step = blueprint.steps[attempt.step]
-    data: Data = {"step": step.name, "attempt": attempt.id, "values": []}
     if result is None:
-        return data | {"empty": True, "surprise": True}
-    data["values"] = result.records
+        return StepFinished(
+            step=step.name, attempt=attempt.id, values=[], empty=True, surprise=True
+        )
+    data = StepFinished(step=step.name, attempt=attempt.id, values=result.records)
     if result.branch.is_tuple:
         data["tuple"] = True
     for name, is_set in step.options.post:
@@ -26,32 +30,29 @@ def finished(
             data.setdefault("recheck", []).append(name)
         else:
             data.setdefault("flags", {})[name] = is_set
-    may_commit = step.is_guarded or (attempt.id in run.calls and len(tree.runs) > 1)
+    may_commit = step.is_guarded or run.calls_of(attempt.id).children
     if may_commit and (part := _committed(tree, run, blueprint, attempt, result)):
         data["commits"] = part
     board = run.board
     if board.retired and attempt.is_outdated(board):
-        return data | {"born_stale": True, "surprise": True}
+        return {**data, "born_stale": True, "surprise": True}
     if step.is_open or not result.is_as_declared or not blueprint.watched.isdisjoint(step.makes):
         data["surprise"] = True
     if (blueprint.has_loops or "surprise" in data) and (
         replaced := replaced_by(board, blueprint, step, attempt.inputs, result.branch.products)
     ):
-        data |= {
-            "replaces": sorted(replaced),
-            "stale": made_stale(board, replaced),
-            "surprise": True,
-        }
+        data["replaces"], data["stale"] = sorted(replaced), made_stale(board, replaced)
+        data["surprise"] = True
     return data
 
 
 def _committed(
     tree: TreeState, run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result
-) -> str | None:
+) -> Literal["values", "posts"] | None:
     """Which part of a result later plans must use: its `"values"`, or else what it `"posts"`."""
     step, goals = blueprint.steps[attempt.step], run.target.steps
     made = [
-        (c, ended) for c in children_of(tree, run, attempt.id) for ended in c.commitments.values()
+        (c, ended) for c in tree.children_of(run, attempt.id) for ended in c.commitments.values()
     ]
     if not (step.is_guarded or made):
         return None
@@ -62,13 +63,15 @@ def _committed(
     if leads_to_goal(blueprint, goals, frozenset(flag_key(c.name) for c in step.options.post)):
         return "posts"
     # Such a branch says that nothing was done, but only if it is the guarded step's own word.
-    is_passed_on = HANDOVER in run.calls.get(attempt.id, ()) and len(made) == 1
+    is_passed_on = run.calls_of(attempt.id).has_handed_over and len(made) == 1
     is_own_word = all(e.attempt.step in c.target.steps and not e.attempt.uses for c, e in made)
     may_serve = not blueprint.downstream(step.name).isdisjoint(goals) or step.name in goals
     return "values" if made and may_serve and not (is_passed_on and is_own_word) else None
 
 
-def resumed(run: RunState, blueprint: Blueprint, inputs: list[Record], budget: Data | None) -> Data:
+def resumed(
+    run: RunState, blueprint: Blueprint, inputs: list[Record], budget: Data | None
+) -> RunResumed:
     """The data of `run_resumed`."""
     replaced = replaced_by_inputs(run.board, blueprint, inputs)
     stale = made_stale(run.board, replaced) if replaced else []

@@ -1,30 +1,69 @@
 """Results that replace a value that they derive from, and what that makes stale."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 from goalward._declarations.blueprint import Action, Blueprint, Product
 from goalward._declarations.type_names import name_key
 from goalward._declarations.values import Record
-from goalward._kernel.board import Board, Inputs, Value, ids_in
+from goalward._journal.payloads import Inputs
+from goalward._kernel.board import Board, Value, ids_in
 from goalward._kernel.state import RunState
+
+_Reading: TypeAlias = tuple[tuple[str, ...], Value]
+"""A value, and the keys of the parameter that read it."""
 
 
 def ancestors(
     board: Board, blueprint: Blueprint, step: str, inputs: Inputs, *, through_all: bool = False
-) -> Iterator[tuple[tuple[str, ...], Value]]:
+) -> Iterator[_Reading]:
     """Each fresh value that some inputs are or derive from, with the keys that it was read by."""
     pending, seen = [(step, inputs)], set()
     while pending:
-        name, bound = pending.pop()
-        reader = blueprint.steps.get(name)
-        for need in reader.call.needs if reader else ():
-            for id in bound.get(need.parameter, ()) if through_all or not need.gathers else ():
-                value = board.values[id]
-                if value.order and id not in board.retired:
-                    yield need.keys, value
-                if value.step and id not in seen:
-                    seen.add(id)
-                    pending.append((value.step, value.inputs))
+        for keys, value in _nearest_fresh(board, blueprint, *pending.pop(), through_all):
+            yield keys, value
+            if value.step and value.id not in seen:
+                seen.add(value.id)
+                pending.append((value.step, value.inputs))
+
+
+def _nearest_fresh(
+    board: Board, blueprint: Blueprint, step: str, inputs: Inputs, through_all: bool
+) -> Iterator[_Reading]:
+    """The fresh values among some inputs, and those that the retired ones lead back to."""
+    for keys, value in _readings(board, blueprint, step, inputs, through_all):
+        if value.id not in board.retired:
+            yield keys, value
+        elif value.step:
+            yield from _behind(board, blueprint, value, through_all)
+
+
+def _behind(board: Board, blueprint: Blueprint, start: Value, through_all: bool) -> list[_Reading]:
+    """It is remembered, or each round of a loop would walk back through all the earlier ones."""
+    found: dict[tuple[tuple[str, ...], str], _Reading] = {}
+    pending, seen = [start], {start.id}
+    while pending:
+        retired = pending.pop()
+        readings = board.shortcuts.get((retired.id, through_all))
+        if readings is None:
+            readings = _readings(board, blueprint, retired.step or "", retired.inputs, through_all)
+        for keys, value in readings:
+            if value.id not in board.retired:
+                found[keys, value.id] = keys, value
+            elif value.id not in seen:
+                seen.add(value.id)
+                pending.append(value)
+    board.shortcuts[start.id, through_all] = nearest = list(found.values())
+    return nearest
+
+
+def _readings(
+    board: Board, blueprint: Blueprint, step: str, inputs: Inputs, through_all: bool
+) -> Iterator[_Reading]:
+    for need in blueprint.steps[step].call.needs if step in blueprint.steps else ():
+        for id in inputs.get(need.parameter, ()) if through_all or not need.gathers else ():
+            if (value := board.values[id]).order:
+                yield need.keys, value
 
 
 def replaced_by(

@@ -23,7 +23,8 @@ from goalward._execution.openings import opening
 from goalward._execution.questions import DECLINE
 from goalward._execution.secrecy import refuse_secrets, refuse_unreadable
 from goalward._execution.snapshot import Question, Run
-from goalward._journal.events import Data, Event, root_of
+from goalward._journal.events import Event, root_of
+from goalward._journal.payloads import RunStarted
 from goalward._platform.addressing import addressed
 from goalward._platform.arguments import (
     ANYONE,
@@ -173,8 +174,8 @@ class Platform:
         if caller is not None:
             refuse_unreadable(data["caller"], "The caller")
         refuse_secrets(bound.secrets, data, "An input")
-        if self._host.carriers:
-            data = self._host.with_carried(data)
+        if self._host.carrying:
+            data = self._host.carrying.with_carried(data)
         return await runner.start(None if id is None else checked_id(id), bound, data)
 
     async def wait(self, id: str) -> Run[Any]:
@@ -232,15 +233,7 @@ class Platform:
         self, status: Status | str | None = None, *, caller: Any = ANYONE, limit: int | None = None
     ) -> list[Run[Any]]:
         """The root runs, newest first. One whose journal is damaged is logged, and left out."""
-        runs = []
-        for summary in await self.summaries(status, caller=caller, limit=limit):
-            try:
-                runs.append(await self.get(summary.id))
-            except NotFound:  # It has been pruned or forgotten since it was listed.
-                continue
-            except Unreadable as error:
-                logger(run=summary.id).error("run can't be read", error=str(error))
-        return runs
+        return [run async for run in self._each(status, caller, limit)]
 
     async def summaries(
         self,
@@ -260,9 +253,13 @@ class Platform:
 
     async def questions(self, *, caller: Any = ANYONE, limit: int | None = None) -> list[Question]:
         """The open questions, those of the newest runs first."""
-        runs = await self.runs(Status.RUNNING, caller=caller)
-        runs += await self.runs(Status.WAITING, caller=caller, limit=limit)
-        return list({q.id: q for run in runs for q in run.questions}.values())[:limit]
+        found = {
+            question.id: question
+            for status, most in ((Status.RUNNING, None), (Status.WAITING, limit))
+            async for run in self._each(status, caller, most)
+            for question in run.questions
+        }
+        return list(found.values())[:limit]
 
     async def plan(
         self, agent: object, *inputs: object, goal: Any = None, planner: object = None
@@ -292,9 +289,20 @@ class Platform:
             self._open_runner = open_runner(self._host)
         return self._open_runner
 
+    async def _each(
+        self, status: Status | str | None, caller: Any, limit: int | None
+    ) -> AsyncIterator[Run[Any]]:
+        for summary in await self.summaries(status, caller=caller, limit=limit):
+            try:
+                yield await self.get(summary.id)
+            except NotFound:  # It has been pruned or forgotten since it was listed.
+                continue
+            except Unreadable as error:
+                logger(run=summary.id).error("run can't be read", error=str(error))
+
     def _opening(
         self, agent: object, inputs: Iterable[object], goal: Any, planner: object
-    ) -> tuple[BoundAgent, Data]:
+    ) -> tuple[BoundAgent, RunStarted]:
         agent, goal = addressed(self._host, agent, goal)
         bound = self._host.bind(agent, planner, is_root=True)
         return bound, opening(bound, goal, run_inputs(bound.blueprint, inputs))

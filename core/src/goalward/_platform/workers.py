@@ -1,24 +1,33 @@
 """A platform at work for a plugin's engine."""
 
+from collections.abc import Callable
+
+from pydantic_core import from_json
+
 from goalward._declarations.errors import GoalwardError
 from goalward._engine.remote.client import EngineClient
 from goalward._engine.remote.interface import Engine
-from goalward._engine.remote.worker import do_job, read_order
+from goalward._engine.remote.worker import Terms, work
 from goalward._platform.platform import Platform
 
 
 class Worker:
-    """Does jobs with a platform's agents, models and tool groups, for its store's `engine`."""
+    """Does jobs with a platform's agents, models and tool groups, for its store's `engine`.
 
-    def __init__(self, platform: Platform) -> None:
-        self._host, client = platform._host, platform._runner
+    `on_rest` is called with `True` when a job begins to wait for its subagents, and with `False`
+    when it no longer does. While `takes_on` is set, a step's job goes on to its run's next step.
+    """
+
+    def __init__(self, platform: Platform, on_rest: Callable[[bool], None] | None = None) -> None:
+        host, client = platform._host, platform._runner
         if not isinstance(client, EngineClient):
             raise GoalwardError(
                 "This store's runs are driven by the process that starts them, so it has no use "
                 "for a worker. Set the store to a URL, such as temporal://localhost:7233/default."
             )
-        self._mirrors, self._host.does_the_work = client.mirrors, True
+        self._mirrors, self._on_rest, host.does_the_work = client.mirrors, on_rest, True
         self.engine: Engine = client.engine
+        self.takes_on = True
 
     async def perform(self, order: bytes, attempt: int) -> bytes | None:
         """Do a job, and give any message that is left for its keeper. A step sends all its own.
@@ -26,6 +35,6 @@ class Worker:
         It never raises an action's errors. If it does raise, try again with a higher `attempt`,
         which counts from 1. Cancel it to cut the job off.
         """
-        job = read_order(order)
-        mirror = self._mirrors.of(job["root"])
-        return await do_job(self._host, mirror, job, attempt, self.engine.largest_event)
+        job = from_json(order)
+        terms = Terms(self.engine.largest_event, lambda: self.takes_on, self._on_rest)
+        return await work(self._mirrors.of(job["root"]), job, attempt, terms)

@@ -1,6 +1,7 @@
 """Journals in this process's memory."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,13 +11,12 @@ from pydantic_core import from_json, to_json
 from goalward._declarations.errors import Conflict
 from goalward._declarations.vocabulary import Status
 from goalward._journal.events import Event
-from goalward._kernel.fold import fold
 from goalward._kernel.state import TreeState
-from goalward._stores.protocol import Journal, Selection, Summary, caller_key, summary_of
+from goalward._stores.protocol import Selection, Summary, Tail, caller_key, summary_of
 
 
 class _Packed(NamedTuple):
-    """A journal by columns, in which the garbage collector has nothing to look through."""
+    """A stopped run's journal by columns, in which the garbage collector has nothing to visit."""
 
     headers: tuple[tuple[Any, ...], ...]
     data: bytes
@@ -37,28 +37,28 @@ class MemoryStore:
         self._ended: dict[str, None] = {}
         self._forgotten: set[int] = set()
 
-    async def load(self, root: str, known: Journal | None = None) -> Journal | None:
-        """A journal, if there is one."""
-        kept = self._journals.get(root)
-        if kept is None:
+    async def read(self, root: str, first: int) -> Tail | None:
+        """A journal's events from a `seq` on, if there is such a journal."""
+        if (kept := self._journals.get(root)) is None:
             return None
-        events = kept.events() if isinstance(kept, _Packed) else list(kept)
-        return Journal(events, fold(events))
+        return Tail((kept.events() if isinstance(kept, _Packed) else kept)[first - 1 :])
+
+    def reading(self, root: str) -> AbstractContextManager[None]:
+        """Nothing here can be damaged."""
+        return nullcontext()
 
     def append(self, events: list[Event], tree: TreeState) -> None:
         """Add events, and forget the run that ended longest ago if there are too many."""
-        root = tree.root
-        kept = self._journals.setdefault(root, [])
+        kept = self._journals.setdefault(tree.root, [])
         if isinstance(kept, _Packed):
-            kept = self._journals[root] = kept.events()
-            self._ended.pop(root, None)
+            kept = self._journals[tree.root] = kept.events()
+            self._ended.pop(tree.root, None)
         kept += events
-        if not (run := tree.runs[root]).stop:
-            return
-        *headers, data = zip(*kept, strict=True)
-        self._journals[root] = _Packed(tuple(headers), to_json(data), summary_of(tree))
-        if run.status is not Status.WAITING:
-            self._ended[root] = None
+        if tree.top.status not in (Status.RUNNING, Status.WAITING):
+            # Unpacked, the runs that are kept make a step a fifth slower.
+            *headers, data = zip(*kept, strict=True)
+            self._journals[tree.root] = _Packed(tuple(headers), to_json(data), summary_of(tree))
+            self._ended[tree.root] = None
             if len(self._ended) > self._limit:
                 self._forgotten.add(hash(oldest := next(iter(self._ended))))
                 self._forget(oldest)
@@ -96,5 +96,7 @@ class MemoryStore:
 def _summary(kept: list[Event] | _Packed) -> Summary:
     if isinstance(kept, _Packed):
         return kept.summary
-    first, caller = kept[0], caller_key(kept[0].data["caller"])
-    return Summary(first.run_id, first.path[0], Status.RUNNING, kept[-1].at, False, caller)
+    first, last = kept[0], kept[-1]
+    has_stopped = last.kind == "run_stopped" and last.run_id == first.run_id
+    status, caller = Status.WAITING if has_stopped else Status.RUNNING, first.data["caller"]
+    return Summary(first.run_id, first.path[0], status, last.at, False, caller_key(caller))

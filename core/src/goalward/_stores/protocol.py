@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
 from goalward._journal.events import Event
-from goalward._kernel.advance import Record
+from goalward._kernel.advance import Write
 from goalward._kernel.state import TreeState
 
 
@@ -22,11 +23,10 @@ class Overtaken(GoalwardError):
     """Someone else added to a journal first, so these events were not stored."""
 
 
-class Journal(NamedTuple):
-    """The events of a tree of runs, and the state that they fold to."""
+class Tail(NamedTuple):
+    """The last events of a journal, and whether another live process is adding to it."""
 
     events: list[Event]
-    tree: TreeState
     is_driven_elsewhere: bool = False
 
 
@@ -46,7 +46,7 @@ class Summary(NamedTuple):
 
 def summary_of(tree: TreeState) -> Summary:
     """A tree's root, as a list shows it."""
-    root = tree.runs[tree.root]
+    root = tree.top
     return Summary(root.id, root.path[0], root.status, tree.now, False, caller_key(tree.caller))
 
 
@@ -78,8 +78,11 @@ class Store(Protocol):
 
     is_durable: bool
 
-    async def load(self, root: str, known: Journal | None = None) -> Journal | None:
-        """A journal, if there is one. `known` is an earlier load, which may save some reading."""
+    async def read(self, root: str, first: int) -> Tail | None:
+        """A journal's events from a `seq` on, if there is such a journal."""
+
+    def reading(self, root: str) -> AbstractContextManager[None]:
+        """A block in which an error means that a journal is damaged."""
 
     def append(self, events: list[Event], tree: TreeState) -> asyncio.Future[None] | None:
         """Add events, all or none. Gives a future, unless they are stored already."""
@@ -97,10 +100,10 @@ class Store(Protocol):
 class SharedStore(Store, Protocol):
     """A store in which a run may be driven by another process."""
 
-    async def post(self, root: str, request: Record) -> None:
+    async def post(self, root: str, request: Write) -> None:
         """Leave an event for the process that drives a run to record."""
 
-    async def collect(self) -> list[Record]:
+    async def collect(self) -> list[Write]:
         """Take what others have left for the runs that this process drives."""
 
     async def release(self, root: str) -> None:

@@ -2,9 +2,34 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
-from goalward._journal.events import Data, Kind
+from goalward._journal import payloads
+from goalward._journal.events import Data
+
+Called = TypeVar(
+    "Called",
+    payloads.ModelCalled,
+    payloads.ToolCalled,
+    payloads.OnceCalled,
+    payloads.RunStarted,
+    payloads.StepEntered,
+    payloads.CallEntered,
+)
+
+
+class Call(NamedTuple, Generic[Called]):
+    """Something that a job does outside itself. `perform` does it, and gives its event's data.
+
+    `kind` is that event's. `request` says what is asked for, in the keys of that data.
+    """
+
+    kind: Literal[
+        "model_called", "tool_called", "once_called", "run_started", "step_entered", "call_entered"
+    ]
+    key: str
+    request: Data
+    perform: Callable[[], Awaitable[Called]]
 
 
 class Transcript(Protocol):
@@ -21,8 +46,9 @@ class Transcript(Protocol):
 
 
 class Recorder(Protocol):
-    """The part of the journal that belongs to one attempt."""
+    """The part of the journal that belongs to one attempt, or to a planner. `id` says which."""
 
+    id: str
     open_streams: frozenset[Callable[[], Awaitable[None]]]
     """For each reply that is being read, what to call if the action ends first."""
 
@@ -32,17 +58,11 @@ class Recorder(Protocol):
     def key(self, kind: str, *arguments: Any) -> str:
         """Identify a call by its JSON arguments, and by how often they have come up."""
 
-    def recorded(self, key: str) -> Data | None:
-        """What the journal has for a call, if it was made before the action restarted."""
-
-    async def record(self, kind: Kind, key: str, data: Data) -> None:
-        """Write down a call, and return once that is safely stored."""
+    async def call(self, call: Call[Called]) -> Called:
+        """The record of a call: the journal's, or else a new one, once that is safely stored."""
 
     def working(self) -> AbstractContextManager[None]:
         """Keep the action from being suspended while a call is under way."""
-
-    async def approve(self, key: str, tool: str, arguments: Data) -> bool:
-        """Whether a person approves one execution. Until they say, the action is suspended."""
 
     async def admit_model_call(self) -> None:
         """Return if the budget allows a model call. If not, the action is suspended."""

@@ -1,61 +1,97 @@
-"""Drives one tree of runs: feeds events to the kernel, and carries out its commands."""
+"""Drives one tree of runs in this process: each job is a task, and each event goes to the store."""
 
 import asyncio
+from collections.abc import Callable, Coroutine
+from contextvars import Context, copy_context
+from datetime import UTC, datetime
 from functools import partial
+from time import monotonic
+from typing import Any, TypeAlias
 
-from goalward._engine.local.tasks import Jobs, Spawn
-from goalward._execution.host import Host
-from goalward._execution.observers import EventsView
+from goalward._declarations.errors import GoalwardError
+from goalward._declarations.handovers import current_action
+from goalward._engine.dispatcher import Dispatcher
+from goalward._engine.news import News
+from goalward._execution.jobs import cancelled_from_outside, do_job
 from goalward._execution.scope import Scope
-from goalward._execution.tree import OpenTree, TreeAgents
-from goalward._journal.events import Data, Kind
-from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
-from goalward._kernel.state import PLANNER
-from goalward._stores.protocol import Journal, Store
+from goalward._execution.snapshot import EventsView
+from goalward._execution.tree import OpenTree
+from goalward._journal.payloads import Payload, Suspended
+from goalward._kernel.advance import Write
+from goalward._stores.protocol import Store
+
+Spawn: TypeAlias = Callable[[Coroutine[Any, Any, None], Context], asyncio.Task[None]]
 
 ANYTHING = ""
 """The subject of the news that more events are stored."""
 
+# How long a task may go from one job to the next before other tasks get their turn.
+_SLICE_SECONDS = 0.002
+
+_now = partial(datetime.now, UTC)
+
 
 class Driver(OpenTree):
-    """It is `settled` when the root can go no further and all is stored, and is not used again."""
+    """A tree that is being run. Once the root can go no further and all is stored, it is `settled`.
 
-    def __init__(
-        self, host: Host, cast: TreeAgents, journal: Journal | None, store: Store, spawn: Spawn
-    ) -> None:
-        super().__init__(host, cast, journal)
-        self._store = store
-        self._loop = asyncio.get_running_loop()
-        self._earlier = EventsView(self.events, 0) if host.listeners else None
-        restored = partial(host.restored, EventsView(self.events)) if host.carriers else None
-        self._jobs = Jobs(spawn, self._on_job_end, self.halt, restored, cast.context)
-        self._waiting: dict[str, list[asyncio.Future[None]]] = {}
-        self.is_durable = store.is_durable
-        self.committed = len(self.events)
+    It is then only read. After a `failure`, its journal may be ahead of the store's.
+    """
+
+    def __init__(self, tree: OpenTree, store: Store, spawn: Spawn) -> None:
+        super().__init__(tree.host, tree.agents, tree.journal)
+        self._store, self._spawn, self._loop = store, spawn, asyncio.get_running_loop()
+        self._dispatcher = Dispatcher(self.journal, self.agents.setup_of, self, _now)
+        self._jobs: dict[tuple[str, str], tuple[Scope, asyncio.Task[None]]] = {}
+        self._context = Context() if self.agents.context is None else self.agents.context.copy()
+        self._context.run(current_action.set, None)
+        self._free: asyncio.Task[None] | None = None
+        self._taken_on: Scope | None = None
+        self._news, self._earlier = News(), EventsView(self.journal.events, 0)
+        self._told = self.committed = self.state.seq
         self._will_send = self._is_writing = False
+        self.is_durable = store.is_durable
         self.failure: BaseException | None = None
         self.settled: asyncio.Future[None] = self._loop.create_future()
 
-    def record(self, run_id: str, kind: Kind, data: Data) -> None:
-        """Add an event, and all that follow from it at once."""
-        if kind == "run_started" and self.host.carriers:
-            data = self.host.with_carried(data)
-        self._carry_out(self._advance(run_id, kind, data))
-        self._send()
+    def start(self, writes: list[Write]) -> None:
+        """Add the first events, and take up whatever else the runs call for."""
+        for write in writes:
+            self._dispatch(Dispatcher.record, write)
+        self._dispatch(Dispatcher.take_up)
 
-    def begin(self, records: list[Record]) -> None:
-        """Add the first events, and take up whatever else the runs call for, as after a restart."""
-        is_new = not self.events
-        for record in records:
-            self._carry_out([record])
-        for run_id in () if is_new else reversed(list(self.tree.runs)):
-            if not self.tree.runs[run_id].stop:
-                self._carry_out(commands_for(self.tree, run_id, self.cast.setup_of))
-        self._send()
+    def record(self, run_id: str, payload: Payload) -> None:
+        """Add an event, and all that follow from it."""
+        self._dispatch(Dispatcher.record, Write(run_id, payload))
+
+    def begin(self, run_id: str, scope: str) -> None:
+        """Start a job, unless it is under way."""
+        if (run_id, scope) not in self._jobs:
+            job = Scope(self, run_id, scope)
+            if task := self._free:
+                self._free, self._taken_on = None, job
+            self._jobs[run_id, scope] = (
+                job,
+                task or self._spawn(self._work(job), self._context.copy()),
+            )
+
+    def abort(self, run_id: str, scope: str) -> None:
+        """Cut a job off, if there is one."""
+        if job := self._jobs.pop((run_id, scope), None):
+            job[0].is_live = False
+            job[1].cancel()
+
+    def suspend(self, run_id: str, data: Suspended) -> None:
+        """Cut off a job that can only wait."""
+        self.abort(run_id, data["scope"])
+        self.record(run_id, ("suspended", data))
+
+    def news_of(self, subject: str) -> asyncio.Future[None]:
+        """A future for the next time that a child stops, or a question is answered."""
+        return self._news.of(subject)
 
     async def flushed(self) -> None:
         """Return once every event so far would survive a crash, or the driver has failed."""
-        wanted = len(self.events)
+        wanted = self.state.seq
         self._send()
         while self.committed < wanted and not self.failure:
             await self.news_of(ANYTHING)
@@ -66,21 +102,10 @@ class Driver(OpenTree):
         if self.failure:
             raise asyncio.CancelledError
 
-    def news_of(self, subject: str) -> asyncio.Future[None]:
-        """A future for the next time that a child stops, or a question is answered."""
-        future = self._loop.create_future()
-        self._waiting.setdefault(subject, []).append(future)
-        return future
-
-    def suspend(self, run_id: str, data: Data) -> None:
-        """Cut off a job that can only wait."""
-        self._jobs.abort(run_id, data["scope"])
-        self.record(run_id, "suspended", data)
-
     def stop_working(self) -> None:
         """Cut off every job, which leaves the runs as a crash would."""
-        for job in list(self._jobs.under_way):
-            self._jobs.abort(*job)
+        for job in list(self._jobs):
+            self.abort(*job)
 
     def halt(self, failure: BaseException) -> None:
         """Stop working, and record nothing more."""
@@ -89,51 +114,52 @@ class Driver(OpenTree):
             self.stop_working()
             self._settle()
 
-    def _advance(self, run_id: str, kind: Kind, data: Data) -> list[Command]:
-        if self.failure:
-            return []
-        event = self._next_event(run_id, kind, data)
-        self.tree, commands = advance(self.tree, event, self.cast.setup_of)
-        if self._waiting and kind in ("run_stopped", "question_answered"):
-            self._tell(data.get("question", run_id))
-        return commands
-
-    def _carry_out(self, commands: list[Command]) -> None:
-        """The list grows by the commands that follow from each event."""
-        for command in commands:
-            if self.failure:
+    async def _work(self, job: Scope | None) -> None:
+        """A task goes on to the job that follows from its own, which saves a fifth of a step."""
+        slice_ends = monotonic() + _SLICE_SECONDS
+        while job and job.is_live:
+            ending = None
+            try:
+                ending = await do_job(job)
+            except asyncio.CancelledError:
+                # At the end of `asyncio.run` every task is cancelled, which is as a crash.
+                if job.is_live and all(task.cancelling() for task in asyncio.all_tasks()):
+                    self.halt(GoalwardError(cancelled_from_outside(job)))
+            except Exception as error:
+                self.halt(error)
+            if not job.is_live:
                 return
-            if type(command) is Record:
-                commands += self._advance(command.run_id, command.kind, command.data)
-            elif type(command) is Abort:
-                self._jobs.abort(*command)
-            elif type(command) is Work and command not in self._jobs.under_way:
-                self._set_to_work(command.run_id, command.scope)
+            job.is_live, task = False, self._jobs.pop(place := (job.run.id, job.id))[1]
+            # No step is to see another's context variables, or its cancellation.
+            is_clean = copy_context() == self._context and not task.cancelling()
+            self._free = task if is_clean and monotonic() < slice_ends else None
+            if ending:
+                self._dispatch(Dispatcher.end_job, *place, ending, job.turn)
+            else:
+                self._dispatch(Dispatcher.fail_job, *place, cancelled_from_outside(job))
+            job, self._free, self._taken_on = self._taken_on, None, None
 
-    def _set_to_work(self, run_id: str, scope_id: str) -> None:
-        self._jobs.begin(Scope(self, run_id, scope_id))
-
-    def _on_job_end(self, run_id: str, report: tuple[Kind, Data] | None) -> None:
-        if report:
-            self._carry_out(self._advance(run_id, *report))
-        following = self._jobs.taken_on
-        if following is None or following.id != PLANNER:
-            self._send()
-        elif not self._will_send:
+    def _dispatch(self, change: Callable[..., None], *arguments: Any) -> None:
+        if self.settled.done():
+            return
+        try:
+            change(self._dispatcher, *arguments)
+        except Exception as error:
+            self.halt(error)
+        if self._news:
+            self._news.tell_of(self.journal.events[self._told :])
+        self._told = self.state.seq
+        if not self._will_send:
             # If the planner is prompt, a step's end, the decision and the next start share a write.
             self._will_send = True
-            self._loop.call_soon(self._send_late)
-
-    def _send_late(self) -> None:
-        self._will_send = False
-        self._send()
+            self._loop.call_soon(self._send)
 
     def _send(self) -> None:
         """One write at a time, so that nothing is ever stored after a write that failed."""
-        if self._is_writing or self.failure or self.committed == len(self.events):
+        self._will_send, count = False, self.state.seq
+        if self._is_writing or self.failure or self.committed == count:
             return
-        count = len(self.events)
-        if pending := self._store.append(self.events[self.committed :], self.tree):
+        if pending := self._store.append(self.journal.events[self.committed :], self.state):
             self._is_writing = True
             pending.add_done_callback(partial(self._on_written, count))
         else:
@@ -149,23 +175,14 @@ class Driver(OpenTree):
 
     def _on_commit(self, count: int) -> None:
         first, self.committed = self.committed, count
-        if self._earlier is not None:
-            for event in self.events[first:count]:
-                self._earlier.limit = event.seq - 1
-                self.host.announce(event, self._earlier)
-        if self._waiting:
-            self._tell(ANYTHING)
-        if count == self.tree.seq and self.tree.runs[self.tree.root].stop:
+        if self.host.listeners:
+            self.host.announce(self.journal.events[first:count], self._earlier)
+        self._news.tell(ANYTHING)
+        if count == self.state.seq and self.state.top.stop:
             self._settle()
 
     def _settle(self) -> None:
         if not self.settled.done():
             self.settled.set_result(None)
-            # With this cycle broken, a finished run is freed at once, not by the collector.
-            self._jobs.retire()
-        self._tell(ANYTHING)
-
-    def _tell(self, subject: str) -> None:
-        for future in self._waiting.pop(subject, ()):
-            if not future.done():
-                future.set_result(None)
+            del self._dispatcher  # With this cycle broken, a run is freed without the collector.
+        self._news.tell(ANYTHING)

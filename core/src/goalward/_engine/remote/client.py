@@ -18,13 +18,14 @@ from goalward._engine.remote.interface import Engine, Refused
 from goalward._engine.remote.messages import Change
 from goalward._engine.remote.mirror import Mirror, Mirrors
 from goalward._engine.remote.replica import refuse_oversize
-from goalward._engine.runner import Runner, events_within, snapshot_of
+from goalward._engine.runner import Runner, events_within
 from goalward._execution.host import BoundAgent, Host
 from goalward._execution.secrecy import refuse_secrets, refuse_unreadable
 from goalward._execution.snapshot import Run
-from goalward._journal.events import Data, Event, root_of
-from goalward._kernel.advance import Record
-from goalward._stores.protocol import Selection, Summary
+from goalward._journal.events import Event, root_of
+from goalward._journal.payloads import RunStarted
+from goalward._kernel.state import FINAL
+from goalward._stores.protocol import Selection, Summary, summary_of
 
 # How long an engine's lists may lag behind what this process has seen for itself.
 _LAG_SECONDS = 3
@@ -33,7 +34,7 @@ _LIVELY = 1
 
 
 class EngineClient(Runner):
-    """It drives nothing. It checks each change, and the keeper settles any race."""
+    """A runner that drives nothing. It checks each change, and the keeper settles any race."""
 
     has_workers = True
 
@@ -42,7 +43,7 @@ class EngineClient(Runner):
         self.mirrors = Mirrors(host, engine)
         self._is_closed = host.does_the_work = False
 
-    async def start(self, id: str | None, agent: BoundAgent, opening: Data) -> Run[Any]:
+    async def start(self, id: str | None, agent: BoundAgent, opening: RunStarted) -> Run[Any]:
         refuse_secrets(self._host.secrets, id, "The id")
         refuse_unreadable(opening, "What the run is given")
         if (
@@ -58,7 +59,7 @@ class EngineClient(Runner):
         mirror = self.mirrors.of(id or secrets.token_hex(8))
         mirror.offer(opening, agent, copy_context())
         opening = opening | {"models": []}  # Those of this process are never used.
-        first = Change(change=Record(mirror.root, "run_started", opening), after=0)
+        first = Change(change=(mirror.root, "run_started", opening), after=0)
         await self.engine.start(mirror.root, to_json(first))
         try:
             await mirror.refresh()
@@ -66,36 +67,35 @@ class EngineClient(Runner):
             raise
         except GoalwardError as error:  # Without its id, a caller could only start it twice.
             raise GoalwardError(f"The run {mirror.root} has been started. {error}") from error
-        ledger = mirror.ledger()
-        changes.starting(mirror.root, opening, ledger, is_driven=True)
-        return ledger.snapshot(mirror.root)
+        changes.starting(mirror.root, opening, tree := mirror.tree, is_driven=True)
+        return tree.snapshot(mirror.root)
 
     async def supply(self, id: str, agent: BoundAgent) -> None:
-        mirror = await self._fresh(id)
-        mirror.offer(mirror.events[0].data, agent, None)
+        tree = (await self._fresh(id)).tree
+        tree.agents.offer(tree.state.top, agent)
 
     async def wait(self, id: str) -> Run[Any]:
         mirror, began = await self._fresh(id), monotonic()
         while not mirror.is_settled:
             await self._look_again(mirror, began)
-        return snapshot_of(mirror.ledger(), id)
+        return mirror.tree.snapshot(id)
 
     async def get(self, id: str) -> Run[Any]:
-        return snapshot_of((await self._fresh(id)).ledger(), id)
+        return (await self._fresh(id)).tree.snapshot(id)
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
-        seen = {mirror.root: mirror for mirror in self.mirrors.seen_within(_LAG_SECONDS)}
+        seen = {m.root: summary_of(m.journal.state) for m in self.mirrors.seen_within(_LAG_SECONDS)}
         end = None if wanted.limit is None else wanted.offset + wanted.limit
         reach = wanted._replace(offset=0, limit=None if end is None else end + len(seen))
         listed = {run.id: run for run in await self._listed(reach)}
-        for root, mirror in seen.items():
-            if root not in listed or listed[root].updated_at <= mirror.summary.updated_at:
-                listed[root] = mirror.summary
+        for root, own in seen.items():
+            if root not in listed or listed[root].updated_at <= own.updated_at:
+                listed[root] = own
         found = sorted(filter(wanted.admits, listed.values()), key=lambda run: run.updated_at)
         return found[::-1][wanted.offset : end]
 
     async def events(self, id: str, after: int) -> AsyncIterator[Event]:
-        snapshot_of((mirror := await self._fresh(id)).ledger(), id)
+        (mirror := await self._fresh(id)).tree.snapshot(id)
         async for event in events_within(self._follow(mirror), id, after):
             yield event
 
@@ -104,7 +104,7 @@ class EngineClient(Runner):
         pruned = []
         for listed in (run for run in runs if run.updated_at <= before):
             # One that could be resumed may have been, since it was listed.
-            if listed.status in changes.FINAL or await self._is_still(listed, before):
+            if listed.status in FINAL or await self._is_still(listed, before):
                 await self.engine.delete(listed.id)
                 self.mirrors.forget(listed.id)
                 pruned.append(listed.id)
@@ -122,15 +122,18 @@ class EngineClient(Runner):
         known = []
         for run in await self.engine.summaries(wanted._replace(limit=None)):
             with suppress(NotFound):
-                known.append(run if run.caller_key else (await self._fresh(run.id)).summary)
+                known.append(run if run.caller_key else await self._summary(run.id))
         return known
 
     async def _is_still(self, listed: Summary, before: datetime) -> bool:
         try:
-            now = (await self._fresh(listed.id)).summary
+            now = await self._summary(listed.id)
         except NotFound:  # Lists lag behind another process's pruning.
             return False
         return now.status is listed.status and now.updated_at <= before
+
+    async def _summary(self, id: str) -> Summary:
+        return summary_of((await self._fresh(id)).journal.state)
 
     async def _fresh(self, id: str, what: str = "run") -> Mirror:
         mirror = self.mirrors.of(root_of(id))
@@ -149,24 +152,25 @@ class EngineClient(Runner):
     async def _follow(self, mirror: Mirror) -> AsyncIterator[Event]:
         position, heard_at = 0, monotonic()
         while True:
-            while position < len(mirror.events):
+            while position < mirror.journal.state.seq:
                 position, heard_at = position + 1, monotonic()
-                yield mirror.events[position - 1]
+                yield mirror.journal.events[position - 1]
             if mirror.is_settled:
                 return
             await self._look_again(mirror, heard_at - _LIVELY)
 
     async def _change(self, id: str, change: changes.Change, what: str = "run") -> None:
         while True:
-            ledger = (mirror := await self._fresh(id, what)).ledger()
-            if (record := change(ledger, not ledger.tree.runs[mirror.root].stop)) is None:
+            tree = (mirror := await self._fresh(id, what)).tree
+            if (write := change(tree, not tree.state.top.stop)) is None:
                 return
-            if "models" in record.data:
-                record.data["models"] = []
-            refuse_unreadable(record.data, "What the run is given")
-            refuse_oversize(record, self.engine.largest_event, "What the run is given")
+            payload = write.payload
+            if payload[0] == "run_resumed":
+                payload[1]["models"] = []
+            refuse_unreadable(payload[1], "What the run is given")
+            refuse_oversize(write, self.engine.largest_event, "What the run is given")
             try:
-                await mirror.send(Change(change=record, after=ledger.tree.seq))
+                await mirror.change(Change(change=write.as_row(), after=tree.state.seq))
             except Refused:
                 continue
             return

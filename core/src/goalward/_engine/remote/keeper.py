@@ -1,22 +1,22 @@
-"""One tree's journal and kernel, for an engine to keep alive."""
+"""One tree's journal and dispatcher, behind messages, for a plugin's engine to keep alive."""
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
-from goalward._declarations.vocabulary import Status
-from goalward._engine.changes import FINAL, cancellation, still_applies
+from goalward._engine.changes import cancellation, still_applies
+from goalward._engine.dispatcher import Dispatcher
 from goalward._engine.remote.interface import Job, Refused
-from goalward._engine.remote.job_table import Posting, Roster
+from goalward._engine.remote.job_table import GivenJob, JobTable
 from goalward._engine.remote.messages import Change, Heading, Progress, Report
-from goalward._engine.remote.signatures import digest_of, setup_from
-from goalward._journal.events import Data, Event, Kind, event_from_json, event_to_json
-from goalward._kernel import effects
-from goalward._kernel.advance import Abort, Command, Record, Work, advance, commands_for
-from goalward._kernel.fold import apply
-from goalward._kernel.state import HANDOVER, NO_TREE, PAUSED, PLANNER, RunState, Setup
+from goalward._engine.remote.signatures import setup_from
+from goalward._journal.events import event_from_json, event_to_json
+from goalward._journal.payloads import Payload
+from goalward._kernel.advance import Write
+from goalward._kernel.fold import Journal
+from goalward._kernel.state import FINAL, PAUSED, RunState, Setup
 from goalward._stores.protocol import Summary, summary_of
 
 # A reply to a message is stored with it, so a longer one is left for `read` to fetch.
@@ -24,19 +24,20 @@ _LONGEST_REPLY = 16_000
 
 
 class Keeper:
-    """It does no I/O, reads no clock and runs no user code: the same calls give the same state.
+    """The object that holds one tree's journal, takes messages, and gives out jobs.
 
+    It does no I/O, reads no clock and runs no user code, so the same calls give the same state.
     The limits are those of its `Engine`.
     """
 
     def __init__(self, largest_event: int, largest_journal: int) -> None:
         self._largest_event, self._largest_journal = largest_event, largest_journal
+        self._journal = Journal()
+        self._tree, self._table = self._journal.state, JobTable(self._journal)
+        self._now = self._tree.now
+        self._dispatcher = Dispatcher(self._journal, self._setup_of, self._table, lambda: self._now)
         self._lines: list[bytes] = []
-        self._tree, self._size = NO_TREE, 0
-        self._roster = Roster()
-        self._charters: dict[str, str] = {}
-        self._now = NO_TREE.now
-        self._saved_seq = 0
+        self._size = self._saved_seq = 0
 
     @property
     def summary(self) -> Summary:
@@ -46,62 +47,63 @@ class Keeper:
     @property
     def is_over(self) -> bool:
         """Whether it has ended for good, and so will refuse every message."""
-        return self.summary.status in FINAL and not self._roster.postings
+        return self._tree.top.status in FINAL and not self._table.jobs
 
     def has_job(self, number: int) -> bool:
         """Whether a job has yet to end."""
-        return number in self._roster.postings
+        return number in self._table.jobs
 
     def is_running(self, run_id: str) -> bool:
         """Whether a run may have more jobs before a caller steps in."""
-        return not self._tree.runs[run_id].stop
+        return run_id in self._tree.running
 
     def take_jobs(self) -> tuple[list[Job], list[int]]:
         """The jobs to start, and the numbers of those to cut off, since it was last asked."""
-        self._roster.announce(self._tree.root, self._tree.seq)
-        return self._roster.take()
+        self._table.announce()
+        return self._table.take()
 
     def check(self, message: bytes) -> None:
         """Raise `Refused` if `receive` would. This changes nothing."""
         self._checked(message)
 
     def receive(self, message: bytes, now: datetime) -> bytes:
-        """Record what a caller or a job says, and all that follows from it."""
+        """Record what a caller or some jobs say, and all that follows from it."""
         said = self._checked(message)
         self._now = now
         if "change" in said:
-            self._change(Record(*said["change"]))
-        else:
-            self._progress(said)
-        self._roster.announce(self._tree.root, self._tree.seq)  # No reply is settled too soon.
-        return self._reply(said["after"], _LONGEST_REPLY)
+            self._dispatcher.record(Write.of_row(said["change"]))
+            self._dispatcher.take_up()
+        for progress in (senders := _progress_in(said)):
+            if job := self._job_of(progress):
+                self._progress(job, progress)
+        self._write_lines()
+        self._table.announce()  # No reply is settled too soon.
+        return self._reply(said["after"], _LONGEST_REPLY, (each["job"] for each in senders))
 
     def cancel(self, now: datetime) -> None:
         """As if a caller had cancelled the run."""
         if request := cancellation(self._tree):
-            self.receive(to_json(Change(change=request, after=self._tree.seq)), now)
+            self.receive(to_json(Change(change=request.as_row(), after=self._tree.seq)), now)
 
     def lose(self, number: int, why: str, now: datetime) -> None:
         """End a job that no worker could see through."""
-        if posting := self._roster.postings.get(number):
+        if job := self._table.jobs.get(number):
             self._now = now
-            self._fail(posting, why, stops=False)
+            self._end(job, {"lost": why})
+            self._write_lines()
 
     def read(self, after: int) -> bytes:
         """The events after a `seq`, or as many of them as fit in a message."""
-        return self._reply(after, self._largest_event, at_least=1)
+        return self._reply(after, self._largest_event, self._table.jobs, at_least=1)
 
     def save(self) -> bytes:
         """All that it knows but its journal, for `restore`. Jobs that are no steps start anew."""
-        charters = {digest_of(charter): charter for charter in self._charters.values()}
-        runs = {run_id: digest_of(charter) for run_id, charter in self._charters.items()}
-        return to_json([self._tree.seq, self._roster.save(), charters, runs])
+        return to_json([self._tree.seq, *self._table.save()])
 
     def restore(self, saved: bytes) -> None:
         """Take another keeper's place. Then `load` its journal, for as long as that `lacks`."""
-        self._saved_seq, roster, charters, runs = from_json(saved)
-        self._roster = Roster.restore(roster)
-        self._charters = {run_id: charters[digest] for run_id, digest in runs.items()}
+        self._saved_seq, *table = from_json(saved)
+        self._table.restore(*table)
 
     @property
     def lacks(self) -> int | None:
@@ -110,133 +112,87 @@ class Keeper:
 
     def load(self, reply: bytes) -> None:
         """Add a page that the keeper before it gave to `read`."""
-        for event in map(event_from_json, reply.splitlines()[1:]):
-            self._keep(event)
-            self._tree = apply(self._tree, event)
+        for line in reply.splitlines()[1:]:
+            self._journal.add(event_from_json(line))
+            self._lines.append(line)
+            self._size += len(line)
         if self.lacks is None:
-            self._take_up_every_run()
+            self._dispatcher.take_up()
+            self._write_lines()
 
     def _checked(self, message: bytes) -> Any:
         said, tree = from_json(message), self._tree
         if "change" not in said:
-            posting = self._roster.postings.get(said["job"])
-            if posting is None or said["attempt"] < posting.attempt:
+            if not any(map(self._job_of, _progress_in(said))):
                 raise Refused("The job has been cut off, or given to another worker.")
-        elif (change := Record(*said["change"])).kind in ("run_started", "run_resumed"):
+        elif (change := Write.of_row(said["change"])).payload[0] in ("run_started", "run_resumed"):
             if said["after"] != tree.seq:
                 raise Refused("The run has moved on.")
         elif not still_applies(change, tree):
             raise Refused("The run no longer waits for this.")
         return said
 
-    def _change(self, change: Record) -> None:
-        self._carry_out([change])
-        self._take_up_every_run()
+    def _job_of(self, said: Progress) -> GivenJob | None:
+        """A new attempt is heard whatever it takes the leg to be, as it has yet to be told."""
+        job = self._table.jobs.get(said["job"])
+        if job and said["attempt"] == job.attempt:
+            return job if said.get("leg", 0) == job.leg else None
+        return job if job and said["attempt"] > job.attempt else None
 
-    def _take_up_every_run(self) -> None:
-        for run_id in reversed(list(self._tree.runs)):
-            if self.is_running(run_id):
-                self._carry_out(commands_for(self._tree, run_id, self._setup_of))
-
-    def _progress(self, said: Progress) -> None:
-        posting = self._roster.postings[said["job"]]
-        if said["attempt"] > posting.attempt:
-            posting.attempt, posting.received = said["attempt"], 0
-        if self._size > self._largest_journal and posting.scope:
+    def _progress(self, job: GivenJob, said: Progress) -> None:
+        if said["attempt"] > job.attempt:
+            job.attempt, job.received = said["attempt"], 0
+        if self._size > self._largest_journal and job.scope:
             limit = f"{self._largest_journal / 2**20:.3g} MiB"
             why = f"The run's journal is full, at {limit}. Pass references to large values."
-            self._fail(posting, why, stops=True)
+            self._table.end(job)
+            self._dispatcher.fail_job(job.run_id, job.scope, why, stops=True)
             return
         # A message may come twice, if its reply was lost.
-        for record in said["records"][posting.received - said["sent"] :]:
-            if self.has_job(posting.number):
-                posting.received += 1
-                self._carry_out([self._numbered(Record(*record))])
-        if "report" in said and self.has_job(posting.number):
-            self._end(posting, said["report"])
+        for row in said["records"][job.received - said["sent"] :]:
+            if self.has_job(job.number):
+                job.received += 1
+                self._dispatcher.record(Write.of_row(row))
+        if "report" in said and self.has_job(job.number):
+            self._end(job, said["report"])
 
-    def _numbered(self, record: Record) -> Record:
-        """Workers can't count children and questions, as another may be adding one."""
-        if record.kind == "run_started":
-            return record._replace(run_id=self._tree.next_child_id)
-        if record.kind == "question_asked":
-            return record._replace(data=record.data | {"question": self._tree.next_question_id})
-        return record
-
-    def _end(self, posting: Posting, report: Report) -> None:
-        self._roster.end(posting, is_parked="parked" in report)
-        self._roster.is_heard |= report.get("listens", False)
+    def _end(self, job: GivenJob, report: Report) -> None:
+        table = self._table
+        table.end(job, is_parked="parked" in report)
+        table.is_heard |= report.get("listens", False)
         if "charter" in report:
-            self._charters[posting.run_id] = report["charter"]
-        run = self._tree.runs[posting.run_id]
-        # If a step ended meanwhile, a decision was made on old news.
-        if "event" in report and (posting.scope != PLANNER or _awaits(run, report["turn"])):
-            kind, data = report["event"]
-            if kind == "step_failed":
-                data = effects.judged(self._tree, run, data)
-            self._carry_out([Record(run.id, kind, data)])
-        elif posting.scope:
-            self._carry_out(commands_for(self._tree, run.id, self._setup_of))
-
-    def _fail(self, posting: Posting, why: str, *, stops: bool) -> None:
-        run, data = self._tree.runs[posting.run_id], Data(error={"message": why})
-        if posting.scope == PLANNER:
-            self._end(posting, {"event": ("planner_failed", data), "turn": run.turn})
-        elif attempt := run.attempts.get(posting.scope):
-            data |= {"step": attempt.step, "attempt": attempt.id, "status": "failed"}
-            self._end(
-                posting, {"event": ("step_failed", data | ({"stops": True} if stops else {}))}
-            )
-        else:
-            self._end(posting, {})
-
-    def _carry_out(self, commands: Iterable[Command]) -> None:
-        """The list grows by the commands that follow from each event."""
-        commands = list(commands)
-        for command in commands:
-            if type(command) is Record:
-                commands += self._advance(command.run_id, command.kind, command.data)
-            elif type(command) is Abort:
-                self._roster.abort(*command)
-            elif type(command) is Work and not self._is_parked(command):
-                charter = self._charters.get(command.run_id)
-                self._roster.post(self._tree, *command, charter and digest_of(charter))
-
-    def _is_parked(self, work: Work) -> bool:
-        """A step that has handed over needs no worker while its child is running."""
-        if work not in self._roster.parked:
-            return False
-        child = self._tree.runs[work.run_id].calls[work.scope][HANDOVER]["child"]
-        return self.is_running(child)
-
-    def _advance(self, run_id: str, kind: Kind, data: Data) -> list[Command]:
-        tree = self._tree
-        event = Event(tree.seq + 1, run_id, tree.path_for(run_id, data), kind, self._now, data)
-        self._keep(event)
-        self._tree, commands = advance(tree, event, self._setup_of)
-        if kind == "run_stopped" and Status(data["status"]) not in PAUSED:
-            self._charters.pop(run_id, None)  # If it is resumed, its planner is asked first.
-        return commands
+            table.signatures[job.run_id] = report["charter"]
+        table.volunteer = job if report.get("takes_on") else None
+        if job.scope and "lost" in report:
+            self._dispatcher.fail_job(job.run_id, job.scope, report["lost"])
+        elif job.scope:
+            ending = cast(Payload, tuple(report["event"])) if "event" in report else None
+            self._dispatcher.end_job(job.run_id, job.scope, ending, report.get("turn", -1))
+        table.volunteer = None
 
     def _setup_of(self, run: RunState) -> Setup:
-        return setup_from(self._charters[run.id])
+        return setup_from(self._table.signatures[run.id])
 
-    def _keep(self, event: Event) -> None:
-        self._lines.append(event_to_json(event).encode())
-        self._size += len(self._lines[-1])
-        self._roster.born = self._roster.born or event.at.isoformat()
+    def _write_lines(self) -> None:
+        for event in self._journal.events[len(self._lines) :]:
+            self._lines.append(line := event_to_json(event).encode())
+            self._size += len(line)
+            run = self._tree.runs[event.run_id]
+            if run.stop and run.status not in PAUSED:  # On a resume, its planner is asked first.
+                self._table.signatures.pop(run.id, None)
 
-    def _reply(self, after: int, room: int, at_least: int = 0) -> bytes:
-        page: list[bytes] = []
+    def _reply(self, after: int, room: int, jobs: Iterable[int], at_least: int = 0) -> bytes:
+        table, page = self._table, list[bytes]()
+        listed = {str(number): table.status(number) for number in jobs if number in table.jobs}
+        heading = Heading(born=table.born, seq=len(self._lines), live=len(table.jobs), jobs=listed)
+        room -= len(first := to_json(heading))
         for position in range(after, len(self._lines)):
             room -= len(self._lines[position])
             if room < 0 and len(page) >= at_least:
                 break
             page.append(self._lines[position])
-        jobs = {str(n): (job.attempt, job.received) for n, job in self._roster.postings.items()}
-        heading = Heading(born=self._roster.born, seq=len(self._lines), jobs=jobs)
-        return b"\n".join([to_json(heading), *page])
+        return b"\n".join([first, *page])
 
 
-def _awaits(run: RunState, turn: int) -> bool:
-    return run.turn == turn and not run.stop and (run.ending is None or run.ending.soft)
+def _progress_in(said: Any) -> list[Progress]:
+    return [said] if "job" in said else said.get("batch", [])

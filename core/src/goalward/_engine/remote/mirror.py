@@ -2,144 +2,163 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextvars import Context
-from functools import reduce
 from time import monotonic
 from weakref import WeakValueDictionary
 
 from pydantic_core import from_json, to_json
 
 from goalward._engine.changes import is_same_request
-from goalward._engine.remote.interface import Engine
-from goalward._engine.remote.messages import Change, Heading, Progress
+from goalward._engine.news import News
+from goalward._engine.remote.interface import Engine, Refused
+from goalward._engine.remote.messages import Change, Heading, JobStatus, Progress
 from goalward._execution.host import BoundAgent, Host
-from goalward._execution.observers import EventsView
+from goalward._execution.snapshot import EventsView
 from goalward._execution.tree import OpenTree, TreeAgents
-from goalward._journal.events import Data, Event, event_from_json
-from goalward._kernel.fold import apply
-from goalward._kernel.state import NO_TREE
-from goalward._stores.protocol import Journal, Summary, summary_of
+from goalward._journal.events import Event, event_from_json
+from goalward._journal.payloads import RunStarted
+from goalward._kernel.fold import Journal
 
 _MIRRORS_KEPT = 256
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+_ANYTHING = ""
 
 
 class Mirror:
-    """It makes one request at a time, so its replies come in order."""
+    """A copy of one tree's journal. It makes one request at a time, so replies come in order."""
 
     def __init__(self, host: Host, engine: Engine, root: str) -> None:
         self._host, self._engine, self.root = host, engine, root
-        self.events: list[Event] = []
-        self.earlier = EventsView(self.events, 0)
-        self.tree = NO_TREE
-        self.jobs: dict[str, tuple[int, int]] = {}
-        self._offers: list[tuple[Data, BoundAgent, Context | None]] = []
-        self.watchers: set[Callable[[list[Event]], None]] = set()
-        self.seen_at = 0.0
-        self._born = ""
-        self._turn = asyncio.Lock()
-        self._news = asyncio.Event()
+        self.jobs: dict[int, JobStatus] = {}
+        self.watchers: dict[int, set[Callable[[], None]]] = {}
+        """What to call when the status of a job changes, by its number."""
+        self.news = News()
+        self.heard_at = self._read_at = 0.0
+        """When it last had any reply, and when it last asked about all the jobs."""
+        self._offers: list[tuple[RunStarted, BoundAgent, Context | None]] = []
+        self._outbox: dict[object, tuple[int, bytes]] = {}
+        self._born, self._live, self._turn = "", 0, asyncio.Lock()
+        self._start_afresh()
 
     @property
     def is_settled(self) -> bool:
         """Whether the tree can go no further."""
-        return bool(self.tree.runs[self.root].stop) and not self.jobs
+        return bool(self.journal.state.top.stop) and not self._live
 
     @property
-    def summary(self) -> Summary:
-        """The root run, as a list shows it."""
-        return summary_of(self.tree)
+    def tree(self) -> OpenTree:
+        """The tree as it was last seen, with the agent that this process started it with."""
+        if self._offers and self.journal.events:
+            offers, self._offers = self._offers, []
+            for opening, agent, context in offers:
+                if is_same_request(opening, self.journal.events[0].data):
+                    self._agents.offer(self.journal.state.top, agent)
+                    if self._agents.context is None:
+                        self._agents.context = context
+        return OpenTree(self._host, self._agents, self.journal)
 
-    def offer(self, opening: Data, agent: BoundAgent, context: Context | None) -> None:
+    def offer(self, opening: RunStarted, agent: BoundAgent, context: Context | None) -> None:
         """Note what this process started the run with, which counts if its request is the run's."""
         self._offers.append((opening, agent, context))
-
-    def cast(self) -> TreeAgents:
-        """The agents of its runs."""
-        cast = TreeAgents(self._host)
-        if self.events:
-            stored = self.events[0].data
-            self._offers = [o for o in self._offers if is_same_request(o[0], stored)][:1]
-        for _, agent, context in self._offers[:1]:
-            if not self.events or agent.planner_name == self.events[0].data["planner"]:
-                cast[self.root], cast.context = agent, context
-        return cast
-
-    def ledger(self) -> OpenTree:
-        """The tree as it was last seen."""
-        return OpenTree(self._host, self.cast(), Journal(self.events, self.tree))
 
     async def refresh(self) -> None:
         """Catch up with everything that was recorded before now."""
         asked_at = monotonic()
         async with self._turn:
-            if self.seen_at < asked_at:
-                began = monotonic()
-                await self._absorb(await self._engine.read(self.root, len(self.events)), began)
+            if self._read_at < asked_at:
+                await self._read()
 
-    async def send(self, message: Change | Progress) -> None:
-        """Have the keeper record something, and catch up."""
+    async def change(self, change: Change) -> None:
+        """Have the keeper record a caller's event, and catch up."""
         async with self._turn:
-            began = monotonic()
-            if "job" in message:
-                message["after"] = len(self.events)
-            # What a change was made for may be behind this copy by now.
-            overlap = len(self.events) - message["after"]
-            await self._absorb(await self._engine.send(self.root, to_json(message)), began, overlap)
+            await self._absorb(await self._engine.send(self.root, to_json(change)), ())
+
+    async def report(self, progress: Progress) -> None:
+        """Send a job's progress, with that of others who wait. `jobs` shows what came of it."""
+        self._outbox[ticket := object()] = progress["job"], to_json(progress)
+        try:
+            async with self._turn:
+                while ticket in self._outbox:
+                    await self._send_batch()
+        finally:
+            self._outbox.pop(ticket, None)
 
     async def is_of(self, born: str) -> bool:
-        """Whether the id still stands for the journal that began then. It may have been reused."""
-        if self._born not in ("", born):
-            await self.refresh()
-        return self._born in ("", born)
-
-    async def learn_of(self, job: int) -> None:
-        """Catch up with the giving out of a job, unless a reply has shown that already."""
-        async with self._turn:
-            is_known = str(job) in self.jobs
-        if not is_known:
-            await self.refresh()
+        """Whether the id stands for the journal that began then. It may have been used again."""
+        await self.refresh()
+        return self._born == born
 
     async def look_again(self, since: float) -> None:
         """Return on news, or after asking for some. The longer the wait, the less it asks."""
         pause = min(max((monotonic() - since) / 8, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         try:
             async with asyncio.timeout(pause):
-                await self._news.wait()
+                await self.news.of(_ANYTHING)
         except TimeoutError:
-            if monotonic() - self.seen_at >= pause:
+            if monotonic() - self.heard_at >= pause:
                 await self.refresh()
 
-    async def _absorb(self, reply: bytes, began: float, overlap: int = 0) -> None:
-        known, new = self.events, list[Event]()
+    def _start_afresh(self) -> None:
+        self.journal, self._agents = Journal(), TreeAgents(self._host)
+        self.earlier = EventsView(self.journal.events, 0)
+
+    async def _read(self) -> None:
+        began = monotonic()
+        await self._absorb(await self._engine.read(self.root, self.journal.state.seq), None)
+        self._read_at = began
+
+    async def _send_batch(self) -> None:
+        room, batch = self._engine.largest_event, dict[object, tuple[int, bytes]]()
+        for ticket, (number, text) in self._outbox.items():
+            room -= len(text)
+            if room < 0 and batch:
+                break
+            batch[ticket] = number, text
+        texts = b",".join(text for _, text in batch.values())
+        message = b'{"batch":[%s],"after":%d}' % (texts, self.journal.state.seq)
+        try:
+            reply = await self._engine.send(self.root, message)
+        except Refused:
+            await self._read()
+        else:
+            await self._absorb(reply, [number for number, _ in batch.values()])
+        for ticket in batch:
+            self._outbox.pop(ticket, None)
+
+    async def _absorb(self, reply: bytes, senders: Collection[int] | None) -> None:
+        """Take in a reply, which tells of the jobs that are its `senders`, or else of all."""
+        known, new = self.journal.state.seq, list[Event]()
         while True:
             first, *lines = reply.splitlines()
             heading: Heading = from_json(first)
             if self._born not in ("", heading["born"]) and known:
-                known = []  # The run was deleted, and its id used again.
+                known = 0  # The run was deleted, and its id used again.
             else:
-                new += map(event_from_json, lines[overlap:])
-            if len(known) + len(new) >= heading["seq"]:
+                new += (event for event in map(event_from_json, lines) if event.seq > known)
+            if known + len(new) >= heading["seq"]:
                 break
-            reply, overlap = await self._engine.read(self.root, len(known) + len(new)), 0
-        self.seen_at = began
-        if (heading["born"], heading["jobs"], new) == (self._born, self.jobs, []):
-            return
-        self.tree = reduce(apply, new, self.tree if known else NO_TREE)
-        known += new
-        if known is not self.events:
-            self.earlier = EventsView(known, 0)
-        self.events, self.jobs = known, heading["jobs"]
-        self._born = heading["born"]
-        news, self._news = self._news, asyncio.Event()
-        news.set()
-        for watcher in list(self.watchers):
-            watcher(new)
+            reply, senders = await self._engine.read(self.root, known + len(new)), None
+        if known < self.journal.state.seq:
+            self._start_afresh()
+        for event in new:
+            self.journal.add(event)
+        has_news = new or heading["live"] != self._live
+        self._born, self._live, self.heard_at = heading["born"], heading["live"], monotonic()
+        jobs = {int(number): JobStatus(*status) for number, status in heading["jobs"].items()}
+        for number in {*jobs, *(self.jobs if senders is None else senders)}:
+            self.jobs.pop(number, None)
+            if number in jobs:
+                self.jobs[number] = jobs[number]
+            for watcher in list(self.watchers.get(number, ())):
+                watcher()
+        self.news.tell_of(new)
+        if has_news:
+            self.news.tell(_ANYTHING)
 
 
 class Mirrors:
-    """One for each tree that is in use, and for those that were last."""
+    """A mirror for each tree that is in use, and for those that were last."""
 
     def __init__(self, host: Host, engine: Engine) -> None:
         self._host, self._engine = host, engine
@@ -158,7 +177,7 @@ class Mirrors:
     def seen_within(self, seconds: float) -> list[Mirror]:
         """Those that have just been up to date."""
         since = monotonic() - seconds
-        return [m for m in self._latest.values() if m.events and m.seen_at > since]
+        return [m for m in self._latest.values() if m.journal.events and m.heard_at > since]
 
     def forget(self, root: str) -> None:
         """Drop that of a tree that was deleted."""

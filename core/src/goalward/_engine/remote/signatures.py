@@ -28,7 +28,7 @@ from goalward._kernel.state import Setup
 _WRITTEN: WeakKeyDictionary[Blueprint, Data] = WeakKeyDictionary()
 
 
-def charter_of(setup: Setup) -> str:
+def signatures_of(setup: Setup) -> str:
     """The setup, less its functions and types."""
     blueprint = setup.blueprint
     if blueprint not in _WRITTEN:
@@ -41,15 +41,15 @@ def charter_of(setup: Setup) -> str:
 
 
 @lru_cache(maxsize=64)
-def digest_of(charter: str) -> str:
+def digest_of(signatures: str) -> str:
     """A short name for it."""
-    return sha256(charter.encode()).hexdigest()[:16]
+    return sha256(signatures.encode()).hexdigest()[:16]
 
 
 @lru_cache(maxsize=64)
-def setup_from(charter: str) -> Setup:
+def setup_from(signatures: str) -> Setup:
     """A setup that the kernel can use, and nothing can run."""
-    agent, unavailable, concurrency = from_json(charter)
+    agent, unavailable, concurrency = from_json(signatures)
     steps = {name: _step(name, data) for name, data in agent["steps"].items()}
     tests = {name: Condition(name, _call(needs)) for name, needs in agent["conditions"].items()}
     return Setup(Blueprint(agent["name"], "", steps, tests, TypeNames()), unavailable, concurrency)

@@ -1,69 +1,73 @@
 """Does the jobs that keepers give out."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from goalward._declarations.codec import BadValue
-from goalward._engine.local.tasks import work_within
-from goalward._engine.remote.interface import Refused
+from goalward._declarations.handovers import current_action
 from goalward._engine.remote.messages import Order, Progress, Report
 from goalward._engine.remote.mirror import Mirror
 from goalward._engine.remote.replica import Replica
-from goalward._engine.remote.signatures import charter_of, digest_of
-from goalward._execution.host import Host
-from goalward._execution.observers import EventsView
+from goalward._engine.remote.signatures import digest_of, signatures_of
+from goalward._execution.jobs import cancelled_from_outside, do_job
 from goalward._execution.scope import Scope
-from goalward._kernel.state import PLANNER
+from goalward._kernel.attempts import PLANNER
 
 _SECONDS_TO_UNWIND = 5
 
 
-async def do_job(
-    host: Host, mirror: Mirror, order: Order, attempt: int, limit: int
-) -> bytes | None:
-    """The message that ends a job, unless it was cut off or is a step, which sends its own."""
+class Terms(NamedTuple):
+    """How a worker does its jobs. `limit` is the size of the engine's largest event."""
+
+    limit: int
+    takes_on: Callable[[], bool]
+    on_rest: Callable[[bool], None] | None
+
+
+async def work(mirror: Mirror, order: Order, attempt: int, terms: Terms) -> bytes | None:
+    """The message that ends a job, unless it was cut off or is a step, which sends its own.
+
+    A step's job goes on with what its run calls for next, leg by leg, which spares the engine
+    from handing out a decision and a step each time.
+    """
+    number = order["job"]
     if not await mirror.is_of(order["born"]):
         return None
     if "announce" in order:
-        return await _announce(host, mirror, order, attempt)
-    replica = Replica(host, mirror, order, attempt, limit)
-    try:
-        await replica.open(is_step=order["scope"] != PLANNER)
-        if replica.outcome.done():
-            replica.outcome.result()  # It raises if the engine did.
-            return None
-        scope = Scope(replica, order["run"], order["scope"])
-        replica.scope = scope
-        report = await _see_through(scope, replica, mirror)
-        await replica.flushed()
-        if replica.outcome.done():
-            report = replica.outcome.result()
+        first, last = order["announce"]
+        mirror.tree.host.announce(mirror.journal.events[first:last], mirror.earlier)
+        done = Progress(job=number, attempt=attempt, sent=0, records=[], after=last, report={})
+        return to_json(done)
+    if attempt > 1:  # It first shuts out the earlier attempt, which may yet be running.
+        await mirror.report(Progress(job=number, attempt=attempt, sent=0, records=[], after=0))
+    leg = -1
+    while (status := mirror.jobs.get(number)) and status.attempt == attempt and status.leg > leg:
+        leg, replica = status.leg, Replica(mirror, number, terms.limit, terms.on_rest)
+        try:
+            report = await _report(Scope(replica, order["run"], status.scope), replica, mirror)
+        finally:
+            replica.close()
         if report is None:
-            return None
-        if scope.id == PLANNER:
-            return to_json(replica.last_word(_as_decision(report, scope, order)))
-        # The reply then saves this worker a request, if it is the one to ask the planner next.
-        with suppress(Refused):
-            await mirror.send(replica.last_word(report))
-        return None
-    finally:
-        replica.close()
+            break
+        if order["scope"] == PLANNER:
+            return to_json({**replica.progress([]), "report": report})
+        # Each step is to have all its attempts, so only a first one takes on more.
+        report["takes_on"] = attempt == 1 and terms.takes_on()
+        await mirror.report({**replica.progress([]), "report": report})
+    return None
 
 
-def read_order(order: bytes) -> Order:
-    """What a job is."""
-    parsed: Order = from_json(order)
-    return parsed
-
-
-async def _see_through(scope: Scope, replica: Replica, mirror: Mirror) -> Report | None:
-    context = Context() if replica.cast.context is None else replica.cast.context.copy()
-    scope.task = task = asyncio.create_task(_work(scope), context=context)
+async def _report(scope: Scope, replica: Replica, mirror: Mirror) -> Report | None:
+    """How one leg ends, unless it has been cut off."""
+    replica.scope = scope
+    context = Context() if replica.agents.context is None else replica.agents.context.copy()
+    context.run(current_action.set, None)
+    task = asyncio.create_task(do_job(scope), context=context)
     try:
         ends: list[asyncio.Future[Any]] = [task, replica.outcome]
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -76,51 +80,27 @@ async def _see_through(scope: Scope, replica: Replica, mirror: Mirror) -> Report
         scope.is_live = False
         if task.cancel():
             await asyncio.wait([task], timeout=_SECONDS_TO_UNWIND)
+    await replica.flushed()
+    report: Report | None
     if replica.outcome.done():
-        return None
-    return _cancelled_from_outside(scope) if task.cancelled() else task.result()
+        report = replica.outcome.result()
+    elif task.cancelled():  # It is the user's code that failed, so another worker won't help.
+        report = {"lost": cancelled_from_outside(scope)}
+    else:
+        report = {"event": task.result()}
+    return _as_decision(report, scope, replica) if report and scope.id == PLANNER else report
 
 
-def _cancelled_from_outside(scope: Scope) -> Report:
-    """It is the user's code that failed, so another worker would only repeat its effects."""
-    error = {"message": f"The task of {scope.id} was cancelled from outside."}
-    if scope.id == PLANNER:
-        return {"event": ("planner_failed", {"error": error})}
-    step = scope.run.attempts[scope.id].step
-    data = {"step": step, "attempt": scope.id, "status": "failed", "error": error}
-    return {"event": ("step_failed", data)}
-
-
-async def _work(scope: Scope) -> Report:
-    ledger = scope.ledger
-    event = await work_within(partial(ledger.host.restored, EventsView(ledger.events)), scope)
-    if event is None:
-        return {}
-    return {"event": event, "turn": scope.run.turn}
-
-
-def _as_decision(report: Report, scope: Scope, order: Order) -> Report:
-    report = Report(turn=scope.run.turn, listens=bool(scope.ledger.host.listeners)) | report
-    if digest_of(charter := charter_of(scope.agent.setup)) != order["charter"]:
-        report["charter"] = charter
+def _as_decision(report: Report, scope: Scope, replica: Replica) -> Report:
+    report |= {"turn": scope.turn, "listens": bool(replica.host.listeners)}
+    if digest_of(signatures := signatures_of(scope.agent.setup)) != replica.status.digest:
+        report["charter"] = signatures
         # A replay must know the worker's roles, and the caller's don't count.
-        if "event" in report:
-            kind, data = report["event"]
-            report["event"] = kind, data | {"worker_models": scope.ledger.host.models.roles}
+        event = report.get("event")
+        if event and (event[0] == "decided" or event[0] == "planner_failed"):
+            event[1]["worker_models"] = replica.host.models.roles
     try:
-        scope.ledger.admit(report, "The planner's decision, with the agent's signatures,")
+        replica.admit(report, "The planner's decision, with the agent's signatures,")
     except BadValue as error:
-        failure = {"error": {"message": str(error)}}
-        return {"event": ("planner_failed", failure), "turn": report["turn"]}
+        return {"lost": str(error)}
     return report
-
-
-async def _announce(host: Host, mirror: Mirror, order: Order, attempt: int) -> bytes:
-    first, last = order["announce"]
-    if len(mirror.events) < last:
-        await mirror.refresh()
-    for event in mirror.events[first:last]:
-        mirror.earlier.limit = event.seq - 1
-        host.announce(event, mirror.earlier)
-    done = Progress(job=order["job"], attempt=attempt, sent=0, records=[], after=last, report={})
-    return to_json(done)

@@ -10,22 +10,23 @@ from goalward._declarations.errors import GoalwardError, suggest
 from goalward._declarations.forms import is_record
 from goalward._declarations.values import Record, input_records, make_record
 from goalward._execution.host import BoundAgent
-from goalward._journal.events import Data
+from goalward._journal.payloads import Decided, ResultIds
 from goalward._journal.wording import listed
+from goalward._kernel.attempts import Ended
 from goalward._kernel.board import Value
 from goalward._kernel.commitments import is_honoured_by, reached_goal
 from goalward._kernel.obstacles import inputs_or_obstacle
 from goalward._kernel.preconditions import reaching, seeing
-from goalward._kernel.state import Ended, RunState
+from goalward._kernel.state import RunState
 from goalward.planning import Decision, Entry, Finish, GiveUp, Start, Wait
 
 
-def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> Data:
+def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> Decided:
     """The data of `decided`. Raises `Unevaluated` if a step to start has an untested condition."""
     if isinstance(decision, Start):
         data = _start(decision, run, agent)
     elif isinstance(decision, Wait):
-        data = {"decision": "wait"}
+        data = Decided(decision="wait", reason="")
     elif isinstance(decision, Finish):
         return _finish(decision, run, agent)
     elif isinstance(decision, GiveUp):
@@ -44,9 +45,9 @@ def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> D
     return data
 
 
-def _start(decision: Start, run: RunState, agent: BoundAgent) -> Data:
+def _start(decision: Start, run: RunState, agent: BoundAgent) -> Decided:
     names = _names(decision.names, run, agent)
-    data: Data = {"decision": "start", "steps": names}
+    data = Decided(decision="start", steps=names, reason="")
     if decision.again:
         data["again"] = True
     if decision.stop:
@@ -113,8 +114,8 @@ def _unordered(record: Record) -> Value:
     return Value(f"h{sha256(to_json(record)).hexdigest()[:24]}", 0, record)
 
 
-def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Data:
-    data: Data = {"decision": "finish", "reason": str(decision.reason)}
+def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Decided:
+    data = Decided(decision="finish", reason=str(decision.reason))
     if decision.result is not None:
         if isinstance(decision.result, Entry):
             given = _value_of(decision.result, run)
@@ -135,11 +136,11 @@ def _finish(decision: Finish, run: RunState, agent: BoundAgent) -> Data:
     if not reached and (run.target.steps or _has_setbacks(run)):
         return {"decision": "give_up", "reason": data["reason"]}
     last = max(reached, key=lambda ended: ended.attempt.order, default=None)
-    result = {"values": list(last.values) if last else [], "tuple": bool(last and last.is_tuple)}
-    return data | {"goal": last and last.attempt.step, "result": result}
+    result = ResultIds(values=list(last.values) if last else [], tuple=bool(last and last.is_tuple))
+    return data | {"goal": last.attempt.step if last else None, "result": result}
 
 
-def _abandoning(run: RunState) -> Data:
+def _abandoning(run: RunState) -> Decided:
     reason = f"The planner's result would not use that of {listed(run.commitments)}."
     return {"decision": "give_up", "reason": reason}
 

@@ -6,8 +6,9 @@ from typing import Any, Literal, overload
 from goalward._declarations.codec import copy_json
 from goalward._declarations.type_names import TypeNames
 from goalward._execution.arguments import returned
+from goalward._kernel.attempts import Ended
 from goalward._kernel.board import Board, Value, ids_in
-from goalward._kernel.state import Ended, RunState
+from goalward._kernel.state import RunState
 from goalward.planning import Entry, Outcome
 
 

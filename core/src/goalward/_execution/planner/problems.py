@@ -1,16 +1,15 @@
 """The `Problem` that a planner is given, shared among runs that start alike."""
 
+from dataclasses import replace
 from functools import partial
 
 from goalward._declarations.blueprint import Blueprint, Target
 from goalward._execution.host import BoundAgent
 from goalward._execution.planner.step_views import cost_of
 from goalward._kernel.encoding.encoder import encode_problem
-from goalward._kernel.preconditions import (
-    supposing,
-)
+from goalward._kernel.preconditions import supposing
 from goalward._kernel.revisions import made_stale, replaced_by
-from goalward._kernel.state import RunState, evolve
+from goalward._kernel.state import RunState
 from goalward.planning import Problem
 
 _OPENINGS_KEPT = 64
@@ -49,7 +48,7 @@ def _once_run(run: RunState, blueprint: Blueprint, steps: tuple[str, ...]) -> Ru
             for branch in step.branches
         ]
         replaced |= set.intersection(*ways) if ways else set()
-    return evolve(run, board=board.retiring((), made_stale(board, replaced)))
+    return replace(run, board=board.without(made_stale(board, replaced))) if replaced else run
 
 
 def _is_opening(run: RunState, blueprint: Blueprint) -> bool:

@@ -1,4 +1,4 @@
-"""The `Situation` that a planner is shown: a lazy view of one state of a run."""
+"""The `Situation` that a planner is shown: a lazy view of a run."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -56,12 +56,13 @@ class RunSituation(Situation):
     @property
     def runnable(self) -> Sequence[Step]:
         run, setup = self._run, self._setup
-        busy = {*(request.step for request in run.queue), *(a.step for a in run.attempts.values())}
+        queued = dict.fromkeys(request.step for request in run.queue)
+        busy = {*queued, *run.by_step}
         return [
             view_of(run, self._agent, step)
             for name, step in self._blueprint.steps.items()
             if name not in busy
-            and not (busy and must_wait(run, setup, step, ahead=run.queue))
+            and not (busy and must_wait(run, setup, step, ahead=queued))
             and not isinstance(inputs_or_obstacle(run, setup, step), str)
         ]
 
@@ -135,8 +136,8 @@ class RunSituation(Situation):
         return holds(self._run, self._blueprint, self._claim(condition))
 
     def error_of(self, condition: str) -> str | None:
-        found = verdict(self._run, self._blueprint, self._claim(condition).name) or {}
-        return str(found["error"]["message"]) if "error" in found else None
+        found = verdict(self._run, self._blueprint, self._claim(condition).name)
+        return found["error"]["message"] if found and "error" in found else None
 
     def seeing(self, entries: Iterable[Entry]) -> Situation:
         run = seeing(self._run, frozenset(entry.id for entry in entries))
@@ -160,7 +161,7 @@ class RunSituation(Situation):
     def would_wait(self, step: str | Step, behind: Iterable[str | Step]) -> bool:
         run = supposing(self._run, self._blueprint, map(self._name_of, behind))
         action = self._blueprint.steps[self._name_of(step)]
-        return must_wait(run, self._setup, action, ahead=run.queue)
+        return must_wait(run, self._setup, action, ahead={r.step for r in run.queue})
 
     def problem(
         self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()

@@ -7,12 +7,13 @@ from goalward._declarations.blueprint import Action, Branch, Target
 from goalward._declarations.options import Claim
 from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import flag_key
+from goalward._kernel.attempts import NO_PAST, Attempt
 from goalward._kernel.commitments import barred_steps, board_for_planning, reached_goal
 from goalward._kernel.encoding.grounding import Grounding, Supply
 from goalward._kernel.encoding.run_limits import Allowance, Way, with_limits_on_runs
 from goalward._kernel.gathering import lost_producers
 from goalward._kernel.preconditions import bind, has_news, holds, is_left_out, runs_left
-from goalward._kernel.state import NO_PAST, Attempt, RunState, Setup, evolve
+from goalward._kernel.state import RunState, Setup
 from goalward.planning import Operator, Problem
 
 _REACHED = "the goal is reached"
@@ -59,7 +60,7 @@ class _Encoder:
         self._barred = {step.name for step in gatherers if lost_producers(run, setup, step)}
         self._barred.update(barred_steps(run, setup))
         if run.commitments:
-            run = evolve(run, board=board_for_planning(run, setup))
+            run = replace(run, board=board_for_planning(run, setup))
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
         self._target, self._after, self._cost_of = target, after, cost_of
         self._running = {attempt.step: attempt for attempt in self._under_way()}

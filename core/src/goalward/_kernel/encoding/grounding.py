@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 
 from goalward._declarations.blueprint import Action, Blueprint, Branch, Need
 from goalward._declarations.type_names import flag_key
+from goalward._kernel.attempts import Attempt
 from goalward._kernel.board import Board
 from goalward._kernel.encoding.lineage import Lineage
-from goalward._kernel.state import Attempt
 
 Roots: TypeAlias = frozenset[str]
 

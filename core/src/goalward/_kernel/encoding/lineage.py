@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from goalward._declarations.blueprint import Action, Blueprint, Need
-from goalward._kernel.board import Board, Inputs
+from goalward._journal.payloads import Inputs
+from goalward._kernel.attempts import Attempt
+from goalward._kernel.board import Board
 from goalward._kernel.revisions import ancestors
-from goalward._kernel.state import Attempt
 
 _NONE: frozenset[str] = frozenset()
 

@@ -4,39 +4,36 @@ from collections.abc import Iterator
 
 from goalward._declarations.vocabulary import Status
 from goalward._journal.wording import brief, listed, setback_line
-from goalward._kernel.state import Attempt, Ended, RunState, TreeState
+from goalward._kernel.attempts import Ended
+from goalward._kernel.explaining.explanation import Explanation
+from goalward._kernel.state import RunState, TreeState
 
 
 def account_of(tree: TreeState, run: RunState) -> str:
     """How a run stands and why, then the steps that it has taken."""
-    children: dict[tuple[str, str], list[RunState]] = {}
-    for child in tree.runs.values():
-        if child.parent:
-            children.setdefault((child.parent.run, child.parent.scope), []).append(child)
-    steps = list(_steps(run, children, 1))
-    stop = run.stop or {}
-    if run.status is Status.COMPLETED:
-        return "\n".join([f"{run.path[-1]} completed. {stop['reason']}".strip(), *steps])
-    headline = stop.get("explanation", f"{run.path[-1]} is running.")
+    steps = list(_steps(tree, run, 1))
+    if run.stop and run.status is Status.COMPLETED:
+        return "\n".join([f"{run.path[-1]} completed. {run.stop['reason']}".strip(), *steps])
+    headline = run.stop["explanation"] if run.stop else f"{run.path[-1]} is running."
     return "\n".join([headline, *(["", "Steps so far:", *steps] if steps else [])])
 
 
-def _steps(
-    run: RunState, children: dict[tuple[str, str], list[RunState]], depth: int
-) -> Iterator[str]:
+def _steps(tree: TreeState, run: RunState, depth: int) -> Iterator[str]:
+    children: dict[str, list[RunState]] = {}
+    for child in (tree.runs[id] for id in run.children):
+        children.setdefault(child.parent["scope"] if child.parent else "", []).append(child)
     ended = {e.attempt.id: (e.attempt, _outcome(run, e)) for e in run.history}
-    live = {a.id: (a, "is paused" if a.waits_on else "is running") for a in run.attempts.values()}
-    lines: dict[str, tuple[Attempt, str]] = ended | live
-    for attempt, outcome in lines.values():
+    live = {
+        id: (a, "is paused" if id in run.waits else "is running") for id, a in run.attempts.items()
+    }
+    for attempt, outcome in (ended | live).values():
         yield f"{'  ' * depth}{attempt.step} {outcome}"
-        for child in children.get((run.id, attempt.id), ()):
+        for child in children.get(attempt.id, ()):
             yield f"{'  ' * (depth + 1)}{child.path[-1]} ({child.planner}): {child.status}"
-            yield from _steps(child, children, depth + 2)
-            if child.status is Status.STUCK and run.status is Status.COMPLETED:
-                causes = (child.stop or {})["explanation"].splitlines()
-                yield from (
-                    f"{'  ' * (depth + 1)}{line}" for line in causes if line.startswith(" ")
-                )
+            yield from _steps(tree, child, depth + 2)
+            if child.stop and child.status is Status.STUCK and run.status is Status.COMPLETED:
+                causes = Explanation.of(child.stop).cause_lines()
+                yield from (f"{'  ' * (depth + 1)}{line}" for line in causes)
 
 
 def _outcome(run: RunState, ended: Ended) -> str:

@@ -7,12 +7,13 @@ from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import flag_key
-from goalward._journal.events import Data
+from goalward._journal.payloads import ConditionEvaluated, Error
 from goalward._journal.wording import SETBACKS, listed
+from goalward._kernel.attempts import NO_PAST, Ended
 from goalward._kernel.commitments import barred_steps
 from goalward._kernel.gathering import Outlook, outlooks
 from goalward._kernel.preconditions import Unevaluated, bind, has_news, runs_left, verdict
-from goalward._kernel.state import NO_PAST, Ended, RunState, Setup
+from goalward._kernel.state import RunState, Setup
 
 _CURES_TRIED = 8
 
@@ -26,7 +27,7 @@ class Cure(NamedTuple):
 
 def describe_setback(ended: Ended) -> list[str]:
     """What became of an attempt that has no result, in a line or, for a subagent, several."""
-    error, step = ended.error or {}, ended.attempt.step
+    error, step = ended.error or Error(message=""), ended.attempt.step
     first, *rest = f"{step} {SETBACKS[ended.status]}: {error['message']}".split("\n")
     place = f" ({error['where']})" if error.get("where") else ""
     return [first + place, *(f"  {line}" for line in rest)]
@@ -71,7 +72,7 @@ class Prospects:
         state = board.retired.get(ids[0])
         return f"{step.name} returned {made}" + (f", now {state}" if state else "")
 
-    def verdict(self, claim: Claim) -> Data | None:
+    def verdict(self, claim: Claim) -> ConditionEvaluated | None:
         """The journal's verdict on a condition or flag, if it has one."""
         try:
             return verdict(self._run, self._blueprint, claim.name)

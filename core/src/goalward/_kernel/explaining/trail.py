@@ -6,12 +6,13 @@ from typing import NamedTuple
 from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key, is_name_key, label, name_key
-from goalward._journal.events import Data
+from goalward._journal.payloads import ConditionEvaluated
 from goalward._journal.wording import brief, listed
+from goalward._kernel.attempts import NO_PAST
 from goalward._kernel.board import ids_in
 from goalward._kernel.explaining.prospects import Cure, Prospects
 from goalward._kernel.preconditions import bind, has_news
-from goalward._kernel.state import NO_PAST, RunState, Setup
+from goalward._kernel.state import RunState, Setup
 
 
 class _Reason(NamedTuple):
@@ -146,7 +147,7 @@ class Trail:
         return tuple(step for key in keys for step in self._blueprint.producers.get(key, ()))
 
 
-def _outcome(found: Data) -> str:
+def _outcome(found: ConditionEvaluated) -> str:
     return "couldn't be evaluated" if "error" in found else f"is {str(found['holds']).lower()}"
 
 

@@ -1,5 +1,7 @@
 """Holds each event of a replay against the recording."""
 
+from collections import defaultdict
+
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
 from goalward._journal.events import Event
@@ -32,6 +34,12 @@ class Auditor:
         self.twins = {recording.tree.root: recording.tree.root}
         self._unmatched = {key: ends[-1] for key, ends in recording.endings.items() if ends}
         self._checked = 0
+        # The recorded children that have no twin yet, by their parent's attempt and call.
+        self._children: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        self._inputs = {e.run_id: e.data["inputs"] for e in recording.events if "agent" in e.data}
+        for run in recording.tree.runs.values():
+            if parent := run.parent:
+                self._children[parent["run"], parent["scope"]][parent["call"]] = run.id
 
     def catch_up(self, events: list[Event]) -> None:
         """Raise at the first of the new events that the recording doesn't have."""
@@ -49,42 +57,34 @@ class Auditor:
     def skip_children(self, run_id: str, attempt: str) -> None:
         """Expect nothing of the subagents of an attempt that is not run."""
         tree = self.recording.tree
-        children = (c for c in tree.children(run_id) if c.parent and c.parent.scope == attempt)
-        skipped = {run.id for child in children for run in tree.subtree(child.id)}
+        children = (tree.runs[id] for id in self._children[run_id, attempt].values())
+        skipped = {run.id for child in children for run in tree.subtree(child)}
         self._unmatched = {
             key: end for key, end in self._unmatched.items() if key[0] not in skipped
         }
 
     def conclude(self, tree: TreeState) -> None:
         """Raise if the replay has stopped short of the recording, or in another status."""
-        was, now = self.recording.root.status, tree.runs[tree.root]
-        why = (now.stop or {}).get("explanation", "")
+        was, now = self.recording.root.status, tree.top
+        why = now.stop.get("explanation", "") if now.stop else ""
         for (_, attempt), end in self._unmatched.items():
             raise Differs(f"{title(end.path, attempt)}: {outcome(end)} → not run\n{why}".strip())
-        asked = self.recording.tree.open_questions(tree.root)
+        asked = self.recording.root.open_questions.values()
         is_in_doubt = any(question.data["kind"] == "doubt" for question in asked)
         if was is not now.status and was not in _UNFINISHED and not is_in_doubt:
             raise Differs(f"{now.path[0]}: {was} → {now.status}\n{why}".strip())
 
     def _pair_child(self, event: Event) -> None:
         parent, recording = event.data["parent"], self.recording
-        siblings = recording.tree.children(self.twins[parent["run"]])
-        free = [
-            c
-            for c in siblings
-            if c.parent and c.parent.scope == parent["scope"] and c.id not in self.twins.values()
-        ]
-        twin = next(
-            (c for c in free if c.parent and c.parent.call == parent["call"]),
-            free[0] if free else None,
-        )
+        free = self._children[self.twins[parent["run"]], parent["scope"]]
         name = title(event.path[:-1], parent["scope"])
-        if twin is None:
+        if not free:
             raise self._beyond(f"{name}: no further subagent → {event.path[-1]}")
+        call = parent["call"] if parent["call"] in free else next(iter(free))
+        twin = recording.tree.runs[free.pop(call)]
         if twin.path != event.path:
             raise Differs(f"{name}: subagent: {twin.path[-1]} → {event.path[-1]}")
-        opening = next(e.data for e in recording.events if e.run_id == twin.id)
-        for line in contrast_records(opening["inputs"], event.data["inputs"]):
+        for line in contrast_records(self._inputs[twin.id], event.data["inputs"]):
             raise Differs(f"{' > '.join(event.path)}: input {line}")
         self.twins[event.run_id] = twin.id
 

@@ -72,4 +72,5 @@ def _plans(recording: Recording, run: RunState) -> list[Plan]:
 
 
 def _children(recording: Recording, run: RunState, attempt: str) -> list[RunState]:
-    return [c for c in recording.tree.children(run.id) if c.parent and c.parent.scope == attempt]
+    children = (recording.tree.runs[id] for id in run.children)
+    return [child for child in children if child.parent and child.parent["scope"] == attempt]

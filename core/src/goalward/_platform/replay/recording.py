@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from goalward._declarations.errors import GoalwardError
 from goalward._journal.events import Data, Event, event_from_json
-from goalward._kernel.fold import fold
+from goalward._kernel.fold import Journal
 
 EXPORT_FORMAT = 1
 
@@ -18,8 +18,8 @@ class Recording:
     """Attempts are known by their run's id and their own."""
 
     def __init__(self, events: list[Event]) -> None:
-        self.events, self.tree = events, fold(events)
-        self.root = self.tree.runs[self.tree.root]
+        self.events, self.tree = events, Journal(events).state
+        self.root = self.tree.top
         self.endings: dict[tuple[str, str], list[Event]] = {}
         self.calls: dict[tuple[str, str], dict[str, deque[Event]]] = defaultdict(dict)
         self.questions: dict[tuple[str, str, str], Data] = {}
@@ -53,7 +53,7 @@ def read_export(path: Path) -> list[Event]:
             if (event := event_from_json(line)).seq != len(events) + 1:
                 raise ValueError(line)
             events.append(event)
-        fold(events)
+        Journal(events)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise GoalwardError(
             f"{path} is not a whole journal: {_fault_after(len(events), lines)}. "

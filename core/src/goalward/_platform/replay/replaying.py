@@ -5,26 +5,38 @@ from collections.abc import Coroutine, Iterator
 from contextvars import Context
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from goalward._ai.models import Models
+from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Budget, Status
+from goalward._engine.local.driver import Driver
 from goalward._execution.host import Host
-from goalward._execution.tree import TreeAgents
-from goalward._journal.events import Event
+from goalward._execution.tree import OpenTree, TreeAgents
+from goalward._journal.events import Event, payload_of
+from goalward._journal.payloads import QuestionAnswered
 from goalward._kernel import reports
-from goalward._kernel.advance import Record
+from goalward._kernel.advance import Write
+from goalward._kernel.fold import Journal
 from goalward._platform.replay.auditor import Auditor, Differs, RecordingEnds
+from goalward._platform.replay.playback import Playback
 from goalward._platform.replay.recording import Recording
-from goalward._platform.replay.stand_ins import NoModel, ReplayDriver
 from goalward._stores.memory import MemoryStore
-from goalward._stores.protocol import Journal
+
+
+class _NoModel:
+    """Fills a role that the recorded run had a model for. The journal answers in its place."""
+
+    model = "recorded"
+
+    async def ainvoke(self, *_: object) -> NoReturn:
+        raise GoalwardError("A replay calls no model.")
 
 
 async def first_difference(host: Host, events: list[Event]) -> str | None:
     """Where today's code first leaves a recording, if it does. `host` is no use afterwards."""
     had = (event.data.get(key, ()) for event in events for key in ("models", "worker_models"))
-    roles = {role: NoModel() for each in had for role in each}
+    roles = {role: _NoModel() for each in had for role in each}
     host.models = Models(roles, {}, partial(host.registry.find, "provider"), host.secrets.note)
     host.listeners, host.settings._core.backoff = [], 0
     try:
@@ -38,58 +50,54 @@ async def first_difference(host: Host, events: list[Event]) -> str | None:
 
 class _Replay:
     def __init__(self, host: Host, recording: Recording) -> None:
-        self._host, self._recording, self._cast = host, recording, TreeAgents(host)
-        self._auditor = Auditor(recording)
+        self._recording, self._auditor = recording, Auditor(recording)
+        self._tree = OpenTree(host, TreeAgents(host), Journal())
+        self._playback = Playback(self._auditor)
         self._tasks: set[asyncio.Task[None]] = set()
+        host.wrappers = [self._playback]
 
     async def run(self) -> None:
-        opening, *rest = self._recording.events
+        first, *rest = self._recording.events
         # The agent that was given for the replay stands for whichever the run was started with.
-        root = self._recording.root
-        self._cast[root.id] = replace(self._cast.of(root), is_stand_in=False)
+        root, agents = self._recording.root, self._tree.agents
+        agents[root.id] = replace(agents.of(root), is_stand_in=False)
         # The recording is the limit: a replay does nothing that the run didn't do.
         budget = asdict(Budget(depth=self._recording.tree.budget.depth))
-        journal = await self._drive(
-            None, Record(opening.run_id, opening.kind, opening.data | {"budget": budget})
-        )
+        opening = first._replace(data={**first.data, "budget": budget})
+        await self._drive(Write(root.id, payload_of(opening)))
         for event in rest:
-            for record in self._repeating(event, journal):
-                journal = await self._drive(journal, record)
-        self._auditor.conclude(journal.tree)
+            for write in list(self._repeating(event)):
+                await self._drive(write)
+        self._auditor.conclude(self._tree.state)
 
-    def _repeating(self, event: Event, journal: Journal) -> Iterator[Record]:
+    def _repeating(self, event: Event) -> Iterator[Write]:
         """What a person did to the recorded run, if the replay has come to the same point."""
-        tree = journal.tree
-        root = tree.runs[tree.root]
-        if event.kind == "question_answered":
-            was = self._recording.tree.questions[event.data["question"]].data
-            for asked in tree.open_questions(root.id):
-                is_same = all(asked.data[part] == was[part] for part in ("scope", "call"))
+        root, payload = self._tree.state.top, payload_of(event)
+        if payload[0] == "question_answered":
+            was = self._recording.tree.questions[payload[1]["question"]].data
+            for asked in root.open_questions.values():
+                is_same = (asked.data["scope"], asked.data["call"]) == (was["scope"], was["call"])
                 if is_same and self._auditor.twins[asked.run_id] == event.run_id:
-                    yield Record(asked.run_id, event.kind, event.data | {"question": asked.id})
-        elif event.kind == "run_resumed" and event.run_id == root.id:
-            inputs, blueprint = event.data["inputs"], self._cast.of(root).blueprint
-            if root.status in (Status.STUCK, Status.FAILED) or (
-                inputs and root.status is Status.WAITING
-            ):
-                yield Record(root.id, event.kind, reports.resumed(root, blueprint, inputs, None))
+                    answer: QuestionAnswered = {**payload[1], "question": asked.id}
+                    yield Write(asked.run_id, (payload[0], answer))
+        elif payload[0] == "run_resumed" and event.run_id == root.id:
+            inputs, blueprint = payload[1]["inputs"], self._tree.agents.of(root).blueprint
+            is_stopped = root.status in (Status.STUCK, Status.FAILED)
+            if is_stopped or (inputs and root.status is Status.WAITING):
+                yield Write(root.id, (payload[0], reports.resumed(root, blueprint, inputs, None)))
 
-    async def _drive(self, journal: Journal | None, record: Record) -> Journal:
-        driver = ReplayDriver(self._host, self._cast, journal, MemoryStore(1, str), self._spawn)
-        driver.auditor = self._auditor
+    async def _drive(self, write: Write) -> None:
+        driver = self._playback.driver = Driver(self._tree, MemoryStore(1, str), self._spawn)
         try:
-            driver.begin([record])
+            driver.start([write])
             await asyncio.shield(driver.settled)
         finally:
             driver.stop_working()
         if driver.failure:
             raise driver.failure
-        self._auditor.catch_up(driver.events)
-        return Journal(driver.events, driver.tree)
+        self._auditor.catch_up(driver.journal.events)
 
-    def _spawn(
-        self, work: Coroutine[Any, Any, None], context: Context | None
-    ) -> asyncio.Task[None]:
+    def _spawn(self, work: Coroutine[Any, Any, None], context: Context) -> asyncio.Task[None]:
         task = asyncio.create_task(work, context=context)
         self._tasks.add(task)
         return task

@@ -6,19 +6,18 @@ decides every race: to start a run, to answer a question, or to take over from a
 
 import asyncio
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
-from functools import reduce
 from pathlib import Path
 
 from pydantic_core import from_json, to_json
 
 from goalward._declarations.vocabulary import Status
 from goalward._journal.events import Event, event_from_json, event_to_json
-from goalward._kernel.advance import Record
-from goalward._kernel.fold import apply
-from goalward._kernel.state import NO_TREE, TreeState
-from goalward._stores.protocol import Journal, Overtaken, Selection, Summary, Unreadable, caller_key
+from goalward._kernel.advance import Write
+from goalward._kernel.state import TreeState
+from goalward._stores.protocol import Overtaken, Selection, Summary, Tail, Unreadable, caller_key
 from goalward._stores.sqlite.database import StoreError, damaged
 from goalward._stores.sqlite.presence import Presence
 from goalward._stores.sqlite.thread import DatabaseThread
@@ -48,41 +47,42 @@ class SqliteStore:
         self._presence = Presence(self._path)
         self._thread = DatabaseThread(self._path, self._presence.withdraw)
 
-    async def load(self, root: str, known: Journal | None = None) -> Journal | None:
-        """A journal, if there is one. Only the events after those already known are read."""
-        journal = await self._read(root, known or Journal([], NO_TREE))
-        # A driver that is found gone may have written more, between the reading and its going.
-        while journal and not (journal.is_driven_elsewhere or journal.tree.runs[root].stop):
-            seen, journal = journal.tree.seq, await self._read(root, journal)
-            if journal and journal.tree.seq == seen:
-                break
-        return journal
+    async def read(self, root: str, first: int) -> Tail | None:
+        """A journal's events from a `seq` on, if there is such a journal."""
 
-    async def _read(self, root: str, known: Journal) -> Journal | None:
-        events, tree, _ = known
-
-        def read(database: sqlite3.Connection) -> Journal | None:
+        def read(database: sqlite3.Connection) -> tuple[Tail | None, int | None]:
             query = "SELECT number, seq, driver FROM runs WHERE id = ?"
             if (row := database.execute(query, [root]).fetchone()) is None:
-                return None
+                return None, None
             number, last, driver = row
-            query = "SELECT event FROM events WHERE run = ? AND seq > ? ORDER BY seq"
-            try:
-                new = [
-                    event_from_json(text) for [text] in database.execute(query, [number, tree.seq])
-                ]
-                state = reduce(apply, new, tree)
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise self._unreadable(f"an event of the run {root} can't be read") from error
-            if len(events) + len(new) != last:
+            query = "SELECT event FROM events WHERE run = ? AND seq >= ? ORDER BY seq"
+            with self.reading(root):
+                events = [event_from_json(e) for [e] in database.execute(query, [number, first])]
+            if len(events) != max(last + 1 - first, 0):
                 raise self._unreadable(f"the run {root} lacks some of its events")
-            return Journal(events + new, state, self._is_someone_elses(driver))
+            is_elsewhere = self._is_someone_elses(driver)
+            return Tail(events, is_elsewhere), None if driver is None or is_elsewhere else last
 
-        return await self._thread.read(read) if self._path.exists() else None
+        seen = None
+        while self._path.exists():
+            tail, left_at = await self._thread.read(read)
+            # A driver that is found gone may have written more, between the reading and its going.
+            if left_at in (None, seen):
+                return tail
+            seen = left_at
+        return None
+
+    @contextmanager
+    def reading(self, root: str) -> Iterator[None]:
+        """A block in which an error means that a journal is damaged."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise self._unreadable(f"an event of the run {root} can't be read") from error
 
     def append(self, events: list[Event], tree: TreeState) -> asyncio.Future[None]:
         """Add events, and be the run's driver for as long as it is running."""
-        root, before = tree.runs[tree.root], events[0].seq - 1
+        root, before = tree.top, events[0].seq - 1
         driver = None if root.stop else self._presence.token
         row = {
             "id": root.id,
@@ -153,15 +153,15 @@ class SqliteStore:
 
         return await self._thread.write(write) if self._path.exists() else []
 
-    async def post(self, root: str, request: Record) -> None:
+    async def post(self, root: str, request: Write) -> None:
         """Leave an event for the process that drives a run to record, unless it is there."""
         query = """INSERT INTO requests (root, request)
                    SELECT id, :request FROM runs WHERE id = :root AND driver IS NOT NULL
                    EXCEPT SELECT root, request FROM requests"""
-        row = {"root": root, "request": to_json(request)}
+        row = {"root": root, "request": to_json(request.as_row())}
         await self._thread.write(lambda database: database.execute(query, row).rowcount)
 
-    async def collect(self) -> list[Record]:
+    async def collect(self) -> list[Write]:
         """Take what others have left for the runs that this process drives."""
         ours = "(SELECT driver FROM runs WHERE id = root) = ?"
         query = f"SELECT number, request FROM requests WHERE {ours} ORDER BY number"
@@ -170,7 +170,7 @@ class SqliteStore:
         if taken := [[number] for number, _ in rows]:
             delete = "DELETE FROM requests WHERE number = ?"
             await self._thread.write(lambda database: database.executemany(delete, taken).rowcount)
-        return [Record(*from_json(request)) for _, request in rows]
+        return [Write.of_row(from_json(request)) for _, request in rows]
 
     async def release(self, root: str) -> None:
         """Stop being the driver of a run that is still running."""

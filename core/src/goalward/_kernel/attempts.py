@@ -1,0 +1,154 @@
+"""The state of one start of a step: what it was given, has called, waits for and came to."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from goalward._journal.payloads import (
+    Error,
+    Inputs,
+    ModelCalled,
+    OnceCalled,
+    RunStarted,
+    Setback,
+    ToolCalled,
+)
+from goalward._kernel.board import Board, ids_in
+
+PLANNER = "planner"
+"""The scope of the calls that the planner and the conditions make. A step's is its attempt's id."""
+
+BUDGET = "budget"
+"""What a suspended attempt waits on when it is not a question or a child."""
+
+HANDOVER = "handover"
+"""The key of the call that a returned `RunSubagent` or `WaitFor` stands for."""
+
+ENTERED = "entered"
+"""The key of the entry into a guarded action's own code."""
+
+CONFIRM = "confirm"
+"""The key of the question that approves a step."""
+
+
+class Request(NamedTuple):
+    """A start that the planner asked for at `turn`, which waits for a slot or for its inputs.
+
+    One that `is_planned` follows a plan from before that turn.
+    """
+
+    step: str
+    turn: int
+    again: bool = False
+    handed: tuple[str, ...] = ()
+    sees: frozenset[str] | None = None
+    at_most: int | None = None
+    is_planned: bool = False
+
+
+class Attempt(NamedTuple):
+    """One start of a step, through all its retries and restarts.
+
+    `effect` is empty if it only reads. It `uses` the committed results of some attempts, and was
+    given the `kept` values although they were retired.
+    """
+
+    id: str
+    step: str
+    order: int
+    inputs: Inputs
+    effect: Literal["", "plain", "guarded"] = ""
+    uses: frozenset[str] = frozenset()
+    kept: frozenset[str] = frozenset()
+
+    def is_outdated(self, board: Board) -> bool:
+        """Whether one of its inputs has been replaced or gone stale since it started."""
+        retired = board.retired
+        return any(id in retired and id not in self.kept for id in ids_in(self.inputs))
+
+
+@dataclass(slots=True)
+class Wait:
+    """What a suspended attempt waits for: any cause that it is `on`, or all the children of a join.
+
+    `joins` has, for each such child, those of its join that have yet to complete.
+    """
+
+    on: set[str]
+    joins: dict[str, set[str]]
+    refusal: str | None
+    place: int
+
+
+@dataclass(slots=True)
+class Entry:
+    """The latest start of code that must not be repeated unasked, and how that `ended`, if it has.
+
+    Code that `is_paused` stopped to wait, and so was not cut off at an unknown point.
+    """
+
+    count: int
+    is_tool: bool = False
+    ended: str | None = None
+    is_paused: bool = False
+
+
+@dataclass(slots=True)
+class Calls:
+    """What an attempt or a planner has called, by key, so that no call is made twice.
+
+    The children in `reopen` are resumed by its next try. `retries` counts its failed tries.
+    """
+
+    results: dict[str, ModelCalled | ToolCalled | OnceCalled | RunStarted] = field(
+        default_factory=dict
+    )
+    children: dict[str, str] = field(default_factory=dict)
+    questions: dict[str, str] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    streamed: set[str] = field(default_factory=set)
+    reopen: set[str] = field(default_factory=set)
+    retries: int = 0
+
+    @property
+    def has_handed_over(self) -> bool:
+        """Whether the action has returned, leaving its result to a child or a person."""
+        return HANDOVER in self.children or HANDOVER in self.questions
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether guarded code, a gated tool or a `ctx.once` function has begun, and not ended."""
+        return any(entry.ended is None for entry in self.entries.values())
+
+    @property
+    def has_unended_calls(self) -> bool:
+        """Whether a gated tool or a `ctx.once` function has begun, and not ended."""
+        return any(e.ended is None for key, e in self.entries.items() if key != ENTERED)
+
+
+NO_CALLS = Calls()
+
+
+class Ended(NamedTuple):
+    """How an attempt ended. `values` has the ids of its results, with `None` for an empty place.
+
+    What it posts carries the commitments in `posts`.
+    """
+
+    attempt: Attempt
+    status: Literal["done", "empty"] | Setback
+    values: tuple[str | None, ...] = ()
+    is_tuple: bool = False
+    error: Error | None = None
+    posts: frozenset[str] = frozenset()
+
+
+@dataclass(slots=True)
+class Past:
+    """A step's ended attempts. While it is `closed` by one of them, it is left out of plans."""
+
+    returns: list[Ended] = field(default_factory=list)
+    setbacks: dict[str, Ended] = field(default_factory=dict)
+    closed: Ended | None = None
+
+
+NO_PAST = Past()
