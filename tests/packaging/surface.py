@@ -29,12 +29,14 @@ MODULES = [
     "goalward.engines",
     "goalward.planning",
     "goalward.testing",
+    "goalward.views",
     *sorted(path.parent.name for path in REPOSITORY.glob("pl*/*/src/*/__init__.py")),
 ]
 # Users may name these, but only Goalward makes them, so their constructors are no promise.
 ONLY_HANDED = {
     *("Chart", "Export", "Output", "Reach", "Run", "SubagentFailed", "WaitFor"),
     *("Entry", "Outline", "Parameter", "Signature", "Step"),
+    *("CallView", "DecisionView", "RunView", "StepView", "TryView", "ValueView"),
 }
 PROTOCOLS = {"__aenter__", "__aiter__", "__await__", "__call__", "__enter__", "__iter__"}
 

@@ -1,10 +1,13 @@
-"""Values in few words, for explanations."""
+"""Events and values in few words."""
 
 from collections.abc import Iterable, Mapping
 from reprlib import Repr
 from typing import Any
 
 from goalward._declarations.values import Record
+from goalward._journal.events import Event, payload_of
+from goalward._journal.payloads import StepFinished
+from goalward.planning import Plan
 
 SETBACKS = {
     "failed": "failed",
@@ -18,6 +21,79 @@ _SHORT = Repr()
 _SHORT.maxstring = _SHORT.maxother = 60
 _SHORT.maxlevel = 3
 _FIELDS_SHOWN = 6
+
+
+def narrate(event: Event) -> str | None:
+    """What happened, in a line, or `None` for an event that is only bookkeeping."""
+    match payload_of(event):
+        case "run_started", started:
+            return f"run {event.run_id} started under {started['planner']}"
+        case "run_resumed", _:
+            return f"run {event.run_id} resumed"
+        case "run_stopped", stop:
+            return stop["status"].lower().replace("_", " ")
+        case "decided", decided if "plan" in decided:
+            plan = Plan.from_dict(decided["plan"])
+            return f"plan: {plan}" if plan.actions else None
+        case "decided", decided if decided["decision"] == "start" and not decided.get("as_planned"):
+            reason = decided["reason"]
+            return f"chose {listed(decided['steps'])}: {reason}" if reason else None
+        case "condition_evaluated", test:
+            return verdict_line(test["condition"], test.get("holds"))
+        case "step_started", start:
+            return f"{start['step']} started"
+        case "step_finished", done:
+            return f"{done['step']} → {results(done)}"
+        case "step_failed", failed:
+            return f"{failed['step']} {setback_line(failed['status'], failed['error'])}"
+        case "step_retried", retry:
+            step = retry["attempt"].partition("#")[0]
+            return f"{step} is retried after {_first_line(retry['error'])}"
+        case "model_called", reply if "error" in reply:
+            return f"{reply['model']} failed: {reply['error']}"
+        case "model_called", reply:
+            return f"{reply['model']} took {reply['tokens']} tokens"
+        case "tool_called", used:
+            outcome = f"failed: {used['error']}" if "error" in used else "was called"
+            return f"tool {used['tool']} {outcome}"
+        case "progress", progress:
+            return f"{progress['step']}: {progress['text']}"
+        case "question_asked", asked:
+            return f"question {asked['question']}: {asked['message']}"
+        case "question_answered", answer:
+            verdict = "approved" if answer["accepted"] else "declined"
+            by = f" by {answer['by']}" if answer["by"] else ""
+            return (
+                f"question {answer['question']} {'answered' if 'value' in answer else verdict}{by}"
+            )
+    return None
+
+
+def news_in(event: Event) -> str | None:
+    """What an event gives a planner to think about, in words that can follow "after"."""
+    match payload_of(event):
+        case "run_resumed", _:
+            return "the run was resumed"
+        case "condition_evaluated", test:
+            verdict = f"was {str(test['holds']).lower()}" if "holds" in test else "raised"
+            return f"{test['condition']} {verdict}"
+        case "step_dropped", dropped:
+            return f"{dropped['step']} was dropped: {dropped['reason']}"
+        case "step_finished", done:
+            return f"{done['step']} returned{' None' if done.get('empty') else ''}"
+        case "step_failed", failed:
+            return f"{failed['step']} {SETBACKS[failed['status']]}"
+    return None
+
+
+def verdict_line(condition: str, holds: bool | None) -> str:
+    """Whether a condition holds."""
+    return f"{condition} is {'unknown' if holds is None else str(holds).lower()}"
+
+
+def results(done: StepFinished) -> str:
+    """What a finished step made."""
+    return listed(brief(record) for record in done["values"] if record) or "None"
 
 
 def brief(record: Record) -> str:
@@ -34,9 +110,13 @@ def brief(record: Record) -> str:
 
 def setback_line(status: str, error: Mapping[str, Any]) -> str:
     """Why a step has no result: the first line of its error, and where that came from."""
+    return f"{SETBACKS[status]}: {_first_line(error)}"
+
+
+def _first_line(error: Mapping[str, Any]) -> str:
     place = f" ({error['where']})" if "where" in error else ""
     first = error["message"].partition("\n")[0]
-    return f"{SETBACKS[status]}: {first}{place}"
+    return f"{first}{place}"
 
 
 def listed(items: Iterable[str], conjunction: str = "and", most: int = 6) -> str:
