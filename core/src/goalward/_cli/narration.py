@@ -1,83 +1,86 @@
-"""An event in a line of plain words, for a pipe or a log."""
+"""Events, values and times at the length that `show` and the shell give them."""
 
+import json
 from datetime import datetime
+from typing import Any
 
-from goalward._journal.events import Data, Event
-from goalward._journal.wording import SETBACKS, brief, listed
-from goalward.planning import Plan
+from goalward._declarations.values import Record
+from goalward._journal.events import Event, payload_of
+from goalward._journal.payloads import ToolCalled
+from goalward._journal.wording import listed, narrate, setback_line
 
-
-def narrate(event: Event) -> str | None:
-    """What happened, or `None` for an event that is only bookkeeping."""
-    data = event.data
-    match event.kind:
-        case "run_started":
-            return f"run {event.run_id} started under {data['planner']}"
-        case "run_resumed":
-            return f"run {event.run_id} resumed"
-        case "run_stopped":
-            return data["status"].lower().replace("_", " ")  # type: ignore[no-any-return]
-        case "decided":
-            return _decision(data)
-        case "condition_evaluated":
-            return f"{data['condition']} is {str(data.get('holds', 'unknown')).lower()}"
-        case "step_started":
-            return f"{data['step']} started"
-        case "step_finished":
-            return f"{data['step']} → {results(data)}"
-        case "step_failed":
-            return f"{data['step']} {setback(data)}"
-        case "step_retried":
-            return (
-                f"{data['attempt'].partition('#')[0]} is retried after {first_line(data['error'])}"
-            )
-        case "model_called":
-            outcome = (
-                f"failed: {data['error']}" if "error" in data else f"took {data['tokens']} tokens"
-            )
-            return f"{data['model']} {outcome}"
-        case "tool_called":
-            return f"tool {data['tool']} " + (
-                f"failed: {data['error']}" if "error" in data else "was called"
-            )
-        case "progress":
-            return f"{data['step']}: {data['text']}"
-        case "question_asked":
-            return f"question {data['question']}: {data['message']}"
-        case "question_answered":
-            verdict = (
-                "answered" if "value" in data else "approved" if data["accepted"] else "declined"
-            )
-            return f"question {data['question']} {verdict}" + (
-                f" by {data['by']}" if data["by"] else ""
-            )
-    return None
+_LONGEST_VALUE = 400
 
 
-def results(data: Data) -> str:
-    """What a finished step made."""
-    return listed(brief(record) for record in data["values"] if record) or "None"
+def in_full(event: Event) -> list[str]:
+    """An event's lines beneath its step or run. Most kinds have just the line of `narrate`."""
+    line, when = narrate(event), local_time(event.at)
+    match payload_of(event):
+        case "run_started", started:
+            return [f"given {spell_value(record)}" for record in started["inputs"]]
+        case "run_resumed", resumed:
+            return [f"resumed at {when}", *(f"given {spell_value(r)}" for r in resumed["inputs"])]
+        case "run_stopped", stop if stop["status"] == "WAITING":
+            return []  # The question says so, beneath its step.
+        case "decided", decided:
+            steps = listed(decided.get("steps", ()), most=50)
+            choice = f"{decided['decision'].replace('_', ' ')} {steps}".strip()
+            reason = decided["reason"] or ("as planned" if decided.get("as_planned") else None)
+            why = "; ".join(filter(None, [reason, line if "plan" in decided else None]))
+            return [f"decided to {choice}{': ' if why else ''}{why}"]
+        case "planner_failed", fault:
+            return [f"the planner failed: {fault['error']['message']}"]
+        case "step_started", start:
+            return [f"taken up again at {when}"] if start.get("resumed") else []
+        case "step_dropped", dropped:
+            return [f"{dropped['step']} was dropped: {dropped['reason']}"]
+        case "step_finished", done:
+            return [f"→ {spell_value(record)}" for record in done["values"] if record] or ["→ None"]
+        case "step_failed", failed:
+            return [setback_line(failed["status"], failed["error"])]
+        case "model_called", reply if "error" not in reply:
+            cost = "no price" if reply["usd"] is None else dollars(reply["usd"])
+            took = f"{reply['tokens']} tokens, {cost}, {reply['seconds']:.1f} s"
+            return [f"model {reply['model']}: {took}"]
+        case "tool_called", used:
+            return [f"tool {spell_tool_call(used)}"]
+        case "question_asked", asked:
+            values = [f"  {name}: {as_json(value)}" for name, value in asked["values"].items()]
+            return [f"{line} (asked at {when})", *values]
+        case "question_answered", answer:
+            filled = [f"  {spell_value(answer['value'])}"] if "value" in answer else []
+            return [f"{line} at {when}", *filled]
+    return [line] if line else []
 
 
-def setback(data: Data) -> str:
-    """Why a step has no result."""
-    return f"{SETBACKS[data['status']]}: {first_line(data['error'])}"
+def spell_tool_call(used: ToolCalled) -> str:
+    """A tool's name, its arguments, and what came of them."""
+    outcome = f"failed: {used['error']}" if "error" in used else f"→ {shortened(used['result'])}"
+    return f"{used['tool']} {shortened(used['arguments'])} {outcome}"
 
 
-def first_line(error: Data) -> str:
-    """An error's opening line, and where it came from."""
-    place = f" ({error['where']})" if "where" in error else ""
-    return f"{error['message'].partition(chr(10))[0]}{place}"
+def spell_value(record: Record) -> str:
+    """A stored value, with its name and type."""
+    name = f"{record['name']}: " if record.get("name") else ""
+    return f"{name}{record['type']} {shortened(record['data'])}"
+
+
+def shortened(data: Any) -> str:
+    """JSON, cut short if it is long."""
+    text = as_json(data)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}… (--json has it all)"
+
+
+def as_json(data: Any) -> str:
+    """JSON on one line, for a person to read."""
+    return json.dumps(data, ensure_ascii=False)
+
+
+def dollars(usd: float) -> str:
+    """A cost, with no needless zeros."""
+    return f"${usd:.6f}".rstrip("0").rstrip(".")
 
 
 def local_time(at: datetime) -> str:
     """A moment, in the user's time zone."""
     return at.astimezone().strftime("%Y-%m-%d %H:%M:%S %z")
-
-
-def _decision(data: Data) -> str | None:
-    if "plan" in data:
-        return f"plan: {Plan.from_dict(data['plan'])}" if data["plan"]["actions"] else None
-    if data["decision"] == "start" and data["reason"] and not data.get("as_planned"):
-        return f"chose {listed(data['steps'])}: {data['reason']}"
-    return None

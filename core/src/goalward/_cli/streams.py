@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goalward._cli.output import harmless
-from goalward._journal.events import Event
+from goalward._journal.events import payload_of
+from goalward._journal.view.parts import CallView
+from goalward._journal.view.tree import TreeView
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions
@@ -18,34 +20,29 @@ class StreamedLines:
     """Gives whole lines, each with its step, so that replies which overlap stay apart."""
 
     def __init__(self) -> None:
-        self._unfinished: dict[tuple[str, str, str], tuple[tuple[str, ...], str]] = {}
+        self._unfinished: dict[CallView, str] = {}
 
-    def after(self, event: Event) -> Iterator[tuple[tuple[str, ...], str]]:
-        """The lines that an event completes, each with the path of its run."""
-        data = event.data
-        scope = data.get("scope") or data.get("attempt", "")
-        key = event.run_id, scope, data.get("call", "")
-        if event.kind == "text_streamed":
-            if data.get("restart"):
-                self._unfinished.pop(key, None)
-                yield event.path, f"{_step(scope)} starts its reply again"
-            *lines, rest = _broken(self._unfinished.get(key, ((), ""))[1] + data["text"])
-            self._unfinished[key] = event.path, rest
-            yield from ((event.path, f"{_step(scope)} | {line}".rstrip()) for line in lines)
-        elif event.kind in ("model_called", "step_failed", "run_stopped"):
-            width = {"model_called": 3, "step_failed": 2, "run_stopped": 1}[event.kind]
-            for ended in [each for each in self._unfinished if each[:width] == key[:width]]:
-                path, rest = self._unfinished.pop(ended)
-                if rest:
-                    yield path, f"{_step(ended[1])} | {rest}"
+    def after(self, tree: TreeView) -> Iterator[tuple[tuple[str, ...], str]]:
+        """The lines that a tree's last event completes, each with the path of its run."""
+        for call in (part for part in tree.changed if isinstance(part, CallView) and part.pieces):
+            path, step = call.event.path, call.parent.parent.name
+            rest = self._unfinished.pop(call, "")
+            if call.ended is None:
+                payload = payload_of(tree.last)
+                if payload[0] == "text_streamed" and payload[1].get("restart"):
+                    rest = ""
+                    yield path, f"{step} starts its reply again"
+                *lines, self._unfinished[call] = _broken(rest + call.pieces[-1])
+                yield from ((path, f"{step} | {line}".rstrip()) for line in lines)
+            elif rest:
+                yield path, f"{step} | {rest}"
 
 
 class Passage:
     """The last lines of a reply, wrapped to the room that there is."""
 
-    def __init__(self) -> None:
-        self.text = ""
-        self.has_ended = False
+    def __init__(self, text: str) -> None:
+        self.text = text
 
     def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> Iterator["Text"]:
         from rich.text import Text
@@ -55,10 +52,6 @@ class Passage:
         paragraphs = self.text.strip().rsplit("\n", most)[-most:]
         text = harmless("\n".join(paragraph[-20_000:] for paragraph in paragraphs))
         yield from Text(text).wrap(console, options.max_width)[-most:]
-
-
-def _step(scope: str) -> str:
-    return scope.partition("#")[0] or "planner"
 
 
 def _broken(text: str) -> Iterator[str]:

@@ -3,24 +3,25 @@
 import os
 import sys
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from threading import Lock
 from typing import TYPE_CHECKING
 
-from goalward._cli.narration import narrate, results, setback
 from goalward._cli.output import harmless, logs_json, say
 from goalward._cli.streams import Passage, StreamedLines
-from goalward._journal.events import Event
-from goalward._kernel.attempts import BUDGET
+from goalward._journal.events import Event, payload_of
+from goalward._journal.view.parts import RunView, StepView
+from goalward._journal.view.tree import TreeView
+from goalward._journal.wording import narrate, results, setback_line
 
 if TYPE_CHECKING:
     from rich.tree import Tree
 
 _MARKS = {
-    "planned": ("○", "dim"),
-    "running": ("●", "cyan"),
-    "waiting": ("?", "yellow"),
-    "done": ("✓", "green"),
-    "failed": ("✗", "red"),
+    "RUNNING": ("●", "cyan"),
+    "WAITING": ("?", "yellow"),
+    "OVER_BUDGET": ("?", "yellow"),
+    "COMPLETED": ("✓", "green"),
+    "RETURNED_NONE": ("✓", "green"),
 }
 
 
@@ -40,10 +41,11 @@ async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
 
 
 async def _show_lines(events: AsyncIterator[Event], seen: int) -> None:
-    streamed = StreamedLines()
+    tree, streamed = TreeView(), StreamedLines()
     async for event in events:
+        tree.add(event)
         if event.seq > seen:
-            for path, line in [*streamed.after(event), (event.path, narrate(event))]:
+            for path, line in [*streamed.after(tree), (event.path, narrate(event))]:
                 if line:
                     say(_one_line(f"[{' > '.join(path)}] {line}"))
 
@@ -66,121 +68,66 @@ async def _show_tree(events: AsyncIterator[Event]) -> None:
         sys.stderr.flush()
 
 
-@dataclass
-class _Row:
-    step: str
-    state: str = "running"
-    note: str = ""
-    children: list["_Branch"] = field(default_factory=list)
-    waits_on: list[str] = field(default_factory=list)
-    passages: dict[str, Passage] = field(default_factory=dict)
-
-
-@dataclass
-class _Branch:
-    title: str
-    rows: dict[str, _Row] = field(default_factory=dict)
-    planned: list[str] = field(default_factory=list)
-    passages: dict[str, Passage] = field(default_factory=dict)
-
-
 class _Picture:
+    """A view that Rich can draw, which it does from a thread of its own."""
+
     def __init__(self) -> None:
-        self._branches: dict[str, _Branch] = {}
+        self._tree, self._lock = TreeView(), Lock()
 
     def add(self, event: Event) -> None:
-        data = event.data
-        if event.kind == "run_started":
-            self._branches[event.run_id] = child = _Branch(f"{data['agent']} ({data['planner']})")
-            if parent := data.get("parent"):
-                self._branches[parent["run"]].rows[parent["scope"]].children.append(child)
-        branch = self._branches[event.run_id]
-        row = branch.rows.get(data.get("attempt") or data.get("scope", ""))
-        _follow_text((row or branch).passages, event)
-        if "plan" in data:
-            branch.planned = list(data["plan"]["actions"])
-            for step in (r.step for r in branch.rows.values() if r.state in ("running", "waiting")):
-                _tick_off(branch, step)
-        elif event.kind == "step_started":
-            branch.rows[data["attempt"]] = _Row(data["step"], children=row.children if row else [])
-            _tick_off(branch, data["step"])
-        elif event.kind == "run_stopped" and data["status"] not in ("WAITING", "OVER_BUDGET"):
-            branch.planned = []
-        elif event.kind == "question_answered":
-            self._wake(data["question"])
-        elif event.kind == "run_resumed":
-            self._wake(BUDGET)
-        elif row:
-            _update(row, event)
-
-    def _wake(self, subject: str) -> None:
-        """Show the steps that waited for something as running, and those that waited for them."""
-        for run_id, branch in self._branches.items():
-            for row in branch.rows.values():
-                if row.state == "waiting" and subject in row.waits_on:
-                    row.state, row.note = "running", ""
-                    self._wake(run_id)
+        with self._lock:
+            self._tree.add(event)
 
     def __rich__(self) -> "Tree":
         from rich.tree import Tree
 
         top = Tree("", hide_root=True)
-        for root in list(self._branches.values())[:1]:
-            _draw(root, top)
+        with self._lock:
+            if self._tree.runs:
+                _draw(self._tree.root, top)
         return top
 
 
-def _tick_off(branch: _Branch, step: str) -> None:
-    if step in branch.planned:
-        branch.planned.remove(step)
-
-
-def _follow_text(passages: dict[str, Passage], event: Event) -> None:
-    """A reply stays in view until the next one begins, or its step ends."""
-    data = event.data
-    if event.kind == "text_streamed":
-        for call in [call for call, passage in passages.items() if passage.has_ended]:
-            del passages[call]
-        passage = passages.setdefault(data["call"], Passage())
-        passage.text = data["text"] if data.get("restart") else passage.text + data["text"]
-    elif event.kind == "model_called" and data["call"] in passages:
-        passages[data["call"]].has_ended = True
-    elif event.kind in ("step_finished", "step_retried", "decided", "run_stopped"):
-        passages.clear()
-
-
-def _update(row: _Row, event: Event) -> None:
-    match event.kind:
-        case "step_finished":
-            row.state, row.note = "done", f"→ {results(event.data)}"
-        case "step_failed":
-            row.state, row.note = "failed", setback(event.data)
-        case "suspended":
-            row.state, row.waits_on = "waiting", event.data["on"]
-        case "progress":
-            row.note = event.data["text"]
-        case _:
-            row.note = narrate(event) or row.note
-
-
-def _draw(branch: _Branch, parent: "Tree") -> None:
+def _draw(run: RunView, parent: "Tree") -> None:
     from rich.text import Text
 
-    node = parent.add(Text(harmless(branch.title), "bold"), guide_style="dim")
-    # Rich draws from a thread of its own, so it works on copies.
-    for row in [
-        *list(branch.rows.values()),
-        *(_Row(step, "planned") for step in branch.planned[:]),
-    ]:
-        mark, style = _MARKS[row.state]
-        note = (f" {_one_line(row.note)}", "dim")
-        line = Text.assemble(
-            (f"{mark} {harmless(row.step)}", style), note, no_wrap=True, overflow="ellipsis"
-        )
-        below = node.add(line)
-        for passage in list(row.passages.values()):
-            below.add(passage)
-        for child in row.children[:]:
+    node = parent.add(Text(harmless(f"{run.agent} ({run.planner})"), "bold"), guide_style="dim")
+
+    def row(mark: str, style: str, name: str, note: str = "") -> "Tree":
+        parts = (f"{mark} {harmless(name)}", style), (f" {_one_line(note)}", "dim")
+        return node.add(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"))
+
+    for step in run.steps.values():
+        below = row(*_MARKS.get(step.status, ("✗", "red")), step.name, _note(step))
+        _draw_replies(step, below)
+        for child in step.children:
             _draw(child, below)
-    for passage in list(branch.passages.values()):
-        node.add(passage)
+    for name in run.planned:
+        row("○", "dim", name)
+    _draw_replies(run.planning, node)
+
+
+def _note(step: StepView) -> str:
+    """The latest that there is to say of a step."""
+    for event in reversed(step.events):
+        match payload_of(event):
+            case "step_finished", done:
+                return f"→ {results(done)}"
+            case "step_failed", failed if step.is_over:
+                return setback_line(failed["status"], failed["error"])
+            case "progress", progress:
+                return progress["text"]
+            case "step_started" | "step_failed" | "question_answered", _:
+                break
+        if line := narrate(event):
+            return line
+    return ""
+
+
+def _draw_replies(step: StepView, node: "Tree") -> None:
+    """A reply stays in view until the next one begins, or its step returns or is retried."""
+    if step.status not in ("COMPLETED", "RETURNED_NONE"):
+        replies = [call for call in step.tries[-1].calls if call.pieces]
+        for reply in replies:
+            if reply.ended is None or reply is replies[-1]:
+                node.add(Passage("".join(reply.pieces)))

@@ -1,67 +1,68 @@
 """A run's plans, blackboard, tools and models, as its journal has them."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Any
 
-from goalward._cli.narration import narrate
-from goalward._cli.show import dollars, shortened, spell_value
-from goalward._declarations.type_names import is_flag_key, label
+from goalward._cli.narration import dollars, shortened, spell_tool_call, spell_value
 from goalward._execution.snapshot import Run
-from goalward._journal.events import Data, Event
-from goalward._kernel.board import Value
+from goalward._journal.events import payload_of
+from goalward._journal.payloads import ModelCalled, Payload
+from goalward._journal.view.parts import RunView, ValueView
+from goalward._journal.view.tree import TreeView
+from goalward._journal.wording import narrate, verdict_line
+
+_REMARKS = {"COMPLETED": "", "RETURNED_NONE": " (empty)"}
 
 
-def plans(run: Run[Any], indent: str = "") -> Iterator[str]:
+def plans(run: Run[Any]) -> Iterator[str]:
     """Each plan or choice in turn, and what came of them, for a run and its subagents."""
-    state = run._state
-    yield f"{indent}{run.agent} ({state.planner}): {run.status}"
-    decisions = (e for e in run.events if e.run_id == run.id and e.kind == "decided")
-    yield from (f"{indent}  {line}" for line in map(narrate, decisions) if line)
-    taken = [e.attempt.step + f" ({e.status})" * (e.status != "done") for e in state.history]
-    taken += [f"{attempt.step} (unfinished)" for attempt in state.attempts.values()]
-    yield f"{indent}  took: {', '.join(taken) or 'no step'}"
-    for child in run.children:
-        yield from plans(child, f"{indent}  ")
+    for each, indent in _nested(TreeView(run.events).root):
+        yield f"{indent}{each.agent} ({each.planner}): {each.status}"
+        yield from (f"{indent}  {line}" for d in each.decisions if (line := narrate(d.event)))
+        taken = {
+            tried.ending.seq: step.name + _REMARKS.get(tried.status, f" ({tried.status.lower()})")
+            for step in each.steps.values()
+            for tried in step.tries
+            if tried.ending and tried.ending.kind != "step_retried"
+        }
+        names = [taken[seq] for seq in sorted(taken)]
+        names += [f"{step.name} (unfinished)" for step in each.steps.values() if not step.is_over]
+        yield f"{indent}  took: {', '.join(names) or 'no step'}"
 
 
-def blackboard(run: Run[Any], indent: str = "") -> Iterator[str]:
+def blackboard(run: Run[Any]) -> Iterator[str]:
     """Every value with its origin, then the conditions and what `ctx.bind` kept."""
-    state = run._state
-    lines = [_entry(v, state.board.retired.get(v.id)) for v in state.board.values.values()]
-    tests = (e for e in run.events if e.run_id == run.id and e.kind == "condition_evaluated")
-    lines += {event.data["condition"]: f"condition {narrate(event)}" for event in tests}.values()
-    lines += [f"bound {key}: {shortened(record['data'])}" for key, record in state.bound.items()]
-    yield f"{indent}{run.agent}"
-    yield from (f"{indent}  {line}" for line in lines or ["(empty)"])
-    for child in run.children:
-        yield from blackboard(child, f"{indent}  ")
+    for each, indent in _nested(TreeView(run.events).root):
+        values = each.values.values()
+        lines = [_entry(value) for value in values if value.kind not in ("condition", "bound")]
+        verdicts = {v.record["name"]: v.record["data"] for v in values if v.kind == "condition"}
+        lines += [f"condition {verdict_line(*verdict)}" for verdict in verdicts.items()]
+        lines += [f"bound {key}: {shortened(data)}" for key, data in _bound(each).items()]
+        yield f"{indent}{each.agent}"
+        yield from (f"{indent}  {line}" for line in lines or ["(empty)"])
 
 
 def tools(run: Run[Any]) -> list[str]:
     """For each step, the tools that its model was offered, and the calls that were made."""
     by_step: dict[str, list[str]] = {}
-    for event in run.events:
-        data = event.data
-        if event.kind == "model_called" and data["tools"]:
-            lines = by_step.setdefault(_step(event), [])
-            if (offer := f"  offered: {', '.join(data['tools'])}") not in lines:
+    for step, payload in _calls(run):
+        if payload[0] == "model_called" and payload[1]["tools"]:
+            lines = by_step.setdefault(step, [])
+            if (offer := f"  offered: {', '.join(payload[1]['tools'])}") not in lines:
                 lines.append(offer)
-        elif event.kind == "tool_called":
-            end = (
-                f"failed: {data['error']}" if "error" in data else f"→ {shortened(data['result'])}"
-            )
-            call = f"  {data['tool']} {shortened(data['arguments'])} {end}"
-            by_step.setdefault(_step(event), []).append(call)
+        elif payload[0] == "tool_called":
+            by_step.setdefault(step, []).append(f"  {spell_tool_call(payload[1])}")
     listed = [line for step, lines in by_step.items() for line in (step, *lines)]
     return listed or ["The run used no tools."]
 
 
 def models(run: Run[Any]) -> list[str]:
     """The requests of each step to each model."""
-    calls: dict[tuple[str, str], list[Data]] = {}
-    for event in run.events:
-        if event.kind == "model_called":
-            calls.setdefault((event.data["model"], _step(event)), []).append(event.data)
+    calls: dict[tuple[str, str], list[ModelCalled]] = {}
+    for step, payload in _calls(run):
+        if payload[0] == "model_called":
+            calls.setdefault((payload[1]["model"], step), []).append(payload[1])
     if not calls:
         return ["No model call has finished in this run."]
     rows = [(*names, *_totals(each)) for names, each in calls.items()]
@@ -76,24 +77,39 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _entry(value: Value, retired: str | None) -> str:
-    is_flag = is_flag_key(value.keys[0]) if value.keys else False
-    flag = f"flag {label(value.keys[0])} is {shortened(value.record['data'])}" if is_flag else ""
-    origin = f"from {value.step}" if value.step else "given"
-    return f"{flag or spell_value(value.record)}  ({', '.join(filter(None, [origin, retired]))})"
+def _nested(run: RunView, indent: str = "") -> Iterator[tuple[RunView, str]]:
+    yield run, indent
+    for child in (child for step in run.steps.values() for child in step.children):
+        yield from _nested(child, f"{indent}  ")
 
 
-def _step(event: Event) -> str:
-    return " > ".join([*event.path, event.data["scope"].partition("#")[0]])
+def _calls(run: Run[Any]) -> Iterator[tuple[str, Payload]]:
+    runs = TreeView(run.events).runs.values()
+    calls = (c for r in runs for step in (r.planning, *r.steps.values()) for c in step.calls)
+    for call in sorted(calls, key=lambda call: call.event.seq):
+        yield " > ".join([*call.event.path, call.parent.parent.name]), payload_of(call.event)
 
 
-def _totals(calls: list[Data]) -> tuple[str, str, str, str]:
+def _bound(run: RunView, before: float = inf) -> dict[str, Any]:
+    """A child starts with what its parent had bound by then."""
+    own = (v.record for v in run.values.values() if v.kind == "bound" and v.since < before)
+    inherited = _bound(run.parent.parent, run.events[0].seq) if run.parent else {}
+    return inherited | {record["name"]: record["data"] for record in own}
+
+
+def _entry(value: ValueView) -> str:
+    record, origin = value.record, f"from {value.step.name}" if value.step else "given"
+    flag = value.kind == "flag" and f"flag {record['name']} is {shortened(record['data'])}"
+    return f"{flag or spell_value(record)}  ({', '.join(filter(None, [origin, value.fate]))})"
+
+
+def _totals(calls: list[ModelCalled]) -> tuple[str, str, str, str]:
     failed = sum("error" in call for call in calls)
     about = "about " * any(call.get("estimated", False) for call in calls)
-    is_priced = all(call["usd"] is not None for call in calls)
+    prices = [call["usd"] for call in calls if call["usd"] is not None]
     return (
         f"{len(calls)}" + f" ({failed} failed)" * bool(failed),
         f"{about}{sum(call['tokens'] for call in calls)}",
-        dollars(sum(call["usd"] for call in calls)) if is_priced else "no price",
+        dollars(sum(prices)) if len(prices) == len(calls) else "no price",
         f"{sum(call['seconds'] for call in calls):.1f}",
     )
