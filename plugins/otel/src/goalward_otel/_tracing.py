@@ -53,7 +53,7 @@ class Tracing:
             if call:
                 # No event will end this span, and those within it need their parent.
                 times = datetime.fromisoformat(call["began"]), datetime.now(UTC)
-                opening = outline.opening_of(run_id)._replace(data=call)
+                opening = outline.tree.runs[run_id].events[0]._replace(data=call)
                 self._send(outline, Span("tool", id, parent, *times, opening, status="cut_off"))
             raise
         finally:
