@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 from playwright.async_api import expect
 
-from goalward import Agent, All, Budget, Platform, action, goal
+from goalward import Agent, All, Budget, Context, Platform, Retry, ToolGroup, action, goal
 from goalward.testing import ScriptedModel
 from goalward_patterns import Parallel
 from tests.plugins.ui.measure import large_agent
@@ -298,17 +298,16 @@ async def test_a_form_starts_at_its_defaults_and_keeps_their_types(page, url, pl
     assert (await platform.get(run.id)).result == Packing(width=1.5, lot=2**53 + 3)
 
 
-async def test_no_in_a_yes_or_no_form_is_shown_as_the_refusal_that_it_is(page, url, platform):
+async def test_no_in_a_yes_or_no_form_is_an_answer(page, url, platform):
     run = await platform.run(Labeller, "Wrap it", goal="wrap")
     await page.goto(f"{url}#questions")
     card = page.get_by_role("article", name=run.questions[0].id)
 
-    await expect(card).to_contain_text("To answer No is to decline.")
     await card.get_by_label("Answer").select_option("No")
     await button(card, "Send").click()
 
-    await expect(card.get_by_role("status")).to_have_text("Declined.")
-    assert (await platform.wait(run.id)).status == "DECLINED"
+    await expect(card.get_by_role("status")).to_have_text("Answered.")
+    assert (await platform.wait(run.id)).result is False
 
 
 async def test_hidden_characters_are_spelt_out(page, url, platform):
@@ -382,7 +381,7 @@ async def test_a_planner_that_gives_up_as_each_step_ends_is_shown_once(page, bar
         return Leaflet(text="yes")
 
     gave_up = asyncio.Event()
-    jury = Agent("Jury", [broken, slow], planner="voting")
+    jury = Agent("Jury", [broken, slow], planner="voting", read_only=True)
     run = await platform.start(jury, Order(item="pen", cents=5))
     await page.goto(f"{bare_url}#run?id={run.id}")
     entries = region(page, "Plan").locator("strong")
@@ -403,3 +402,50 @@ async def test_a_subagents_address_opens_at_that_subagent(page, url, folder):
     await page.goto(f"{url}#run?id={run.id}~1")
 
     await expect(region(page, "Graph").locator("header")).to_contain_text("of Writer")
+
+
+async def test_every_try_of_a_step_is_shown_with_its_error(page, bare_url, folder):
+    faults = ["second fault", "first fault"]
+
+    @goal(retry=Retry(attempts=2))
+    def weigh() -> int:
+        if faults:
+            raise OSError(faults.pop())
+        return 1
+
+    async with Platform(store=folder / "runs.db", settings={"backoff": 0}) as platform:
+        run = await platform.resume((await platform.run(Agent("Depot", [weigh]))).id)
+    await page.goto(f"{bare_url}#run?id={run.id}")
+
+    step = region(page, "Step")
+    await expect(step.locator(".try")).to_have_text(
+        ["Try 1 Failed", "Try 2 Failed", "Try 3 Completed"]
+    )
+    await expect(step.locator(".notice.bad")).to_contain_text(["first fault", "second fault"])
+    await expect(region(page, "Timeline").locator("i.code")).to_have_count(3)
+    await expect(region(page, "Timeline").locator("i.code.bad")).to_have_count(2)
+
+
+async def test_a_tool_has_its_own_bar_and_a_dict_keeps_its_order(page, bare_url, folder):
+    def sales() -> dict[str, int]:
+        """Sales by year."""
+        return {"2024": 1, "2019": 2}
+
+    @action(output="years", tool_groups=["books"])
+    async def read(ctx: Context) -> dict[str, int]:
+        return await ctx.tools("books").call("sales")
+
+    @goal(confirm="File them?")
+    def file(years: dict[str, int]) -> str:
+        return "filed"
+
+    groups = [ToolGroup("books", [sales])]
+    async with Platform(store=folder / "runs.db", tool_groups=groups) as platform:
+        run = await platform.run(Agent("Clerk", [read, file]))
+    await page.goto(f"{bare_url}#run?id={run.id}")
+
+    await expect(page.locator(".exact dt")).to_have_text(["years", "2024", "2019"])
+    await expect(region(page, "Blackboard").locator("dt")).to_have_text(["2024", "2019"])
+    await expect(region(page, "Timeline").locator("i.tool")).to_have_count(1)
+    await node(page, "step:read").click()
+    await expect(region(page, "Step").locator(".said dt")).to_have_text(["2024", "2019"])

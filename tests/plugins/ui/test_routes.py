@@ -3,14 +3,16 @@
 import asyncio
 import json
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 from itertools import combinations
 
 import pytest
 
-from goalward import Budget, Platform
+from goalward import Agent, Ai, Budget, Context, Platform, RunSubagent, UserInput, goal
+from goalward.testing import ScriptedModel
 from tests.plugins.ui.served import client_for, serving
-from tests.plugins.ui.shop import Order, Shop, Waiter, Writer
+from tests.plugins.ui.shop import Order, Publisher, Shop, Waiter, Writer
 
 PEN = Order(item="pen", cents=5)
 
@@ -23,7 +25,7 @@ async def got(api, route, **query):
 
 async def messages(api, id, after=0):
     """The kind of each message of a run's stream, with its data."""
-    async with api.stream("GET", "events", params={"id": id, "after": after}) as response:
+    async with api.stream("GET", "view", params={"id": id, "after": after}) as response:
         name = None
         async for line in response.aiter_lines():
             field, _, text = line.partition(": ")
@@ -31,7 +33,7 @@ async def messages(api, id, after=0):
                 name = text
             elif field == "data":
                 data = json.loads(text)
-                yield name or data["kind"], data
+                yield name or "update", data
                 name = None
 
 
@@ -40,6 +42,19 @@ async def until_rest(stream):
     while not seen or seen[-1][0] != "rest":
         seen.append(await anext(stream))
     return seen
+
+
+def drawn(seen):
+    """The parts that a page has after some messages, by the list that they are in."""
+    parts, lists = {}, defaultdict(list)
+    for change in (part for kind, data in seen if kind == "update" for part in data["parts"]):
+        part = parts.setdefault(change["key"], {})
+        part |= change
+        if "more" in part:
+            part["text"] += part.pop("more")
+    for part in parts.values():
+        lists[part["in"]].append(part)
+    return lists
 
 
 async def test_nodes_do_not_overlap_and_edges_end_at_their_nodes(api):
@@ -77,11 +92,43 @@ async def test_a_stream_goes_on_when_another_process_answers(api, platform, id):
     done = await platform.answer(run.questions[0].id, True)
     after = [message async for message in stream]
 
-    assert before[-2][1]["data"]["status"] == "WAITING"
+    assert [run["status"] for run in drawn(before)["children"]] == ["WAITING"]
     assert [data["seq"] for kind, data in before + after if kind != "rest"] == [
         event.seq for event in done.events
     ]
     assert after[-1] == ("rest", {"is_cut_off": False, "is_final": True})
+
+
+async def test_a_stream_that_is_taken_up_at_any_event_ends_the_same(api, folder):
+    async with Platform(
+        models={"default": ScriptedModel("a b c")}, store=folder / "runs.db"
+    ) as own:
+        run = await own.run(Publisher, "Tell a tale")
+    whole = [message async for message in messages(api, run.id)]
+
+    assert [call["text"] for call in drawn(whole)["calls"] if call["kind"] == "model"] == ["a b c"]
+    for lost_at in range(1, len(run.events) + 1):
+        rest = [message async for message in messages(api, run.id, lost_at)]
+        assert drawn(whole[:lost_at] + rest) == drawn(whole)
+
+
+async def test_a_stream_grows_in_step_with_the_journal(api, folder):
+    @goal
+    async def talk(count: int, ai: Ai, ctx: Context) -> int:
+        async for piece in ai.stream("Go"):
+            ctx.progress(piece)
+        for _ in range(count):
+            await RunSubagent(Waiter, "wait_for_file", UserInput(content="."))
+        return count
+
+    async def size(count):
+        models, agent = {"default": ScriptedModel("word " * count)}, Agent("Talker", [talk])
+        async with Platform(agents=[Waiter], models=models, store=folder / "runs.db") as own:
+            run = await own.run(agent, {"count": count}, budget=Budget(actions=count + 1))
+        assert run.result == count
+        return len(json.dumps([message async for message in messages(api, run.id)]))
+
+    assert await size(200) < 11 * await size(20)
 
 
 async def test_a_stream_of_no_run_says_so(api):
@@ -103,7 +150,7 @@ async def test_looking_at_a_cut_off_run_leaves_it_until_it_is_resumed(api, platf
     assert seen[-1][1]["is_cut_off"]
     assert "run_resumed" not in [event.kind for event in (await platform.get(id)).events]
     await api.post("resume", json={"id": id})
-    assert [data async for _, data in stream][-2]["data"]["status"] == "COMPLETED"
+    assert drawn(seen + [each async for each in stream])["children"][0]["status"] == "COMPLETED"
 
 
 async def test_a_run_is_started_answered_and_not_answered_otherwise(api, platform):

@@ -26,7 +26,7 @@ def build_app(platform: Platform, token: str) -> ASGIApp:
         "schema": endpoint(_agents.Subject, agents.schema),
         "runs": endpoint(_runs.Filter, runs.page),
         "run": endpoint(_runs.Id, runs.picture),
-        "events": endpoint(Follow, Following(platform).respond),
+        "view": endpoint(Follow, Following(platform).respond),
         "questions": endpoint(_runs.Inbox, runs.questions),
     }
     posted = {

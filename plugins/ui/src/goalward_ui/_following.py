@@ -1,4 +1,4 @@
-"""Sends a run's journal to the page as it grows, whichever process writes it."""
+"""Sends the view of a run to the page as it changes, whichever process drives the run."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,6 +8,7 @@ from pydantic import Field
 from sse_starlette import EventSourceResponse
 
 from goalward import GoalwardError, NotFound, Platform, Status
+from goalward_ui._updates import Updates
 from goalward_ui._wire import Asked, to_json
 
 _POLL_SECONDS = 0.3
@@ -20,22 +21,23 @@ class Follow(Asked):
 
 
 class Following:
-    """Each message is an event. `rest` says that there is no more for now, and `fault` for good."""
+    """A message is what one event changed. `rest` is the last for now, and `fault` for good."""
 
     def __init__(self, platform: Platform) -> None:
         self._platform = platform
 
     async def respond(self, asked: Follow) -> EventSourceResponse:
-        """A stream of server-sent events for a root run."""
+        """A stream of server-sent events for a root run, to a page that has those up to `after`."""
         return EventSourceResponse(self._messages(asked.id, asked.after))
 
     async def _messages(self, id: str, after: int) -> AsyncIterator[dict[str, str]]:
         try:
-            summary = await self._summary(id)
+            summary, updates, seen = await self._summary(id), Updates(), 0
             while True:
-                async for event in self._platform.events(id, after):
-                    after = event.seq
-                    yield {"data": to_json(event._asdict())}
+                async for event in self._platform.events(id, seen):
+                    updates.add(event)
+                    if (seen := event.seq) > after:
+                        yield {"data": to_json(updates.latest())}
                 # The summary was read first, so whatever happened since shows as a change in it.
                 if (latest := await self._summary(id)) == summary:
                     rest = {"is_cut_off": summary.is_cut_off, "is_final": summary.status in _FINAL}

@@ -5,10 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from goalward import Event, Platform, Status
+from goalward import Platform, Status
+from goalward.views import TreeView
 from goalward_ui._agents import Agents, not_loaded
 from goalward_ui._sketch import causes_in, sketch
-from goalward_ui._wire import Asked, for_form
+from goalward_ui._wire import Asked, for_form, in_order
 
 _PAGE = 50
 
@@ -30,7 +31,7 @@ class Inbox(Asked):
 
 
 class Runs:
-    """The lists, and what a run's page can't work out from the events alone."""
+    """The lists, and what a run's page needs besides the view."""
 
     def __init__(self, platform: Platform, agents: Agents) -> None:
         self._platform, self._agents = platform, agents
@@ -48,10 +49,8 @@ class Runs:
 
     async def picture(self, asked: Id) -> dict[str, Any]:
         """A run's graph, and the causes of its dead end if it has come to one."""
-        run = await self._platform.get(asked.id)
-        journal = run.events
-        events = [event for event in journal if event.run_id == run.id]
-        graph, is_whole = sketch(events), False
+        tree = TreeView((await self._platform.get(asked.id)).events)
+        graph, is_whole = sketch(run := tree.root), False
         if run.agent in self._agents.charts:
             whole = self._agents.described(run.agent)
             # The code may have changed since the run.
@@ -60,9 +59,9 @@ class Runs:
                 graph = {"nodes": whole["nodes"], "edges": whole["edges"]}
         return {
             "graph": await self._agents.layouts.placed(graph),
-            "causes": causes_in(events),
+            "causes": causes_in(run),
             "is_whole": is_whole,
-            **self._prospects(journal),
+            **self._prospects(tree),
         }
 
     async def questions(self, asked: Inbox) -> dict[str, Any]:
@@ -71,26 +70,26 @@ class Runs:
             found = (await self._platform.get(asked.run)).questions
         else:
             found = await self._platform.questions(limit=asked.limit + 1)
-        journals: dict[str, list[Event]] = {}
+        trees: dict[str, TreeView] = {}
         shown = []
         for question in found[: asked.limit]:
-            root = question.run_id.partition("~")[0]
-            journal = journals[root] = journals.get(root) or (await self._platform.get(root)).events
-            event = next(e for e in journal if e.data.get("question") == question.id)
+            if (root := question.run_id.partition("~")[0]) not in trees:
+                trees[root] = TreeView((await self._platform.get(root)).events)
+            call = trees[root].questions[question.id]
             shown.append(
                 asdict(question)
-                | {"schema": for_form(question.schema)}
-                | {"root": root, "path": event.path, "at": event.at}
-                | {"step": event.data["scope"].rpartition("#")[0], **self._prospects(journal)}
+                | {"schema": for_form(question.schema), "values": in_order(question.values)}
+                | {"root": root, "path": call.event.path, "at": call.event.at}
+                | {"step": call.parent.parent.name, **self._prospects(trees[root])}
             )
         return {"questions": shown, "has_more": len(found) > asked.limit}
 
-    def _prospects(self, journal: list[Event]) -> dict[str, str | None]:
+    def _prospects(self, tree: TreeView) -> dict[str, str | None]:
         """What keeps a run from going on in this process, or would make it go differently."""
-        if (agent := journal[0].data["agent"]) not in self._agents.charts:
-            return {"obstacle": not_loaded(agent), "warning": None}
-        had = next((e.data["models"] for e in reversed(journal) if "models" in e.data), ())
-        names = {event.path[-1] for event in journal} & self._agents.charts.keys()
+        if tree.root.agent not in self._agents.charts:
+            return {"obstacle": not_loaded(tree.root.agent), "warning": None}
+        had = tree.models
+        names = {run.agent for run in tree.runs.values()} & self._agents.charts.keys()
         nodes = (node for name in sorted(names) for node in self._agents.described(name)["nodes"])
         lost = [node["label"] for node in nodes if node.get("left_out") and node["model"] in had]
         warning = (

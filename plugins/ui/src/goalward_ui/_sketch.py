@@ -1,18 +1,18 @@
 """The part of an agent's graph that a run's journal shows, for when its code is not loaded."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from goalward import Event
+from goalward.views import RunView
 
 _SETBACKS = ("STUCK", "FAILED", "DECLINED")
 
 
-def sketch(events: list[Event]) -> dict[str, Any]:
-    """The nodes and edges of one run's own events, with the ids that a chart would give them."""
+def sketch(run: RunView) -> dict[str, Any]:
+    """The nodes and edges of one run, with the ids that a chart would give them."""
     nodes: dict[str, dict[str, Any]] = {}
     edges: dict[tuple[str, str], str] = {}
     values: dict[str, str] = {}
-    goals = events[0].data["goals"]
 
     def add(prefix: str, kind: str, label: str) -> str:
         id = f"{prefix}:{label}"
@@ -20,35 +20,30 @@ def sketch(events: list[Event]) -> dict[str, Any]:
         return id
 
     def step(name: str) -> str:
-        return add("step", "goal" if name in goals else "action", name)
-
-    def arrive(seq: int, records: list[Any]) -> list[str]:
-        filled = {f"{seq}.{at}": record for at, record in enumerate(records) if record}
-        for id, record in filled.items():
-            prefix = "value:name" if "name" in record else "value"
-            values[id] = add(prefix, "value", record.get("name") or record["type"])
-        return [values[id] for id in filled]
+        return add("step", "goal" if name in run.goals else "action", name)
 
     def feed(node: str, inputs: dict[str, list[str]]) -> None:
         read = (values[id] for ids in inputs.values() for id in ids if id in values)
         edges.update({(value, node): "needs" for value in read})
 
-    for seq, _, _, kind, _, data in events:
-        if kind in ("run_started", "run_resumed"):
-            arrive(seq, data["inputs"])
-        elif kind == "step_started":
-            feed(step(data["step"]), data["inputs"])
-        elif kind == "condition_evaluated":
-            feed(add("condition", "condition", data["condition"]), data["inputs"])
-        elif kind == "step_finished":
-            edges.update({(step(data["step"]), v): "makes" for v in arrive(seq, data["values"])})
+    for value in run.values.values():
+        name = value.record.get("name")
+        if value.kind == "condition":
+            feed(add("condition", "condition", value.record["name"]), value.inputs)
+        elif value.kind == "value":
+            prefix = "value:name" if name else "value"
+            values[value.id] = add(prefix, "value", name or value.record["type"])
+            if value.step:
+                edges[step(value.step.name), values[value.id]] = "makes"
+    for each in run.steps.values():
+        feed(step(each.name), each.inputs)
     # Steps that have yet to start are known only from the latest plan's order.
-    plan = next((e.data["plan"] for e in reversed(events) if "plan" in e.data), None)
+    plan = next((d.event.data["plan"] for d in reversed(run.decisions) if d.plan), None)
     started = set(nodes)
     for name, after in zip(plan["actions"], plan["after"], strict=True) if plan else ():
         if (node := step(name)) not in started and plan:
             edges.update({(step(plan["actions"][at]), node): "before" for at in after})
-    for cause in _recorded_causes(events):
+    for cause in _recorded_causes(run):
         blocked = step(cause["step"])
         for lacked in _lacked(cause):
             shape, _, key = lacked.partition(":")
@@ -57,7 +52,7 @@ def sketch(events: list[Event]) -> dict[str, Any]:
             edges.update({(step(maker), lacked): "makes" for maker in cause.get("makers", ())})
             # The journal doesn't say which verdict the step wanted, so this edge has no label.
             edges[lacked, blocked] = "needs"
-    for name in goals:
+    for name in run.goals:
         step(name)
     return {
         "nodes": list(nodes.values()),
@@ -65,7 +60,7 @@ def sketch(events: list[Event]) -> dict[str, Any]:
     }
 
 
-def causes_in(events: list[Event]) -> list[dict[str, Any]]:
+def causes_in(run: RunView) -> list[dict[str, Any]]:
     """The causes of a run's dead end, in the shape that a chart gives them."""
     return [
         {
@@ -75,26 +70,25 @@ def causes_in(events: list[Event]) -> list[dict[str, Any]]:
             "is_root": cause["is_root"],
             "cure": f"value:{cause['cure']}" if "cure" in cause else None,
         }
-        for cause in _recorded_causes(events)
+        for cause in _recorded_causes(run)
     ]
 
 
-def _lacked(cause: dict[str, Any]) -> list[str]:
+def _lacked(cause: Mapping[str, Any]) -> list[str]:
     if "condition" in cause:
         return [f"condition:{cause['condition']}"]
     return [f"value:{key}" for key in cause.get("needs", ())]
 
 
-def _recorded_causes(events: list[Event]) -> list[dict[str, Any]]:
+def _recorded_causes(run: RunView) -> list[Mapping[str, Any]]:
     """Where `run_stopped` has none, they are the steps whose last attempt failed."""
-    stop = events[-1].data
-    if events[-1].kind != "run_stopped" or stop["status"] not in _SETBACKS:
+    if not run.stop or run.status not in _SETBACKS:
         return []
-    if "causes" in stop:
-        return list(stop["causes"])
-    last = {e.data["step"]: e.data for e in events if e.kind in ("step_finished", "step_failed")}
+    if "causes" in run.stop:
+        return list(run.stop["causes"])
+    last = {step.name: step.tries[-1] for step in run.steps.values()}
     return [
-        {"step": name, "text": f"{name}: {ended['error']['message']}", "is_root": True}
-        for name, ended in last.items()
-        if ended.get("status") not in (None, "cancelled")
+        {"step": name, "text": f"{name}: {tried.error['message']}", "is_root": True}
+        for name, tried in last.items()
+        if tried.error and tried.status != "CANCELLED"
     ]

@@ -40,6 +40,15 @@ def for_form(schema: Any) -> Any:
     return {"$digits": str(schema)} if _is_large(schema) else schema
 
 
+def in_order(data: Any) -> Any:
+    """Data to be shown. JavaScript would sort keys that are numbers, so those go as `$pairs`."""
+    if isinstance(data, dict):
+        shown = {key: in_order(value) for key, value in data.items()}
+        is_unsafe = any(str(key).isdigit() or key == "$pairs" for key in shown)
+        return {"$pairs": list(shown.items())} if is_unsafe else shown
+    return list(map(in_order, data)) if isinstance(data, list) else data
+
+
 def endpoint(
     shape: type[_A], handle: Callable[[_A], Awaitable[Any]]
 ) -> Callable[[Request], Awaitable[Response]]:

@@ -32,19 +32,19 @@ export async function every(milliseconds, work, signal) {
   }
 }
 
-/** Follows a run's journal. A hidden tab lets go, since a browser has few connections to spare. */
-export function follow(id, { onEvent, onRest, onFault }, signal) {
+/** Follows the view of a run. A hidden tab lets go, since a browser has few connections to spare. */
+export function follow(id, { onUpdate, onRest, onFault }, signal) {
   let source;
   let after = 0;
   let isOver = false;
   function connect() {
     source?.close();
     if (isOver || signal.aborted || document.hidden) return;
-    source = new EventSource(`api/events?${new URLSearchParams({ id, after })}`);
+    source = new EventSource(`api/view?${new URLSearchParams({ id, after })}`);
     source.onmessage = ({ data }) => {
-      const event = JSON.parse(data);
-      after = event.seq;
-      onEvent(event);
+      const update = JSON.parse(data);
+      after = update.seq;
+      onUpdate(update);
     };
     source.addEventListener("rest", ({ data }) => {
       const rest = JSON.parse(data);

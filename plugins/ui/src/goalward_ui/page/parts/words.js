@@ -45,7 +45,8 @@ export function value(data) {
       "ol.items",
       data.map((item) => h("li", value(item))),
     );
-  return facts(Object.entries(data).map(([name, field]) => [name, value(field)]));
+  // The server sends as pairs an object whose keys JavaScript would sort.
+  return facts((data.$pairs ?? Object.entries(data)).map(([name, field]) => [name, value(field)]));
 }
 
 export const facts = (rows) =>

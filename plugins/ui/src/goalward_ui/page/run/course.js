@@ -2,15 +2,17 @@
 import { h } from "../parts/dom.js";
 import { isStep } from "../parts/graph.js";
 import { dot, duration, spoken, toneOf } from "../parts/words.js";
-import { childrenOf, statusOf } from "./journal.js";
+import { childrenOf, errorOf, statusOf } from "./tree.js";
 
 export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
-  const attempts = Map.groupBy(run.attempts.values(), (step) => `step:${step.name}`);
-  const plan = run.end === undefined ? run.decisions.at(-1)?.plan?.actions : [];
+  const attempts = Map.groupBy(run.steps, (step) => `step:${step.name}`);
+  const plan = run.is_over ? [] : run.decisions.at(-1)?.data.plan?.actions;
   const planned = new Set((plan ?? []).map((name) => `step:${name}`));
-  const fresh = [...run.board.values()].filter((held) => !held.until);
-  const held = new Set(fresh.flatMap(({ keys = [] }) => keys.map((key) => `value:${key}`)));
-  const went = [...attempts].filter(([, all]) => !all.at(-1).error).map(([id]) => id);
+  const fresh = (...kinds) =>
+    run.values.filter(({ kind, until }) => !until && kinds.includes(kind)).map((v) => v.record);
+  const held = new Set(fresh("value").flatMap(({ keys }) => keys.map((key) => `value:${key}`)));
+  const truths = new Map(fresh("flag", "condition").map(({ name, data }) => [name, data]));
+  const went = [...attempts].filter(([, all]) => !errorOf(all.at(-1))).map(([id]) => id);
   const drawn = new Set(graph.data.nodes.map((node) => node.id));
   const route = graph.route(new Set([...went, ...planned].filter((id) => drawn.has(id))), held);
   const roots = new Set(causes.filter((cause) => cause.is_root).flatMap((cause) => cause.about));
@@ -18,16 +20,13 @@ export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
   graph.mark((node) => {
     const { id } = node;
     const all = attempts.get(id) ?? [];
-    const latest = all.findLast((step) => !step.endSeq) ?? all.at(-1);
+    const latest = all.findLast((step) => !step.until) ?? all.at(-1);
     const status = latest && statusOf(latest, isCutOff);
-    const holds = id.startsWith("condition:")
-      ? (run.verdicts.get(node.label)?.holds ??
-        fresh.find((v) => v.type === "flag" && v.name === node.label)?.data)
-      : undefined;
+    const holds = id.startsWith("condition:") ? truths.get(node.label) : null;
     const idle = planned.has(id) ? "planned" : trail.has(id) ? "blocked" : "not run";
     const note = status ? tally(all, status, isCutOff) : idle;
     const pin =
-      holds === undefined ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
+      holds == null ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
     return {
       classes: [
         route.has(id) && "lit",
@@ -56,9 +55,9 @@ function tally(attempts, latest, isCutOff) {
 }
 
 export function plans(run) {
-  const entry = ({ plan, steps, reason, decision, expected, after, clock }, at) => {
+  const entry = ({ data: { plan, steps, reason, decision }, expected, after, began }, at) => {
     const names = plan?.actions ?? steps ?? [];
-    const wasPlanned = at > 0 && Boolean(run.decisions[at - 1].plan);
+    const wasPlanned = at > 0 && Boolean(run.decisions[at - 1].data.plan);
     const isNew = (name) => wasPlanned && !expected.includes(name);
     const dropped =
       plan || decision === "give_up" ? expected.filter((name) => !names.includes(name)) : [];
@@ -71,7 +70,7 @@ export function plans(run) {
         "p",
         h("strong", title),
         after && ` after ${after}`,
-        h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(clock)}`),
+        h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(began)}`),
       ),
       h(
         plan ? "ol.chips" : "ul.chips",
@@ -85,7 +84,7 @@ export function plans(run) {
   return h("ol.plans", run.decisions.map(entry));
 }
 
-export function subagents({ journal, run: shown, isCutOff, choose }) {
+export function subagents({ tree, run: shown, isCutOff, choose }) {
   const branch = (run) =>
     h(
       "li",
@@ -98,5 +97,5 @@ export function subagents({ journal, run: shown, isCutOff, choose }) {
       ),
       h("ul", childrenOf(run).map(branch)),
     );
-  return h("ul.tree", branch(journal.root));
+  return h("ul.tree", branch(tree.root));
 }

@@ -1,8 +1,8 @@
 // One step: what it asked of models, tools and people, and the blackboard as it left it.
 import { fold, h } from "../parts/dom.js";
 import { badge, counted, dollars, duration, facts, value } from "../parts/words.js";
-import { statusOf } from "./journal.js";
 import { usage } from "./timeline.js";
+import { isPlanner, statusOf } from "./tree.js";
 
 const ROLES = { human: "Prompt", system: "System", ai: "Model", tool: "Tool result" };
 
@@ -17,12 +17,12 @@ function said(role, content) {
 }
 
 const CALLS = {
-  streaming: (call) => [
+  streaming: (_, { text }) => [
     ["Model", "streaming"],
-    h("div.said.streaming", h("h4", "Reply so far"), h("span.text", call.text)),
+    h("div.said.streaming", h("h4", "Reply so far"), h("span.text", text)),
   ],
-  unfinished: (call) => [["Model", "broken off"], said("Reply so far", call.text)],
-  model: (call) => [
+  unfinished: (_, { text }) => [["Model", "broken off"], said("Reply so far", text)],
+  model: (call, { text }) => [
     [
       call.model,
       duration(call.seconds),
@@ -32,7 +32,7 @@ const CALLS = {
     call.messages.map((message) => said(ROLES[message.role] ?? message.role, message.content)),
     call.reply?.content?.length > 0 && said("Reply", call.reply.content),
     call.reply?.tool_calls?.map((wish) => said(`Calls ${wish.name}`, [wish.args])),
-    !call.reply && call.text && said("Reply so far", call.text),
+    !call.reply && text && said("Reply so far", text),
     call.cut_off && failure("The reply was cut off at the model's token limit."),
     call.withheld && failure("The model or its filter withheld the reply."),
     call.error && failure(call.error),
@@ -43,7 +43,7 @@ const CALLS = {
     said("Arguments", [call.arguments]),
     call.error ? failure(call.error) : said("Result", [call.result]),
   ],
-  question: ({ message, values, answer }) => [
+  question: ({ message, values }, { answer }) => [
     [
       "Question",
       answer
@@ -55,13 +55,16 @@ const CALLS = {
     answer?.value && said("Answer", [answer.value.data]),
   ],
   once: (call) => [["Once", call.name], value(call.value.data)],
-  retry: (call, key) => [["Retried"], failure(call.error, `${key} traceback`)],
 };
 
+const UNREPLIED = { RUNNING: "streaming", CUT_OFF: "unfinished", CANCELLED: "unfinished" };
+
+/** A kind of call that has no drawing of its own is a line of text. */
 function callView(call, key, isCutOff) {
-  if (call.kind === "progress") return h("p.progress.text", call.text);
-  const kind = call.kind === "streaming" && isCutOff ? "unfinished" : call.kind;
-  const [[title, ...notes], ...body] = CALLS[kind](call, key);
+  const draw = CALLS[(call.kind === "model" && UNREPLIED[statusOf(call, isCutOff)]) || call.kind];
+  const line = call.kind === "progress" ? call.data.text : call.summary;
+  if (!draw) return line && call.kind !== "child" && h("p.progress.text", line);
+  const [[title, ...notes], ...body] = draw(call.data, call);
   const summary = [h("strong", title), notes.map((text) => h("span.quiet", ` · ${text}`))];
   return fold(key, summary, h("div.call", body), true);
 }
@@ -71,49 +74,51 @@ export function stepDetails({ run, step, now, isCutOff, choose }) {
   const used = usage([step], now);
   const key = `${run.id} ${step.id}`;
   const child = (each) => h("button.chip", { onclick: () => choose(each) }, each.agent);
-  const handed = Object.values(step.inputs)
-    .flat()
-    .filter((id) => id in run.handed);
+  const read = readBy(step);
+  const handed = run.values.filter(({ kind, id }) => kind === "handed" && read.has(id));
+  const isRepeated = step.tries.length > 1 && !isPlanner(step);
+  const status = (each) => statusOf(each === step.tries.at(-1) ? step : each, isCutOff);
+  const tryView = (each, n) => [
+    isRepeated && h("h4.try", `Try ${n + 1} `, badge(status(each))),
+    each.error && failure(each.error, `${key} ${n} error`),
+    each.calls.map((call, at) => callView(call, `${key} ${n} ${at}`, isCutOff)),
+  ];
+  const time = ["code", "model", "tool"].map((kind) => duration(used[kind]));
   return [
-    h("h3.mono", step.name, " ", step !== run.planning && badge(statusOf(step, isCutOff))),
+    h("h3.mono", step.name, " ", !isPlanner(step) && badge(statusOf(step, isCutOff))),
     facts([
-      step.end !== undefined && [
-        "Time",
-        `${duration(used.code)} in code, ${duration(used.model)} in models`,
-      ],
+      step.until && ["Time", `${time[0]} in code, ${time[1]} in models, ${time[2]} in tools`],
       used.tokens > 0 && [
         "Used",
         `${counted(used.tokens, "token")}, ${used.isUnpriced ? "no price" : dollars(used.usd)}`,
       ],
       step.children.length > 0 && ["Subagents", step.children.map(child)],
-      ...handed.map((id) => ["Was handed", value(run.handed[id].data)]),
+      ...handed.map(({ record }) => ["Was handed", value(record.data)]),
     ]),
-    step.error && failure(step.error, `${key} error`),
-    step.calls.map((call, at) => callView(call, `${key} ${at}`, isCutOff)),
+    step.tries.map(tryView),
   ];
 }
 
+const readBy = (step) => new Set(Object.values(step?.inputs ?? {}).flat());
+
 export function blackboard({ run, step }) {
-  const until = step?.endSeq ?? Infinity;
-  const read = new Set(Object.values(step?.inputs ?? {}).flat());
-  const entry = (held) => {
-    const isNew = step?.made.includes(held.id);
+  const until = step?.until ?? Infinity;
+  const read = readBy(step);
+  const entry = ({ id, kind, record: { name, type, data }, by, ...held }) => {
+    const isNew = step?.made.includes(id);
     const fate = held.until <= until && held.fate;
     const summary = [
-      h(fate ? "s.mono" : "strong.mono", held.name ?? held.type),
-      h("span.quiet", held.name && ` ${held.type}`, held.by ? ` from ${held.by} ` : " given "),
+      h(fate ? "s.mono" : "strong.mono", name ?? type),
+      h("span.quiet", name && ` ${kind === "value" ? type : kind}`),
+      h("span.quiet", by ? ` from ${by} ` : " given "),
       isNew && h("span.badge.good", "made"),
-      read.has(held.id) && h("span.badge.busy", "read"),
+      read.has(id) && h("span.badge.busy", "read"),
       fate && h("span.badge.plain", fate),
     ];
-    const isOpen = Boolean(!step || isNew || read.has(held.id));
-    return fold(
-      `${run.id} ${step?.id} ${held.id}`,
-      summary,
-      h("div.call", value(held.data)),
-      isOpen,
-    );
+    const isOpen = Boolean(!step || isNew || read.has(id));
+    return fold(`${run.id} ${step?.id} ${id}`, summary, h("div.call", value(data)), isOpen);
   };
-  const values = [...run.board.values()].filter(({ since }) => since <= until);
+  const isShown = ({ kind, since }) => since <= until && kind !== "handed" && kind !== "condition";
+  const values = run.values.filter(isShown);
   return values.length ? values.reverse().map(entry) : h("p.quiet", "The blackboard is empty.");
 }

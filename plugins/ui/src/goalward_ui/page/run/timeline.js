@@ -1,86 +1,78 @@
-// Every step of the tree on one clock, with the time in models apart from the time in code.
+// Every step of the tree on one clock, with each kind of time apart from the time in code.
 import { h } from "../parts/dom.js";
-import { dot, duration } from "../parts/words.js";
-import { statusOf, stepsOf } from "./journal.js";
+import { dot, duration, toneOf } from "../parts/words.js";
+import { callsOf, isPlanner, statusOf, stepsOf } from "./tree.js";
 
-const modelCalls = (step) =>
-  step.calls.filter(({ kind }) => ["model", "streaming", "unfinished"].includes(kind));
+/** Each kind of time, and its name. Where they overlap, the later kind is the one that counts. */
+const KINDS = { code: "code", tool: "tool", child: "subagent", question: "person", model: "model" };
 
-/** The parts of a step's time that are not its own code's. */
+/** A step's tries as code, then its calls, in the order of `KINDS`. */
 function spans(step, now) {
-  const of =
-    (kind) =>
-    ({ start, end }) => ({ kind, start, end: end ?? step.end ?? now });
-  return [
-    ...step.children.map(of("child")),
-    ...step.waits.map(of("wait")),
-    ...modelCalls(step).map(of("model")),
-  ];
+  const tries = isPlanner(step) ? [] : step.tries.map((each) => ({ ...each, kind: "code" }));
+  const all = [...tries, ...callsOf(step)].map((each) => ({ ...each, ended: each.ended ?? now }));
+  return Object.keys(KINDS).map((kind) => all.filter((each) => each.kind === kind));
 }
 
 /** The seconds that some spans cover. Where they overlap, they count once. */
 function covered(parts) {
   let [total, reached] = [0, 0];
-  for (const { start, end } of parts.toSorted((a, b) => a.start - b.start)) {
-    total += Math.max(0, end - Math.max(start, reached));
-    reached = Math.max(reached, end);
+  for (const { began, ended } of parts.toSorted((a, b) => a.began - b.began)) {
+    total += Math.max(0, ended - Math.max(began, reached));
+    reached = Math.max(reached, ended);
   }
   return total;
 }
 
-/** The time, tokens and cost of some steps, summed. */
+/** The time of each kind, the tokens and the cost of some steps, summed. */
 export function usage(steps, now) {
-  const sum = { model: 0, code: 0, tokens: 0, usd: 0, isUnpriced: false };
-  for (const step of steps) {
-    const parts = spans(step, now);
-    sum.model += covered(parts.filter(({ kind }) => kind === "model"));
-    if (step !== step.run.planning)
-      sum.code += Math.max(0, (step.end ?? now) - step.start - covered(parts));
-    for (const call of modelCalls(step)) {
-      sum.tokens += call.tokens ?? 0;
-      sum.usd += call.usd ?? 0;
-      sum.isUnpriced ||= call.usd === null;
+  const sum = { tokens: 0, usd: 0, isUnpriced: false };
+  for (const layers of steps.map((step) => spans(step, now))) {
+    const from = (at) => covered(layers.slice(at).flat());
+    Object.keys(KINDS).forEach((kind, at) => {
+      sum[kind] = (sum[kind] ?? 0) + Math.max(0, from(at) - from(at + 1));
+    });
+    for (const { data } of layers.at(-1)) {
+      sum.tokens += data.tokens ?? 0;
+      sum.usd += data.usd ?? 0;
+      sum.isUnpriced ||= data.usd === null;
     }
   }
   return sum;
 }
 
-export function timeline({ journal, now, isCutOff, step: selected, choose }) {
+export function timeline({ tree, now, isCutOff, step: selected, choose }) {
   const percent = (seconds) => `${(100 * seconds) / (now || 1)}%`;
-  const bar = ({ kind, start, end }) =>
-    h(`i.${kind}`, { style: { left: percent(start), width: percent(end - start) } });
+  const bar = ({ kind, began, ended, status }) =>
+    h(`i.${KINDS[kind]}.${toneOf(status)}`, {
+      style: { left: percent(began), width: percent(ended - began) },
+    });
   function row(step, depth) {
-    const isPlanner = step === step.run.planning;
-    const end = step.end ?? now;
+    const parts = spans(step, now).flat();
     return h(
       "button.row",
       {
-        "data-key": `${step.run.id} ${step.id}`,
+        "data-key": `${step.parent.id} ${step.id}`,
         "aria-pressed": `${step === selected}`,
-        onclick: () => choose(step.run, step),
+        onclick: () => choose(step.parent, step),
       },
       h(
         "span.label.mono",
         { style: { paddingLeft: `${depth * 14}px` } },
-        dot(isPlanner ? "PLANNER" : statusOf(step, isCutOff)),
+        dot(isPlanner(step) ? "PLANNER" : statusOf(step, isCutOff)),
         step.name,
       ),
-      h(
-        "span.track",
-        !isPlanner && bar({ kind: "code", start: step.start, end }),
-        spans(step, now).map(bar),
-      ),
-      h("span.quiet", duration(isPlanner ? usage([step], now).model : end - step.start)),
+      h("span.track", parts.map(bar)),
+      h("span.quiet", duration(covered(parts))),
     );
   }
   const rowsOf = (run, depth) =>
     stepsOf(run)
-      .filter((step) => step !== run.planning || step.calls.length)
+      .filter((step) => !isPlanner(step) || callsOf(step).length)
       .flatMap((step) => [
         row(step, depth),
         ...step.children.flatMap((child) => rowsOf(child, depth + 1)),
       ]);
-  const rows = rowsOf(journal.root, 0);
+  const rows = rowsOf(tree.root, 0);
   if (!rows.length) return h("p.body.quiet", "No step has started.");
   const axis = h(
     "span.axis",
@@ -90,10 +82,4 @@ export function timeline({ journal, now, isCutOff, step: selected, choose }) {
 }
 
 export const timelineLegend = () =>
-  h(
-    "ul.legend",
-    h("li.code", "code"),
-    h("li.model", "model"),
-    h("li.child", "subagent"),
-    h("li.wait", "person"),
-  );
+  h("ul.legend", ...Object.values(KINDS).map((name) => h(`li.${name}`, name)));

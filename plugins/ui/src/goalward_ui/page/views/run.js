@@ -1,4 +1,4 @@
-// One tree of runs, kept up to date from its journal.
+// One tree of runs, kept up to date by the server.
 import { every, follow, get } from "../parts/api.js";
 import { cancelRun, resumeRun } from "../parts/dialogs.js";
 import { address, card, empty, fill, h, refill } from "../parts/dom.js";
@@ -6,10 +6,10 @@ import { Graph, legend } from "../parts/graph.js";
 import { Inbox } from "../parts/inbox.js";
 import { badge } from "../parts/words.js";
 import { markGraph, plans, subagents } from "../run/course.js";
-import { childrenOf, Journal, statusOf, stepsOf } from "../run/journal.js";
 import { outcome, totals } from "../run/outcome.js";
 import { blackboard, stepDetails } from "../run/step.js";
 import { timeline, timelineLegend } from "../run/timeline.js";
+import { callsOf, childrenOf, errorOf, statusOf, stepsOf, Tree } from "../run/tree.js";
 
 const FINAL = ["COMPLETED", "CANCELLED", "DECLINED"];
 const RESUMABLE = ["STUCK", "FAILED", "OVER_BUDGET", "CUT_OFF"];
@@ -17,8 +17,8 @@ const RESUMABLE = ["STUCK", "FAILED", "OVER_BUDGET", "CUT_OFF"];
 export const runView = ({ id = "" }, signal) =>
   new Promise((resolve, reject) => {
     const page = new RunPage(id);
-    const onEvent = (event) => {
-      page.journal.add(event);
+    const onUpdate = (update) => {
+      page.tree.update(update);
       page.isCutOff = false;
       page.paintSoon();
       resolve(page.element);
@@ -29,12 +29,12 @@ export const runView = ({ id = "" }, signal) =>
       reject(new Error(message));
     };
     if (!id) return onFault("The address names no run.");
-    follow(id.split("~")[0], { onEvent, onRest, onFault }, signal);
+    follow(id.split("~")[0], { onUpdate, onRest, onFault }, signal);
     every(250, () => page.isLive && page.paintSoon(), signal);
   });
 
 class RunPage {
-  journal = new Journal();
+  tree = new Tree();
   isCutOff = false;
   #chosen = {};
   #pictures = new Map();
@@ -83,7 +83,7 @@ class RunPage {
   }
 
   get isLive() {
-    return this.journal.root?.status === "RUNNING" && !this.isCutOff;
+    return this.tree.root?.status === "RUNNING" && !this.isCutOff;
   }
 
   /** The longer painting takes, the less often it happens. A click in progress is left to land. */
@@ -103,49 +103,49 @@ class RunPage {
   };
 
   #paint() {
-    const { journal, isCutOff } = this;
+    const { tree, isCutOff } = this;
     const parts = this.#parts;
-    const run = this.#chosen.run ?? journal.runs.get(this.id) ?? journal.root;
+    const run = this.#chosen.run ?? tree.runs.get(this.id) ?? tree.root;
     const step = this.#chosen.step ?? streamingIn(run) ?? stepOfNote(run);
-    const now = journal.clock + (this.isLive ? Math.max(0, Date.now() / 1000 - journal.at) : 0);
-    const view = { journal, run, step, now, isCutOff, choose: this.#choose };
-    const [picture, status] = [this.#picture(run), statusOf(journal.root, isCutOff)];
-    const rootPicture = this.#picture(journal.root);
-    const at = [step?.run.id, run.id, step?.id, isCutOff];
+    const now = tree.clock + (this.isLive ? Math.max(0, Date.now() / 1000 - tree.at) : 0);
+    const view = { tree, run, step, now, isCutOff, choose: this.#choose };
+    const [picture, status] = [this.#picture(run), statusOf(tree.root, isCutOff)];
+    const rootPicture = this.#picture(tree.root);
+    const at = [step?.parent.id, run.id, step?.id, isCutOff];
 
-    refill(parts.title, [status, rootPicture?.version], () => title(journal, status, rootPicture));
-    refill(parts.totals, [now, journal.seq], () => totals(view));
+    refill(parts.title, [status, rootPicture?.version], () => title(tree, status, rootPicture));
+    refill(parts.totals, [now, tree.seq], () => totals(view));
     refill(parts.outcome, [run.id, run.status, isCutOff, picture?.version], () =>
       outcome(view, picture, (id) => this.#pointAt(id)),
     );
-    refill(parts.timeline, [...at, now, journal.seq], () => timeline(view));
+    refill(parts.timeline, [...at, now, tree.seq], () => timeline(view));
     refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
-    refill(parts.tree, [...at, [...journal.runs.values()].map((r) => r.status)], () =>
+    refill(parts.tree, [...at, [...tree.runs.values()].map((r) => r.status)], () =>
       subagents(view),
     );
     const { scrollTop, clientHeight, scrollHeight } = parts.step;
-    const own = { ...view, run: step?.run ?? run };
-    refill(parts.step, [...at, step?.changed, step?.children.length, own.run.status], () =>
+    const own = { ...view, run: step?.parent ?? run };
+    refill(parts.step, [...at, step?.version], () =>
       stepDetails(own),
     );
     if (step && isStreaming(step) && scrollTop + clientHeight > scrollHeight - 40) {
       parts.step.scrollTop = parts.step.scrollHeight;
     }
-    refill(parts.board, [...at, step?.endSeq ?? own.run.board.size], () => blackboard(own));
-    fill(parts.boardTime, step?.endSeq ? `after ${step.name}` : "now");
+    refill(parts.board, [...at, step?.until ?? own.run.values.length], () => blackboard(own));
+    fill(parts.boardTime, step?.until ? `after ${step.name}` : "now");
     fill(parts.graphName, `of ${run.agent}`);
-    this.treeCard.hidden = journal.runs.size < 2;
+    this.treeCard.hidden = tree.runs.size < 2;
     if (picture) this.#draw(picture, view);
-    this.#askOnce("questions", [...journal.runs.values()].map(openQuestions), async () => {
-      this.#inbox.show((await get("questions", { run: journal.root.id, limit: 1000 })).questions);
+    this.#askOnce("questions", [...tree.runs.values()].map(openQuestions), async () => {
+      this.#inbox.show((await get("questions", { run: tree.root.id, limit: 1000 })).questions);
     });
   }
 
   /** The latest picture of a run. One that is sketched from the journal grows with it. */
   #picture(run) {
     const known = this.#pictures.get(run);
-    const growth = [run.attempts.size, run.board.size, run.verdicts.size, run.decisions.length];
-    const version = [run.stop && run.stopSeq, known?.is_whole === false && growth];
+    const growth = [run.steps.length, run.values.length, run.decisions.length];
+    const version = [run.stop && run.version, known?.is_whole === false && growth];
     this.#askOnce(run, version, async () => {
       const picture = await get("run", { id: run.id }).catch((error) => ({ error, causes: [] }));
       this.#pictures.set(run, { ...picture, version });
@@ -168,10 +168,10 @@ class RunPage {
       return refill(this.#parts.graph, error.message, () => h("p.notice.bad", error.message));
     refill(this.#parts.graph, [run.id, graph.size, graph.nodes.length, graph.edges.length], () => {
       this.#graph = new Graph(graph, ({ id }) => {
-        const steps = [...run.attempts.values()];
-        const made = (step) =>
-          step.made.some((v) => run.board.get(v).keys?.includes(id.slice("value:".length)));
-        const step = steps.findLast((each) => `step:${each.name}` === id || made(each));
+        const isIt = ({ record }) => record.keys?.some((key) => `value:${key}` === id);
+        const ids = new Set(run.values.filter(isIt).map((held) => held.id));
+        const made = (step) => step.made.some((each) => ids.has(each));
+        const step = run.steps.findLast((each) => `step:${each.name}` === id || made(each));
         if (step) this.#choose(run, step);
       });
       const why = obstacle ?? `The code of ${run.agent} has changed since.`;
@@ -191,27 +191,25 @@ class RunPage {
   }
 }
 
-const isStreaming = (step) => step.calls.some(({ kind }) => kind === "streaming");
+const isStreaming = (step) =>
+  callsOf(step).some(({ kind, status }) => kind === "model" && status === "RUNNING");
 const streamingIn = (run) =>
   stepsOf(run).find(isStreaming) ?? childrenOf(run).map(streamingIn).find(Boolean);
 
 /** Until the reader chooses a step: one that is under way, one that failed, or the last. */
-function stepOfNote(run) {
-  const steps = [...run.attempts.values()];
-  return (
-    steps.findLast((step) => !step.endSeq) ??
-    steps.findLast((step) => step.error && run.stop?.error) ??
-    steps.at(-1)
-  );
-}
+const stepOfNote = ({ steps, stop }) =>
+  steps.findLast((step) => !step.until) ??
+  steps.findLast((step) => errorOf(step) && stop?.error) ??
+  steps.at(-1);
 
 const openQuestions = (run) =>
-  stepsOf(run).flatMap((step) =>
-    step.waits.filter((wait) => wait.end === undefined).map((wait) => wait.question),
-  );
+  run.steps
+    .flatMap(callsOf)
+    .filter(({ kind, ended }) => kind === "question" && ended === null)
+    .map(({ data }) => data.question);
 
-function title(journal, status, picture) {
-  const { root } = journal;
+function title(tree, status, picture) {
+  const { root } = tree;
   const isLoaded = picture?.graph && !picture.obstacle;
   const resume = { "data-key": "resume", disabled: !isLoaded, title: picture?.obstacle };
   document.title = `${root.agent} · Goalward`;
@@ -228,7 +226,7 @@ function title(journal, status, picture) {
     RESUMABLE.includes(status) &&
       h(
         "button.primary",
-        { ...resume, onclick: () => resumeRun(root, picture, journal.budget) },
+        { ...resume, onclick: () => resumeRun(root, picture, tree.budget) },
         "Resume…",
       ),
   ];

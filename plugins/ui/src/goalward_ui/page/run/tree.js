@@ -1,0 +1,48 @@
+// The page's copy of the view that the server makes. docs/api.md describes its parts.
+
+const LISTS = {
+  children: ["planners", "steps", "values", "decisions"],
+  planners: ["tries", "children"],
+  steps: ["tries", "children"],
+  tries: ["calls"],
+};
+
+export class Tree {
+  runs = new Map();
+  children = [];
+  #parts = new Map([[0, this]]);
+
+  get root() {
+    return this.children[0];
+  }
+
+  update({ parts, ...own }) {
+    Object.assign(this, own);
+    for (const { key, parent, more, ...fields } of parts) {
+      const part = Object.assign(this.#parts.get(key) ?? this.#add(key, parent, fields), fields);
+      if (more) part.text += more;
+      // A step is drawn with its tries and calls, so it has changed if they have.
+      const drawn = { tries: part.parent, calls: part.parent.parent }[part.in] ?? part;
+      drawn.version = this.seq;
+    }
+  }
+
+  #add(key, parent, fields) {
+    const part = { parent: this.#parts.get(parent) };
+    for (const list of LISTS[fields.in] ?? []) part[list] = [];
+    part.parent[fields.in].push(part);
+    if (fields.in === "children") this.runs.set(fields.id, part);
+    this.#parts.set(key, part);
+    return part;
+  }
+}
+
+/** Whatever is running stands still if nobody drives the tree. */
+export const statusOf = ({ status }, isCutOff) =>
+  status === "RUNNING" && isCutOff ? "CUT_OFF" : status;
+
+export const isPlanner = (step) => step.in === "planners";
+export const stepsOf = (run) => [...run.planners, ...run.steps];
+export const childrenOf = (run) => run.steps.flatMap((step) => step.children);
+export const callsOf = (step) => step.tries.flatMap((each) => each.calls);
+export const errorOf = (step) => step.tries.at(-1).error;
