@@ -9,9 +9,9 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tests.benchmarks import durable, engines, growth, overhead, search, serving, timing
+from tests.benchmarks import durable, engines, growth, overhead, search, serving, tenfold, timing
 
-PARTS = ("overhead", "durable", "engines", "growth", "mcp", "search")
+PARTS = ("overhead", "durable", "engines", "growth", "tenfold", "mcp", "search")
 
 
 def draw(comparisons, path):
@@ -59,6 +59,8 @@ def main():
         print(growth.HEADING, *asyncio.run(growth.measure()), "", sep="\n", flush=True)
         for largest in options.tasks.glob("wsc08-08.json.gz") if options.tasks else ():
             print(asyncio.run(growth.typed_catalogue(largest)), end="\n\n")
+    if "tenfold" in parts:
+        asyncio.run(tenfold.report())
     failure = 0
     if "mcp" in parts:
         rows, is_whole = serving.measure()

@@ -13,11 +13,11 @@ from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from goalward import Agent
-from tests.benchmarks import chains
+from tests.benchmarks import chains, tenfold
 from tests.benchmarks.timing import duration, medians, seconds_a_step
 from tests.plugins.temporal.stores import SERVER, platforms_on_a_new_queue
 
-LENGTH, TOGETHER = 20, 20
+LENGTH, TOGETHER, CHILDREN = 20, 20, 2100
 
 
 @activity.defn
@@ -84,6 +84,13 @@ async def footprint(id):
     return len(events) / LENGTH, sum(event.ByteSize() for event in events) / LENGTH
 
 
+async def crowd():
+    async with platforms_on_a_new_queue()() as platform:
+        began = time.perf_counter()
+        await tenfold.to_its_end(platform, *tenfold.children(CHILDREN))
+    return f"A gather of {CHILDREN:,} children takes {duration(time.perf_counter() - began)}."
+
+
 async def measure():
     ids, rows = (
         [],
@@ -107,4 +114,5 @@ async def measure():
             f"{duration(cpu)} of the worker's CPU, and {events:.0f} events or {size / 1000:.1f} kB "
             "of history."
         )
+        rows.append(await crowd())
     return rows

@@ -11,6 +11,7 @@ from goalward import (
     Ai,
     All,
     Context,
+    GoalwardError,
     Retry,
     RunSubagent,
     Status,
@@ -202,7 +203,10 @@ async def test_a_revision_does_not_make_a_payment_again(platform, till):
         ),
         Order(),
     )
-    assert ((await platform.resume(run.id, Order(n=2))).status, till) == (Status.STUCK, ["card"])
+    with pytest.raises(GoalwardError, match="by_card has taken effect"):
+        await platform.resume(run.id, Order(n=2))
+    assert ((await platform.resume(run.id, Order())).status, till) == (Status.STUCK, ["card"])
+    assert (await platform.resume(run.id, Receipt(n=3))).result == "receipt 3"
 
 
 async def test_all_keeps_payments_through_revisions(platform):

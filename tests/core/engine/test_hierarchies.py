@@ -132,7 +132,7 @@ async def test_two_subagents_may_return_one_type(platform):
     ).result == 2
 
 
-async def test_a_model_may_call_an_agent_and_hears_of_its_failure():
+async def test_a_model_may_call_an_agent_and_hears_of_its_failure(new_platform):
     echo = Agent("echo", [aim("say", [UserInput], str, lambda text: text.content * 2)])
     model = ScriptedModel(
         calling("echo", content="ab"),
@@ -141,7 +141,7 @@ async def test_a_model_may_call_an_agent_and_hears_of_its_failure():
         "done",
     )
     ask = aim("ask", [Ai], str, lambda ai: ai.text("go", tools=[echo, DOUBLE, BROKEN]))
-    async with Platform(models={"default": model}) as platform:
+    async with new_platform(models={"default": model}) as platform:
         run = await platform.run(Agent("parent", [ask]))
     first, second, third = data_of(run, "tool_called")
     assert (run.result, first["result"], second["result"]) == ("done", "abab", {"n": 8})
@@ -163,7 +163,7 @@ async def test_each_child_keeps_its_own_planner_at_any_depth(platform):
     )
 
 
-async def test_cancelling_a_parent_cancels_its_children_and_their_model_calls():
+async def test_cancelling_a_parent_cancels_its_children_and_their_model_calls(new_platform):
     began, gate, model = asyncio.Barrier(3), asyncio.Event(), ScriptedModel("one", "two")
 
     async def slow(_, ai):
@@ -175,7 +175,7 @@ async def test_cancelling_a_parent_cancels_its_children_and_their_model_calls():
     parent = Agent(
         "p", [aim("count", [All[A]], int, len)], subagents=[child, Subagent(child, name="twin")]
     )
-    async with Platform(models={"default": model}) as platform:
+    async with new_platform(models={"default": model}) as platform:
         started = await platform.start(parent, In())
         await began.wait()
         run = await platform.cancel(started.id)
@@ -184,7 +184,7 @@ async def test_cancelling_a_parent_cancels_its_children_and_their_model_calls():
     assert (model.prompts, run.events[-1].run_id) == ([], run.id)
 
 
-async def test_a_listener_on_the_root_hears_a_childs_tool_call_with_its_path():
+async def test_a_listener_on_the_root_hears_a_childs_tool_call_with_its_path(new_platform):
     def ping() -> str:
         return "pong"
 
@@ -192,7 +192,7 @@ async def test_a_listener_on_the_root_hears_a_childs_tool_call_with_its_path():
         return A(n=len(await ctx.tools("net").call("ping") + ctx.caller))
 
     child = Agent("child", [aim("work", [In, Context], A, work, tool_groups="net")])
-    async with Platform(tool_groups=[ToolGroup("net", [ping])]) as platform:
+    async with new_platform(tool_groups=[ToolGroup("net", [ping])]) as platform:
         started = await platform.start(Agent("root", [END], subagents=[child]), In(), caller="me")
         heard = [
             event async for event in platform.events(started.id) if event.kind == "tool_called"
@@ -201,7 +201,7 @@ async def test_a_listener_on_the_root_hears_a_childs_tool_call_with_its_path():
     assert [(event.path, event.data["result"]) for event in heard] == [(("root", "child"), "pong")]
 
 
-async def test_fifty_parallel_actions_are_counted_exactly():
+async def test_fifty_parallel_actions_are_counted_exactly(new_platform):
     usage = {"input_tokens": 7, "output_tokens": 3, "total_tokens": 10}
     model = ScriptedModel(*[AIMessage("x", usage_metadata=usage)] * 50)
 
@@ -211,7 +211,7 @@ async def test_fifty_parallel_actions_are_counted_exactly():
     steps = [step(f"ask{n}", [Ai], A, ask) for n in range(49)] + [
         aim("last", [Ai, All[A]], A, lambda ai, _: ask(ai))
     ]
-    async with Platform(models={"default": model}, concurrency=50) as platform:
+    async with new_platform(models={"default": model}, concurrency=50) as platform:
         run = await platform.run(Agent("a", steps))
     assert (run.usage.actions, run.usage.tokens) == (50, 500)
 

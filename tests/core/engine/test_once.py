@@ -111,14 +111,18 @@ async def test_preconditions_are_evaluated_afresh_after_a_wait(platform, wait):
     assert "needs is_pending, which is false" in run.explain()
 
 
-async def test_an_approved_step_that_pauses_is_in_no_doubt(platform):
+async def test_one_approval_does_not_cover_the_restart_after_a_pause(platform):
+    starts = []
+
     async def ask(ctx):
+        starts.append(1)
         return str(await ctx.ask("Sure?", YES_OR_NO))
 
     run = await platform.run(doing(ask, confirm="Go?"))
-    for message in ("Go?", "Sure?"):
-        assert [question.message for question in run.questions] == [message]
-        run = await platform.answer(run.questions[0].id, True)
+    for message, begun in (("Go?", 0), ("Sure?", 1), ("has to start again from its first line", 1)):
+        [question] = run.questions
+        assert (message in question.message, len(starts)) == (True, begun)
+        run = await platform.answer(question.id, True)
     assert run.result == "{}"
 
 

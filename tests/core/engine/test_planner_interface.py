@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from goalward import Agent, Platform, Status, UserInput, hookimpl
+from goalward import Agent, Status, UserInput, hookimpl
 from goalward.planning import Finish, GiveUp, Start, Wait
 from tests.core.kit import aim, check, data_of, models, raises, step
 
@@ -34,14 +34,14 @@ class Script:
         return decision(situation) if callable(decision) else decision
 
 
-async def test_a_planner_is_found_through_the_hook():
+async def test_a_planner_is_found_through_the_hook(new_platform):
     class Plugin:
         @hookimpl
         def goalward_planners(self):
             return {"alphabetical": Alphabetical}
 
     steps = [step("z", [In], A), step("b", [A], B, lambda _: B(n=2)), step("a", [In], Out)]
-    async with Platform(plugins=[Plugin()]) as platform:
+    async with new_platform(plugins=[Plugin()]) as platform:
         run = await platform.run(Agent("a", steps, planner="alphabetical"), In())
     assert (run.actions, run.result) == (["a", "z", "b"], B(n=2))
     assert data_of(run, "decided")[0]["reason"] == "first by name"

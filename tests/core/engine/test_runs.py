@@ -249,9 +249,9 @@ async def test_the_sync_form_works_inside_an_event_loop_as_in_a_notebook():
         goalward.run(SIMPLE, In(), goal="absent")
 
 
-async def test_an_agent_or_goal_is_addressed_by_name():
+async def test_an_agent_or_goal_is_addressed_by_name(new_platform):
     one, two = (Agent(name, [aim("done", [], str, lambda n=name: n)]) for name in ("one", "two"))
-    async with Platform(agents=[one, two, SIMPLE]) as platform:
+    async with new_platform(agents=[one, two, SIMPLE]) as platform:
         assert (await platform.run("one")).result == "one"
         assert (await platform.run("two.done")).result == "two"
         assert (await platform.run("end", A())).result == Out()

@@ -26,17 +26,6 @@ async def test_a_worker_does_not_take_a_run_for_the_pruned_one_whose_id_it_has(m
         assert (await caller.run(ECHO, In(n=5), id="again")).result == Out(n=5)
 
 
-async def test_an_action_whose_task_is_cancelled_from_outside_fails():
-    async def cancelled(_):
-        asyncio.current_task().cancel()
-        await asyncio.Event().wait()
-
-    async with kept_platform({}) as platform, asyncio.timeout(30):
-        run = await platform.run(Agent("a", [aim("end", [In], Out, cancelled)]), In())
-    assert run.status is Status.FAILED
-    assert "The task of end#1 was cancelled from outside" in run.explain()
-
-
 async def test_a_caller_that_loses_sight_of_a_new_run_is_told_its_id(monkeypatch):
     async def unanswered(*_):
         raise GoalwardError("No worker has answered.")

@@ -35,7 +35,11 @@ class Workflow:
             workflow_start_time=self.now(),
             get_current_history_length=lambda: next(self.lengths, 10_000),
             get_current_history_size=lambda: 0,
+            is_continue_as_new_suggested=lambda: False,
         )
+
+    def patched(self, _):
+        return True
 
     def now(self):
         return datetime.now(UTC)

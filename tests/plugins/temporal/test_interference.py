@@ -21,12 +21,15 @@ class Held:
     """An agent whose one step waits for the test."""
 
     def __init__(self):
-        self.began, self.released = [], asyncio.Event()
+        self.began, self.ended, self.released = [], [], asyncio.Event()
         self.agent = Agent("held", [aim("end", [In], Out, self._wait)])
 
     async def _wait(self, _):
         self.began.append(1)
-        await self.released.wait()
+        try:
+            await self.released.wait()
+        finally:
+            self.ended.append(1)
         return Out()
 
     async def start(self, platform, client):
@@ -48,6 +51,18 @@ async def test_a_terminated_tree_is_gone_and_nobody_waits_for_it(client):
                 await call
         with pytest.raises(NotFound, match="was terminated or pruned"):
             await platform.start(held.agent, In(), id=run.id)
+
+
+@pytest.mark.parametrize("has_continued", [False, True])
+async def test_terminating_a_tree_closes_its_child_and_stops_its_action(client, has_continued):
+    async with platforms_on_a_new_queue(history_events=50)() as platform, asyncio.timeout(60):
+        _, tree, child = await (held := Held()).start(platform, client)
+        first = (await tree.describe()).run_id
+        while has_continued and (await tree.describe()).run_id == first:
+            await tree.signal("lose", args=[0, ""])
+        await tree.terminate()
+        await child.result()
+        await until(lambda: held.ended)
 
 
 async def test_cancelling_a_runs_workflow_leaves_its_step_alone(client):

@@ -24,7 +24,8 @@ from goalward import (
     hookimpl,
 )
 from goalward.testing import ScriptedModel
-from goalward_temporal import _contract
+from goalward_temporal import _contract, _tree
+from tests.benchmarks import tenfold
 from tests.core.kit import aim, data_of, models, step
 from tests.plugins.temporal.stores import platforms_on_a_new_queue
 
@@ -161,7 +162,7 @@ async def test_a_full_journal_fails_the_run(monkeypatch):
         assert (await platform.cancel(run.id)).status is Status.CANCELLED
 
 
-async def test_each_runs_actions_are_those_of_a_child_workflow_that_ends_with_it(client):
+async def test_a_trees_actions_are_those_of_one_child_workflow_that_ends_with_it(client):
     child = Agent("child", [aim("make", [In], A)])
     async with platforms_on_a_new_queue()() as platform:
         run = await platform.run(Agent("a", [aim("end", [A], Out)], subagents=[child]), In())
@@ -172,7 +173,34 @@ async def test_each_runs_actions_are_those_of_a_child_workflow_that_ends_with_it
             await client.get_workflow_handle(id).result()
         assert await workflow_of(platform, client, run).result() == "COMPLETED"
     owners = [id.removeprefix(f"{platform.queue}/").rpartition("~")[0] for id in ids]
-    assert owners == [run.id, run.children[0].id]
+    assert owners == [run.id]
+
+
+async def test_more_children_than_temporal_allows_pending_activities(monkeypatch):
+    # The server's limit is 2,000. The benchmark passes it; this holds the tree to a smaller one.
+    monkeypatch.setattr(_tree, "_PLANS_AT_ONCE", 3)
+    monkeypatch.setattr(_tree, "_STEPS_A_WORKFLOW", 7)
+    pending, most, have_done = set(), [0], _tree.have_done
+
+    async def counting(activity, task, policy):
+        pending.add(task.number)
+        most[0] = max(most[0], len(pending))
+        try:
+            return await have_done(activity, task, policy)
+        finally:
+            pending.discard(task.number)
+
+    monkeypatch.setattr(_tree, "have_done", counting)
+    async with platforms_on_a_new_queue()() as platform:
+        assert (await platform.run(*tenfold.children(30))).result == sum(range(30))
+    assert most == [3]
+
+
+async def test_actions_that_await_subagents_leave_their_slots_free():
+    agent, *inputs = tenfold.children(2)
+    async with platforms_on_a_new_queue(slots=2)(agents=[agent]) as platform, asyncio.timeout(90):
+        runs = await asyncio.gather(*(platform.run(agent, *inputs) for _ in range(5)))
+    assert [run.result for run in runs] == [1] * 5
 
 
 async def test_of_two_answers_from_two_platforms_one_is_recorded(client):

@@ -13,8 +13,9 @@ from goalward._declarations.blueprint import Action, Blueprint, Call
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.decorators import members, tool_mark
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.family import can_run, mentioned_by, names_in
+from goalward._declarations.family import can_run
 from goalward._declarations.forms import is_standard, runtime_class
+from goalward._declarations.mentions import mentioned_by, names_in
 from goalward._declarations.vocabulary import PlannerType
 from goalward._execution.host import HasHost, Host
 from goalward._journal.events import Data

@@ -101,6 +101,8 @@ def _read(source: str, question_id: str, run: Run[Any]) -> Any:
         return (
             True if form is bool and verdict else read_value(form, source, "The answer", exact=True)
         )
+    if verdict is None and source.lstrip().startswith(("{", "@")):  # The result of a step in doubt.
+        return read_value(dict, source, "The answer", exact=True)
     if verdict is None:
         raise InvalidAnswer(f"{question_id} is answered with yes or no, not with {source!r:.100}.")
     return True

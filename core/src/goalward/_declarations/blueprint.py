@@ -96,7 +96,7 @@ class Action:
     """A step: an action, a goal or a declared subagent.
 
     The planner fills its `brief`, if any, and each parameter in `sources`, from that value.
-    One that `may_commit` is guarded, or is a subagent with a step that is.
+    One that `may_commit` is guarded, or runs a subagent with a step that is.
     """
 
     name: str

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from goalward._declarations.agents import Agent, ClassAgent, Subagent, declaration_of
+from goalward._declarations.agents import Agent, ClassAgent, Subagent, declaration_of, is_agent
 from goalward._declarations.blueprint import Action, Blueprint, Call, Condition, Need
 from goalward._declarations.decorators import StepMark, step_mark
 from goalward._declarations.errors import DefinitionError
 from goalward._declarations.forms import MISSING, resolved_signature, union_of
 from goalward._declarations.generics import bindings_for, without_variables
 from goalward._declarations.handovers import RunSubagent
+from goalward._declarations.mentions import mentioned_by
 from goalward._declarations.options import Amount
 from goalward._declarations.signatures import read_call, read_need, read_returns, twins_in
 from goalward._declarations.soundness import check_action, check_agent
@@ -33,6 +34,23 @@ def blueprint_of(candidate: object, planner: object = None) -> Blueprint:
     if blueprint is None:
         blueprint = vars(declared)[_COMPILED] = _Compiler(declared).compile()
     return under(planner or declared.planner, blueprint)
+
+
+def _may_start_a_guarded_step(function: Callable[..., Any]) -> bool:
+    """Whether a function runs a subagent that has one at any depth, or that it doesn't name."""
+    named = list(mentioned_by(function))
+    if not any(value is RunSubagent for value in named):
+        return False
+    agents = [declaration_of(value) for value in named if is_agent(value)]
+    for agent in agents:
+        marks = [mark.options for mark in map(step_mark, agent.functions) if mark]
+        marks += (subagent._options for subagent in agent.subagents)
+        if any(options.has_guard and not options.read_only for options in marks):
+            return True
+        below = [value for f in agent.functions for value in mentioned_by(f) if is_agent(value)]
+        below += (subagent.agent for subagent in agent.subagents)
+        agents += (new for new in dict.fromkeys(map(declaration_of, below)) if new not in agents)
+    return not agents
 
 
 class _Compiler:
@@ -75,7 +93,8 @@ class _Compiler:
         if mark.kind == "condition":
             return Condition(name, call)
         description = inspect.cleandoc(function.__doc__ or "")
-        return self._action(name, description, call, signature.return_annotation, mark)
+        step = self._action(name, description, call, signature.return_annotation, mark)
+        return replace(step, may_commit=True) if _may_start_a_guarded_step(function) else step
 
     def _signature(
         self, function: Callable[..., Any], label: str, mark: StepMark, step: Callable[..., Any]

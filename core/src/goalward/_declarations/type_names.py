@@ -6,10 +6,10 @@ from typing import Any, Literal, NewType, Union, get_args, get_origin
 
 from pydantic import BaseModel, RootModel
 
+from goalward._declarations.class_names import current, subclasses
+from goalward._declarations.declared_types import classes_in, field_forms
 from goalward._declarations.errors import NotFound
 from goalward._declarations.forms import alternatives, is_standard, without_marks
-from goalward._declarations.keeping.class_names import current, subclasses
-from goalward._declarations.keeping.declared import classes_in, field_forms
 from goalward._declarations.vocabulary import Named
 
 _NAME, _FLAG = "name:", "flag:"

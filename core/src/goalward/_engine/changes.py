@@ -24,6 +24,7 @@ from goalward._execution.tree import OpenTree
 from goalward._journal.payloads import CancelRequested, RunStarted
 from goalward._kernel import reports
 from goalward._kernel.advance import Write
+from goalward._kernel.commitments import discarded_by
 from goalward._kernel.state import FINAL, TreeState
 
 Change: TypeAlias = Callable[[OpenTree, bool], Write | None]
@@ -73,6 +74,11 @@ def resuming(
     blueprint = (agent := tree.agents.of(root)).blueprint
     records = refuse_secrets(agent.secrets, run_inputs(blueprint, inputs), "An input")
     data = reports.resumed(root, blueprint, records, asdict(budget) if budget else None)
+    if step := discarded_by(root, agent.setup, {*data["replaces"], *data["stale"]}):
+        raise GoalwardError(
+            f"{step} has taken effect, and these inputs would replace what it was made from. "
+            f"Give the run {root.id} only what comes after {step}, or cancel it."
+        )
     return Write(root.id, ("run_resumed", data | {"models": tree.host.models.roles}))
 
 
@@ -91,7 +97,7 @@ def answering(id: str, value: Any, by: str | None, tree: OpenTree, is_driven: bo
         return Write(asked.run_id, ("question_answered", answer))
     if asked.answer is None:
         raise QuestionClosed(f"The run no longer waits for an answer to {id}.")
-    if any(asked.answer.get(part) != answer.get(part) for part in ("accepted", "value")):
+    if any(asked.answer.get(part) != answer.get(part) for part in ("accepted", "value", "result")):
         who = f" by {asked.answer['by']}" if asked.answer["by"] else ""
         raise QuestionClosed(f"{id} has already been answered differently{who}.")
     return None

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from types import MethodType
 
-from goalward._declarations.blueprint import Action
 from goalward._declarations.errors import DefinitionError, Missing, Unavailable
 from goalward._declarations.options import Options
 from goalward._execution.arguments import arguments_for
@@ -11,17 +10,23 @@ from goalward._execution.context import supplied
 from goalward._execution.failures import describe_error
 from goalward._execution.scope import Scope
 from goalward._journal.payloads import ConditionEvaluated
+from goalward._kernel.attempts import PLANNER
 from goalward._kernel.preconditions import Unevaluated, holds, known_verdict, tested_inputs
+from goalward._kernel.state import RunState
 from goalward._tools.threads import call_any, is_own_cancellation
 
 
-async def evaluate(scope: Scope, needed: Unevaluated) -> bool | None:
-    """Record a condition's verdict, or the error in its place, and give the verdict."""
-    agent, name = scope.agent, needed.condition
+async def evaluate(scope: Scope, needed: Unevaluated, run: RunState | None = None) -> bool | None:
+    """Record a verdict, or the error in its place, in the scope's run or an ancestor. Give it."""
+    run, name = run or scope.run, needed.condition
+    agent = scope.tree.agents.at_work(run, scope.tree.state.top)
     call = agent.blueprint.conditions[name].call
-    data = ConditionEvaluated(scope=scope.id, condition=name, inputs=needed.inputs)
+    owner = scope.id if run is scope.run else PLANNER
+    data = ConditionEvaluated(scope=owner, condition=name, inputs=needed.inputs)
+    if scope.id != PLANNER:
+        data["afresh"] = True
     scope.occurrences.clear()
-    board = scope.run.board
+    board = run.board
     if needed.handed:
         data["values"] = {value.id: value.record for value in needed.handed}
         board = replace(board, values={**board.values, **{v.id: v for v in needed.handed}})
@@ -45,17 +50,37 @@ async def evaluate(scope: Scope, needed: Unevaluated) -> bool | None:
         await scope.leave_streams()
     scope.occurrences.clear()
     scope.callers.clear()
-    scope.note(("condition_evaluated", data))
+    scope.note(("condition_evaluated", data), run.id)
     await scope.tree.applied()
     scope.ensure_live()
     return data.get("holds")
 
 
-async def lapsed_precondition(scope: Scope, step: Action) -> str | None:
-    """A precondition that no longer holds, now that the run has waited for a person."""
-    blueprint, attempt = scope.agent.blueprint, scope.run.attempts[scope.id]
-    run, questions = scope.run, scope.tree.state.questions
-    for claim in step.options.pre:
+async def lapsed_above(scope: Scope) -> str | None:
+    """A lapsed precondition of a declared subagent that this run is, or is within.
+
+    Once the subagent has changed something, that may be the very reason, and so it goes on.
+    """
+    tree = scope.tree
+    for child in tree.state.lineage(scope.run):
+        if (
+            child.parent is None
+            or child.commitments
+            or any(e.attempt.effect and e.status == "done" for e in child.history)
+        ):
+            break
+        parent, id = tree.state.runs[child.parent["run"]], child.parent["scope"]
+        step = tree.agents.of(parent).blueprint.steps[parent.attempts[id].step]
+        if step.subagent and (claim := await lapsed_precondition(scope, parent, id)):
+            return f'the precondition "{claim}" of {step.name} no longer holds'
+    return None
+
+
+async def lapsed_precondition(scope: Scope, run: RunState, id: str) -> str | None:
+    """A precondition of an attempt that no longer holds, now that a person has been waited for."""
+    blueprint, attempt = scope.tree.agents.of(run).blueprint, run.attempts[id]
+    questions = scope.tree.state.questions
+    for claim in blueprint.steps[attempt.step].options.pre:
         if claim.name not in blueprint.conditions:
             if run.waited_at > attempt.order and not holds(run, blueprint, claim):
                 return str(claim)
@@ -64,7 +89,7 @@ async def lapsed_precondition(scope: Scope, step: Action) -> str | None:
             verdict = known.data.get("holds") if known else None
             if not known or known.seq < run.waited_at:
                 scope.salt = (sum(asked.answer is not None for asked in questions.values()),)
-                verdict = await evaluate(scope, Unevaluated(claim.name, inputs, ()))
+                verdict = await evaluate(scope, Unevaluated(claim.name, inputs, ()), run)
                 scope.salt = ()
             if verdict is not claim.holds:
                 return str(claim)

@@ -14,8 +14,9 @@ from goalward._declarations.agents import Agent, declaration_of, instance_of
 from goalward._declarations.blueprint import Action, Blueprint
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound, suggest
-from goalward._declarations.family import descendants, mentioned_by
+from goalward._declarations.family import descendants
 from goalward._declarations.instances import has_state, token_of
+from goalward._declarations.mentions import mentioned_by
 from goalward._execution.observers import Observers
 from goalward._execution.provision import unprovided_in
 from goalward._kernel.state import RunState, Setup

@@ -10,8 +10,9 @@ from goalward._declarations.blueprint import Action, Condition, Service
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.decorators import members, step_mark, tool_mark
 from goalward._declarations.errors import GoalwardError
-from goalward._declarations.family import descendants, mentioned_by
+from goalward._declarations.family import descendants
 from goalward._declarations.forms import resolved_signature, runtime_class
+from goalward._declarations.mentions import mentioned_by
 from goalward._declarations.signatures import read_service
 from goalward._tools.groups import ToolGroup
 from goalward._tools.services import Providers, unprovided

@@ -8,16 +8,19 @@ from pydantic_core import from_json, to_json
 from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
 from goalward._declarations.errors import Declined, DefinitionError, InvalidAnswer
+from goalward._declarations.forms import union_of
 from goalward._declarations.handovers import WaitFor
 from goalward._declarations.incoming import check_incoming
+from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record, read_result
 from goalward._execution.scope import Scope
 from goalward._execution.secrecy import refuse_secrets
 from goalward._execution.tree import OpenTree
 from goalward._journal.events import Data
-from goalward._journal.payloads import Ask, QuestionAnswered
+from goalward._journal.payloads import Ask, Proposal, QuestionAnswered
 from goalward._journal.wording import setback_line
-from goalward._kernel.attempts import CONFIRM, ENTERED, HANDOVER
+from goalward._kernel.attempts import CONFIRM, ENTERED, HANDOVER, Entry
+from goalward._kernel.effects import would_repeat
 from goalward._kernel.state import Asked
 from goalward._tools.flat_forms import flat_form
 
@@ -46,42 +49,62 @@ async def confirm_start(scope: Scope, step: Action, arguments: dict[str, Any]) -
 async def approve_call(scope: Scope, key: str, tool: str, arguments: Data) -> bool:
     """Whether a person approves one execution of a gated tool, which then counts as begun."""
     entry = scope.calls.entries.get(key)
-    count, is_unended = entry.count if entry else 0, entry is not None and entry.ended is None
-    if not (entry and is_unended and entry.is_paused):
-        count, message = count + 1, f"Call {tool} with {to_json(arguments).decode()}?"
-        question = _yes_or_no("confirm", message, arguments)
-        if is_unended:
-            doubt = f"A call of {tool} was cut off, and may or may not have taken effect."
-            question = _yes_or_no("doubt", f"{doubt} {message}", arguments)
-        asking = f"approve:{key}:{count}" if count > 1 else f"approve:{key}"
-        if not (await scope.ask(asking, lambda: question, alone=False))["accepted"]:
-            if is_unended:
-                raise Declined.in_doubt(tool)
-            return False
-    await scope.enter(key, count, tool=tool)
-    scope.pausable |= {key}
-    return True
+    count, message = (
+        entry.count + 1 if entry else 1,
+        f"Call {tool} with {to_json(arguments).decode()}?",
+    )
+    question = _yes_or_no("confirm", message, arguments)
+    if entry and entry.ended is None:
+        doubt = f"A call of {tool} {_fate(entry)}, and may or may not have taken effect."
+        question = _yes_or_no("doubt", f"{doubt} {message}", arguments)
+    asking = f"approve:{key}:{count}" if count > 1 else f"approve:{key}"
+    if (await scope.ask(asking, lambda: question, alone=False))["accepted"]:
+        await scope.enter(key, count, tool=tool)
+        return True
+    if question["kind"] == "doubt":
+        raise Declined.in_doubt(tool)
+    return False
 
 
-async def settle_doubt(scope: Scope, step: Action) -> None:
-    """Return once a person wants guarded code that has begun before to run again."""
-    before = scope.calls.entries.get(ENTERED)
-    if before and (step.options.at_most_once or not before.is_paused):
-        ended = next((e for e in reversed(scope.run.history) if e.attempt.id == scope.id), None)
-        fate = setback_line(ended.status, ended.error) if ended and ended.error else "was cut off"
-        key, shown = f"doubt:{before.count}", _shown_inputs(scope, step)
-        await ask_about_doubt(scope, key, step.name, fate, shown)
+async def settle_doubt(scope: Scope, step: Action) -> Proposal | None:
+    """Return once a person wants code that has begun before to run again, or gives its result."""
+    run, shown = scope.run, _shown_inputs(scope, step)
+    if before := scope.calls.entries.get(ENTERED):
+        ended = next((e for e in reversed(run.history) if e.attempt.id == scope.id), None)
+        fate = setback_line(ended.status, ended.error) if ended and ended.error else _fate(before)
+        return await ask_about_doubt(scope, f"doubt:{before.count}", step.name, fate, shown)
+    if other := would_repeat(scope.tree.state, run, run.attempts[scope.id]):
+        fate = "has run before, on other inputs"
+        return await ask_about_doubt(scope, f"doubt:{other.order}#", step.name, fate, shown)
+    return None
 
 
-async def ask_about_doubt(scope: Scope, key: str, name: str, fate: str, values: Data) -> None:
+async def ask_about_doubt(
+    scope: Scope, key: str, name: str, fate: str, values: Data
+) -> Proposal | None:
     """Return if a person wants something to run again, although it may have taken effect."""
     message = (
         f"{name} {fate}. It may or may not have taken effect. Check, then answer "
         "yes to run it again, or no to end the run."
     )
-    question = _yes_or_no("doubt", message, values)
-    if not (await scope.ask(key, lambda: question, alone=False))["accepted"]:
+    answer = await scope.ask(key, lambda: _yes_or_no("doubt", message, values), alone=False)
+    if not answer["accepted"]:
         raise Declined.in_doubt(name)
+    return answer.get("result")
+
+
+async def ask_to_go_on(scope: Scope, step: Action, lapse: str) -> None:
+    """Return if a person wants a step that has had an effect to finish, whatever has changed."""
+    message = f"{step.name} has begun, and its {lapse}. Answer yes to go on, or no to end the run."
+    question = _yes_or_no("doubt", message, _shown_inputs(scope, step))
+    if not (await scope.ask(f"lapse:{lapse}", lambda: question))["accepted"]:
+        raise Declined.in_doubt(step.name)
+
+
+def result_in(proposal: Proposal, types: TypeNames) -> Any:
+    """The value, or the tuple of them, that some records stand for."""
+    values = tuple(record and decode(record, types) for record in proposal["records"])
+    return values if proposal["tuple"] else next(iter(values), None)
 
 
 def _question_for(scope: Scope, step: Action, wait: WaitFor[Any]) -> Ask:
@@ -105,8 +128,7 @@ async def await_answer(scope: Scope, step: Action, wait: Any = None) -> Any:
     _accepted(scope, answer)
     if "value" in answer:
         return decode(answer["value"], types)
-    values = tuple(record and decode(record, types) for record in asked["result"]["records"])
-    return values if asked["result"]["tuple"] else next(iter(values), None)
+    return result_in(asked["result"], types)
 
 
 async def ask_flat(scope: Scope, key: str, message: str, schema: Data) -> Data | None:
@@ -130,6 +152,9 @@ def read_answer(asked: Asked, value: Any, by: str | None, tree: OpenTree) -> Que
         return {**answer, "accepted": False}
     if value is True and asked.data["kind"] != "form":
         return answer
+    if step := step_in_doubt(asked, tree):
+        types = tree.agents.types_of(tree.state.runs[asked.run_id])
+        return {**answer, "result": _reported(asked, step, value, types)}
     if asked.data["kind"] != "form":
         raise InvalidAnswer(f"{asked.id} is answered with True or False, not with {value!r:.100}.")
     types = tree.agents.types_of(tree.state.runs[asked.run_id])
@@ -151,6 +176,28 @@ def read_answer(asked: Asked, value: Any, by: str | None, tree: OpenTree) -> Que
     raise InvalidAnswer(
         f"This is no answer to {asked.id}, which takes a {asked.data['type']}: {problem}"
     )
+
+
+def step_in_doubt(asked: Asked, tree: OpenTree) -> Action | None:
+    """The step whose result is an answer to a question, if that is a doubt about a whole step."""
+    if not asked.data["call"].startswith("doubt:") or asked.data["call"].count(":") > 1:
+        return None
+    steps = tree.agents.of(tree.state.runs[asked.run_id]).blueprint.steps
+    return steps.get(asked.data["scope"].rpartition("#")[0])
+
+
+def _reported(asked: Asked, step: Action, value: Any, types: TypeNames) -> Proposal:
+    try:
+        if isinstance(value, dict):
+            form = union_of([product.form for product in step.products])
+            value = adapter(form).validate_json(to_json(value), extra="forbid")
+        result = read_result(step, value, types)
+    except (BadValue, ValueError) as error:
+        problem = describe(error) if isinstance(error, ValidationError) else error
+        raise InvalidAnswer(
+            f"{asked.id} is answered with True, False, or the result of {step.name}: {problem}"
+        ) from None
+    return Proposal(records=result.records, tuple=result.branch.is_tuple)
 
 
 def _takes_false(asked: Asked) -> bool:
@@ -178,6 +225,12 @@ def _shown_inputs(scope: Scope, step: Action) -> Data:
         data = [board.values[id].record["data"] for id in inputs[need.parameter]]
         shown[need.parameter] = data if need.gathers else data[0]
     return shown
+
+
+def _fate(entry: Entry) -> str:
+    return (
+        "paused, and has to start again from its first line" if entry.is_paused else "was cut off"
+    )
 
 
 def _yes_or_no(kind: Literal["confirm", "doubt"], message: str, values: Data) -> Ask:

@@ -29,8 +29,6 @@ class Scope:
     """The calls of one attempt or, with the id `PLANNER`, of a planner and its conditions."""
 
     open_streams: frozenset[Callable[[], Awaitable[None]]] = frozenset()
-    pausable: frozenset[str] = frozenset()
-    """The keys of the guarded code that is under way, and that a pause leaves in no doubt."""
     salt: tuple[Any, ...] = ()
     """What sets apart the calls of a condition that is evaluated afresh."""
 
@@ -101,11 +99,11 @@ class Scope:
         self.note(payload)
         await self.stored()
 
-    def note(self, payload: payloads.Payload) -> None:
+    def note(self, payload: payloads.Payload, run_id: str | None = None) -> None:
         """Add an event, unless the job has been cut off."""
         if self.is_live:
             payload, refusal = screened_call(self.secrets, payload)
-            self.tree.record(self.run.id, payload)
+            self.tree.record(run_id or self.run.id, payload)
             if refusal:
                 raise refusal
 
@@ -173,10 +171,8 @@ class Scope:
         """They are the caller's own, so they are forgotten with the job."""
         if self.secrets is self.agent.secrets:
             self.secrets = Secrets(self.secrets)
-        self.secrets.note_held_by(service)
+        self.secrets.watch(service)
 
     def _suspend(self, data: payloads.Suspended) -> None:
-        if self.pausable:
-            data["pauses"] = sorted(self.pausable)
         if self.is_live:
             self.tree.suspend(self.run.id, data)

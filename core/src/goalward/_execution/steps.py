@@ -21,13 +21,13 @@ from goalward._declarations.values import read_result
 from goalward._execution import questions
 from goalward._execution.arguments import arguments_for
 from goalward._execution.children import ChildFailed, await_child, run_child
-from goalward._execution.conditions import lapsed_precondition
+from goalward._execution.conditions import lapsed_above, lapsed_precondition
 from goalward._execution.context import supplied
 from goalward._execution.failures import TimedOut, describe_error
 from goalward._execution.loggers import label_lines
 from goalward._execution.scope import Scope
 from goalward._execution.secrecy import refuse_secrets
-from goalward._journal.payloads import Error, Payload, StepFailed, StepRetried
+from goalward._journal.payloads import Error, Payload, Proposal, StepFailed, StepRetried
 from goalward._kernel import effects, reports
 from goalward._kernel.attempts import CONFIRM, ENTERED, HANDOVER
 from goalward._tools.threads import in_thread, is_own_cancellation
@@ -123,9 +123,10 @@ class _Performance:
         inputs = run.attempts[scope.id].inputs
         spare, scope.tree.spare = scope.tree.spare, None
         arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
-        is_gated = options.has_guard or scope.id in run.calls or run.waited_at
-        if not self._has_begun and (is_gated or call.needs_ai or options.tool_groups):
-            await self._prepare(arguments)
+        is_gated = options.has_guard or scope.id in run.calls or run.waited_at or run.unsettled
+        has_gates = not self._has_begun and (is_gated or call.needs_ai or options.tool_groups)
+        if has_gates and (given := await self._prepare(arguments)):
+            return questions.result_in(given, agent.blueprint.types)
         if call.ai or call.context:
             arguments = arguments | supplied(scope, step.name, call, options, arguments)
         function = MethodType(call.function, agent.instance) if call.takes_self else call.function
@@ -155,6 +156,8 @@ class _Performance:
             effects.holds_effects(tree, child) for child in tree.children_of(scope.run, scope.id)
         ):
             raise Unavailable("it returned None, though its subagent may have taken effect")
+        if effects.has_run_a_gated_tool(scope.calls):
+            raise Unavailable("it returned None, though an approved tool has taken effect")
         if self._has_failed_before() or scope.calls.has_unended_calls:
             raise Unavailable("it returned None")
 
@@ -210,23 +213,36 @@ class _Performance:
                 raise TimedOut(f"it timed out after {seconds:g} seconds") from None
             raise
 
-    async def _prepare(self, arguments: dict[str, Any]) -> None:
-        """Nobody is asked to approve a step that would then lack its model or tools."""
+    async def _prepare(self, arguments: dict[str, Any]) -> Proposal | None:
+        """Pass the step's gates, or give the result that a person says it has had."""
         scope, step = self._scope, self._step
+        # Nobody is asked to approve a step that would then lack its model or tools.
         await self._load_model_and_tools()
         # What the journal began is seen through, even if the code has since dropped the option.
         if step.options.confirm or CONFIRM in scope.calls.questions:
             await questions.confirm_start(scope, step, arguments)
-        await questions.settle_doubt(scope, step)
+        if given := await questions.settle_doubt(scope, step):
+            return given
         if scope.run.waited_at:
-            if scope.run.attempts[scope.id].is_outdated(scope.run.board):
-                raise _Lapsed("One of its inputs was replaced.")
-            if claim := await lapsed_precondition(scope, step):
-                raise _Lapsed(f'Its precondition "{claim}" no longer holds.')
+            await self._check_afresh()
         before = scope.calls.entries.get(ENTERED)
         if before or step.options.at_most_once or (step.is_guarded and not step.subagent):
             await scope.enter(ENTERED, before.count + 1 if before else 1)
-            scope.pausable |= {ENTERED}
+        return None
+
+    async def _check_afresh(self) -> None:
+        """After a wait for a person, what the step and its parents' steps relied on may be gone."""
+        scope, step, run = self._scope, self._step, self._scope.run
+        if run.attempts[scope.id].is_outdated(run.board):
+            raise _Lapsed("One of its inputs was replaced.")
+        if claim := await lapsed_precondition(scope, run, scope.id):
+            lapse = f'precondition "{claim}" no longer holds'
+            if not scope.calls.entries:
+                raise _Lapsed(f"Its {lapse}.")
+            # Its own effect may be what has changed, which only a person can tell.
+            await questions.ask_to_go_on(scope, step, lapse)
+        if not step.is_read_only and (above := await lapsed_above(scope)):
+            raise Unavailable(above)
 
     async def _load_model_and_tools(self) -> None:
         options, host = self._step.options, self._scope.tree.host

@@ -55,7 +55,7 @@ class ResultIds(TypedDict):
 
 
 class Proposal(TypedDict):
-    """A step's result that awaits approval."""
+    """A step's result that awaits approval, or that a person reports."""
 
     records: list[Record | None]
     tuple: bool
@@ -142,6 +142,7 @@ class ConditionEvaluated(InScope):
     holds: NotRequired[bool]
     error: NotRequired[Error]
     failed: NotRequired[bool]
+    afresh: NotRequired[bool]
 
 
 class StepStarted(TypedDict):
@@ -201,7 +202,6 @@ class Suspended(InScope):
     on: list[str]
     refusal: str | None
     joins: NotRequired[list[list[str]]]
-    pauses: NotRequired[list[str]]
 
 
 class TextStreamed(OfCall):
@@ -296,6 +296,7 @@ class QuestionAnswered(TypedDict):
     accepted: bool
     by: str | None
     value: NotRequired[Record]
+    result: NotRequired[Proposal]
 
 
 Payload: TypeAlias = (

@@ -65,6 +65,13 @@ class Attempt(NamedTuple):
         retired = board.retired
         return any(id in retired and id not in self.kept for id in ids_in(self.inputs))
 
+    def redoes(self, other: "Attempt", board: Board) -> bool:
+        """Whether it is the same step as another attempt, on corrected or further inputs."""
+        is_another = other.step == self.step and other.id != self.id
+        return is_another and (
+            other.is_outdated(board) or other.inputs.items() < self.inputs.items()
+        )
+
 
 @dataclass(slots=True)
 class Wait:
@@ -83,7 +90,7 @@ class Wait:
 class Entry:
     """The latest start of code that must not be repeated unasked, and how that `ended`, if it has.
 
-    Code that `is_paused` stopped to wait, and so was not cut off at an unknown point.
+    Unended code that `is_paused` stopped to wait, as opposed to being cut off by a crash.
     """
 
     count: int

@@ -78,7 +78,10 @@ def barred_steps(run: RunState, setup: Setup) -> dict[str, str]:
 
 
 def board_for_planning(run: RunState, setup: Setup) -> Board:
-    """The board, less the keys under which a step would find a stand-in for a committed result."""
+    """The board, less the keys under which a step would find a stand-in for a committed result.
+
+    What a step revises by means of that result stays.
+    """
     board, blueprint = run.board, setup.blueprint
     for ended in run.commitments.values():
         influence = _influence(run, setup, ended)
@@ -87,6 +90,7 @@ def board_for_planning(run: RunState, setup: Setup) -> Board:
             for key, values in board.fresh.items()
             if _carries(run, blueprint, values[-1], ended)
             or not influence.is_displaced_under(frozenset({key}))
+            or any(key in blueprint.steps[n].makes & blueprint.reads[n] for n in influence.users)
         }
         board = replace(board, fresh=fresh)
     return board
@@ -111,7 +115,22 @@ def is_honoured_by(run: RunState, result: Value) -> bool:
     )
 
 
-def _influence(run: RunState, setup: Setup, ended: Ended, gone: Collection[str] = ()) -> Influence:
+def discarded_by(run: RunState, setup: Setup, gone: Collection[str]) -> str | None:
+    """A committed step whose result no goal could use any more, once some values are gone."""
+    for step, ended in run.commitments.items() if gone and run.target.steps else ():
+        if not _influence(run, setup, ended, gone, is_hopeful=True).leads_to_goal:
+            return step
+    return None
+
+
+def _influence(
+    run: RunState,
+    setup: Setup,
+    ended: Ended,
+    gone: Collection[str] = (),
+    *,
+    is_hopeful: bool = False,
+) -> Influence:
     blueprint, board, id = setup.blueprint, run.board, ended.attempt.id
     held = {
         key
@@ -128,7 +147,13 @@ def _influence(run: RunState, setup: Setup, ended: Ended, gone: Collection[str] 
     goals = _goals_bound_by(run, blueprint, ended)
     own = frozenset(board.kept)
     return Influence(
-        blueprint, goals, own, held, kept=kept, sources=sources, usable=_usable(run, setup)
+        blueprint,
+        goals,
+        own,
+        held,
+        kept=kept,
+        sources=sources,
+        usable=None if is_hopeful else _usable(run, setup),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalward._declarations.vocabulary import Status
 from goalward._journal.payloads import StepFailed
-from goalward._kernel.attempts import Attempt
+from goalward._kernel.attempts import Attempt, Calls
 from goalward._kernel.state import RunState, TreeState
 
 
@@ -46,6 +46,21 @@ def holds_effects(tree: TreeState, run: RunState) -> bool:
     return any(may_have_acted(tree, run, attempt) for attempt in run.attempts.values())
 
 
+def has_run_a_gated_tool(calls: Calls) -> bool:
+    """Whether a tool that a person approved has begun, and has not raised."""
+    gated = (key for key, entry in calls.entries.items() if entry.is_tool)
+    return any("error" not in calls.results.get(key, ()) for key in gated)
+
+
+def would_repeat(tree: TreeState, run: RunState, attempt: Attempt) -> Attempt | None:
+    """An unsettled attempt that this one redoes, and whose recorded effects it can't see."""
+    for other in run.unsettled.values():
+        has_acted = run.calls_of(other.id).entries or _children_hold(tree, run, other)
+        if has_acted and attempt.redoes(other, run.board):
+            return other
+    return None
+
+
 def judged(tree: TreeState, run: RunState, failure: StepFailed) -> StepFailed:
     """A step's failure, marked if the step may have taken effect.
 
@@ -67,8 +82,10 @@ def judged(tree: TreeState, run: RunState, failure: StepFailed) -> StepFailed:
             data["stops"] = True
         return data
     has_acted = attempt.effect or any(entry.is_tool for entry in calls.entries.values())
-    is_own = status == "failed" and "harmless" not in failure
-    if (is_own and has_acted) or _children_hold(tree, run, attempt):
+    is_own = status == "failed" and "harmless" not in failure and has_acted
+    # A refusal that comes after guarded code, or a step's word, doesn't undo what has been done.
+    is_too_late = status == "declined" and attempt.effect and calls.entries
+    if is_own or is_too_late or has_run_a_gated_tool(calls) or _children_hold(tree, run, attempt):
         data["status"] = status if status in ("failed", "declined") else "stuck"
         data["halts"] = data["unsettled"] = True
         data.pop("did_nothing", None)

@@ -68,8 +68,8 @@ def suspended(tree: TreeState, run: RunState, data: payloads.Suspended) -> None:
     if scope == PLANNER:
         run.planner_refusal = data["refusal"]
         return
-    for key in data.get("pauses", ()):
-        run.calls[scope].entries[key].is_paused = True
+    for entry in run.calls_of(scope).entries.values():
+        entry.is_paused = True
     joins = [
         {child for child in join if tree.runs[child].status is not Status.COMPLETED}
         for join in data.get("joins", ())

@@ -114,7 +114,9 @@ def _reopen(run: RunState) -> None:
                 del past.setbacks[ended.attempt.id]
                 begin(run, ended.attempt)
     for name, known in run.verdicts.items():
-        run.verdicts[name] = {ids: v for ids, v in known.items() if "error" not in v.data}
+        run.verdicts[name] = {
+            ids: v for ids, v in known.items() if "error" not in v.data and "afresh" not in v.data
+        }
 
 
 def _charge_for_time(tree: TreeState) -> None:

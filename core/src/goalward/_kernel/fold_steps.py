@@ -165,9 +165,9 @@ def _ending_after(ending: Ending | None, failure: payloads.StepFailed) -> Ending
 
 def _settle(run: RunState, attempt: Attempt) -> None:
     """An attempt settles itself, and those that it has redone on corrected inputs."""
-    if run.unsettled.pop(attempt.id, None) is None and run.board.retired:
+    if run.unsettled.pop(attempt.id, None) is None:
         for other in list(run.unsettled.values()):
-            if other.step == attempt.step and other.is_outdated(run.board):
+            if attempt.redoes(other, run.board):
                 del run.unsettled[other.id]
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from goalward._declarations.blueprint import Blueprint
+from goalward._declarations.blueprint import Action, Blueprint
 from goalward._declarations.type_names import flag_key
 from goalward._declarations.values import Record, Result
 from goalward._journal.events import Data
@@ -59,7 +59,7 @@ def _committed(
     keys = frozenset(key for record in result.records if record for key in record["keys"])
     is_reached = step.name in goals and keys and keys.intersection(run.target.keys or keys)
     if is_reached or not goals or leads_to_goal(blueprint, goals, keys):
-        return "values"
+        return "posts" if _opens_the_only_way(blueprint, goals, step) else "values"
     if leads_to_goal(blueprint, goals, frozenset(flag_key(c.name) for c in step.options.post)):
         return "posts"
     # Such a branch says that nothing was done, but only if it is the guarded step's own word.
@@ -69,10 +69,32 @@ def _committed(
     return "values" if made and may_serve and not (is_passed_on and is_own_word) else None
 
 
+def _opens_the_only_way(blueprint: Blueprint, goals: tuple[str, ...], step: Action) -> bool:
+    """Whether a step's flag is wanted by an action that no goal can do without, as by a chain."""
+    needed: list[set[str]] = []
+    for goal in goals:
+        steps = [blueprint.steps[goal]]
+        for each in steps:
+            wanted = (
+                blueprint.producers.get(flag_key(c.name), []) for c in each.options.pre if c.holds
+            )
+            steps += (only[0] for only in wanted if len(only) == 1 and only[0] not in steps)
+        needed.append({each.name for each in steps[1:]})
+    chain = set.intersection(*needed) if needed else set()
+    return step.name in chain and not chain.isdisjoint(blueprint.downstream(step.name))
+
+
 def resumed(
     run: RunState, blueprint: Blueprint, inputs: list[Record], budget: Data | None
 ) -> RunResumed:
     """The data of `run_resumed`."""
+    inputs = [record for record in inputs if not _is_there(run, blueprint, record)]
     replaced = replaced_by_inputs(run.board, blueprint, inputs)
     stale = made_stale(run.board, replaced) if replaced else []
     return {"inputs": inputs, "replaces": sorted(replaced), "stale": stale, "budget": budget}
+
+
+def _is_there(run: RunState, blueprint: Blueprint, record: Record) -> bool:
+    """Whether an input would only replace its equal, and so have finished work done again."""
+    rivals = replaced_by_inputs(run.board, blueprint, [record])
+    return any(run.board.values[id].record == record for id in rivals)

@@ -63,7 +63,7 @@ def must_wait(
     others = [blueprint.steps[name] for name in (*run.by_step, *ahead) if name in blueprint.steps]
     if any(not reads.isdisjoint(other.makes) for other in others):
         return True
-    if not is_blinkered and any(_may_forestall(run, setup, other, step) for other in others):
+    if any(_may_forestall(run, setup, other, step, is_blinkered) for other in others):
         return True
     if not blueprint.has_loops:
         return False
@@ -107,17 +107,20 @@ def _settled(
     return "step_started", data
 
 
-def _may_forestall(run: RunState, setup: Setup, other: Action, step: Action) -> bool:
+def _may_forestall(
+    run: RunState, setup: Setup, other: Action, step: Action, is_blinkered: bool
+) -> bool:
     """Whether a step is another route than one that is changing the world, or is about to.
 
     Plain steps that a planner starts side by side are its own choice, until an outcome upsets it.
     """
     blueprint = setup.blueprint
-    if other is step:
+    if other is step or (is_blinkered and not other.may_commit):
         return False
     if other.may_commit:
         # A step further on could only run on values from another route.
-        if other.name in run.by_step and step.name in blueprint.downstream(other.name):
+        is_further_on = not is_blinkered and step.name in blueprint.downstream(other.name)
+        if is_further_on and other.name in run.by_step:
             return True
     else:
         working = (run.attempts[id] for id in run.working)
@@ -144,7 +147,12 @@ def _started(run: RunState, step: Action, inputs: Inputs, position: int) -> Step
         data["position"] = position
     for ended in () if past.closed else past.setbacks.values():
         # The same step on the same values goes on where it was, under the same `ctx.key`.
-        if ended.attempt.inputs == inputs:
+        has_gained_inputs = (
+            ended.attempt.id in run.unsettled
+            and not run.calls_of(ended.attempt.id).has_handed_over
+            and ended.attempt.inputs.items() < inputs.items()
+        )
+        if has_gained_inputs or ended.attempt.inputs == inputs:
             data["attempt"], data["resumed"] = ended.attempt.id, True
             break
     return data

@@ -18,15 +18,16 @@ class Worker:
     when it no longer does. While `takes_on` is set, a step's job goes on to its run's next step.
     """
 
-    def __init__(self, platform: Platform, on_rest: Callable[[bool], None] | None = None) -> None:
+    def __init__(self, platform: Platform) -> None:
         host, client = platform._host, platform._runner
         if not isinstance(client, EngineClient):
             raise GoalwardError(
                 "This store's runs are driven by the process that starts them, so it has no use "
                 "for a worker. Set the store to a URL, such as temporal://localhost:7233/default."
             )
-        self._mirrors, self._on_rest, host.does_the_work = client.mirrors, on_rest, True
+        self._mirrors, host.does_the_work = client.mirrors, True
         self.engine: Engine = client.engine
+        self.on_rest: Callable[[bool], None] = lambda _: None
         self.takes_on = True
 
     async def perform(self, order: bytes, attempt: int) -> bytes | None:
@@ -36,5 +37,5 @@ class Worker:
         which counts from 1. Cancel it to cut the job off.
         """
         job = from_json(order)
-        terms = Terms(self.engine.largest_event, lambda: self.takes_on, self._on_rest)
+        terms = Terms(self.engine.largest_event, lambda: self.takes_on, self.on_rest)
         return await work(self._mirrors.of(job["root"]), job, attempt, terms)

@@ -40,6 +40,7 @@ class Secrets:
         self._parent = parent
         self._sources: dict[str, str] = {}
         self._as_json: dict[bytes, str] = {}
+        self._watched: list[object] = []
         if parent is None:
             self.note(os.environ)
 
@@ -54,8 +55,15 @@ class Secrets:
         """Learn each `SecretStr` that an agent or a service has."""
         self._learn(_held_by(holder))
 
+    def watch(self, holder: object) -> None:
+        """Learn a service's secrets now and at each use, as it may fetch a token at any time."""
+        if not any(holder is other for other in self._watched):
+            self._watched.append(holder)
+        self.note_held_by(holder)
+
     def source_in(self, json: bytes) -> str | None:
         """Where a secret in some JSON comes from, if there is one."""
+        self._look_again()
         for secret, source in self._as_json.items():
             if secret in json:
                 return source
@@ -65,12 +73,17 @@ class Secrets:
         """Every secret, the longest first. The environment is read again, as it may have grown."""
         if self._parent is None:
             self.note(os.environ)
+        self._look_again()
         above = [] if self._parent is None else self._parent.known()
         return sorted({*self._sources, *above}, key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         """The text, without any secret."""
         return blanked(text, self.known())
+
+    def _look_again(self) -> None:
+        for holder in self._watched:
+            self.note_held_by(holder)
 
     def _learn(self, found: Iterable[tuple[str, str]]) -> None:
         if new := {s: source for s, source in found if s not in self._sources and s.isprintable()}:

@@ -10,11 +10,11 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from goalward._declarations.codec import BadValue, describe
+from goalward._declarations.declared_types import field_forms
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.forms import alternatives, is_record
 from goalward._declarations.incoming import check_incoming
 from goalward._declarations.keeping.attributes import attributes
-from goalward._declarations.keeping.declared import field_forms
 from goalward._declarations.keeping.kinds import SEQUENCES, kind_of
 from goalward._declarations.keeping.likeness import equal
 from goalward._journal.events import Data

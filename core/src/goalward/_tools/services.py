@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 from goalward._declarations.aliases import expanded
 from goalward._declarations.blueprint import Service
-from goalward._declarations.errors import DefinitionError
+from goalward._declarations.errors import DefinitionError, GoalwardError, Unavailable
 from goalward._declarations.forms import is_async, signature_of
 from goalward._tools.threads import call_any
 
@@ -79,39 +79,65 @@ class Services:
         return await call_any(partial(self._call_sync, call, at_hand, asyncio.get_running_loop()))
 
     async def _call_async(self, call: Callable[..., Any], wanted: list[Service]) -> Any:
-        async with AsyncExitStack() as stack:
-            made = {}
-            for service in wanted:
-                given = self.providers[service.form](self._caller())
-                made[service.parameter] = await _enter(stack, given)
-                self._on_made(made[service.parameter])
-            try:
-                return await call(**made)
-            except BaseException as raised:
-                error = raised
-                raise
-        raise error  # A service swallowed it, which must not pass for a result of None.
+        with _own_outcome() as outcome:
+            async with AsyncExitStack() as stack:
+                made = {
+                    s.parameter: self._seen(await _enter(stack, self._given(s))) for s in wanted
+                }
+                with outcome:
+                    return await call(**made)
 
     def _call_sync(
         self, call: Callable[..., Any], wanted: list[Service], loop: asyncio.AbstractEventLoop
     ) -> Any:
         """In the function's own thread, to which a connection such as SQLite's is bound."""
-        with ExitStack() as stack:
+        with _own_outcome() as outcome, ExitStack() as stack:
             made = {}
             for service in wanted:
-                given = self.providers[service.form](self._caller())
+                given = self._given(service)
                 if isinstance(given, AbstractContextManager):
                     given = stack.enter_context(given)
                 elif isinstance(given, AbstractAsyncContextManager) or inspect.isawaitable(given):
                     given = stack.enter_context(_held_on(loop, given))
-                made[service.parameter] = given
-                self._on_made(given)
-            try:
+                made[service.parameter] = self._seen(given)
+            with outcome:
                 return call(**made)
-            except BaseException as raised:
-                error = raised
-                raise
-        raise error
+
+    def _given(self, service: Service) -> Any:
+        return self._seen(self.providers[service.form](self._caller()))
+
+    def _seen(self, service: Any) -> Any:
+        self._on_made(service)
+        return service
+
+
+class _Outcome:
+    """Notes that a function has been called, and what it raised."""
+
+    has_run = False
+    error: BaseException | None = None
+
+    def __enter__(self) -> None:
+        self.has_run = True
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.error = error
+
+
+@contextmanager
+def _own_outcome() -> Iterator[_Outcome]:
+    """A service that closes can neither swallow the function's error, nor say it did nothing."""
+    outcome = _Outcome()
+    try:
+        yield outcome
+    except Unavailable as error:
+        if outcome.has_run and error is not outcome.error:
+            raise GoalwardError(
+                f"A service failed to close, after the code ran: {error}"
+            ) from error
+        raise
+    if outcome.error:
+        raise outcome.error
 
 
 async def _enter(stack: AsyncExitStack, given: Any) -> Any:

@@ -52,7 +52,7 @@ class Parallel(Pattern):
 
     async def decide(self, situation: Situation) -> Decision:
         """While items are under way there is nothing to work out, however long the list."""
-        if self.each and any(step.name == self.each for step in situation.running):
+        if self.each and (not situation.slots or self.each in (s.name for s in situation.running)):
             return Wait(reason=f"{self.each} has items under way")
         return await super().decide(situation)
 

@@ -40,7 +40,7 @@ class Task:
 
 @dataclass
 class Assignment:
-    """News for a run's workflow: tasks to start, and those to cut off."""
+    """News for a workflow of steps: tasks to start, and those to cut off."""
 
     tasks: list[Task] = field(default_factory=list)
     aborted: list[int] = field(default_factory=list)
@@ -48,8 +48,8 @@ class Assignment:
 
 
 @dataclass
-class Crews:
-    """The workflow that takes each run's next step, how many it has had, and where each step is."""
+class StepWorkflows:
+    """The workflow that takes a run's next step, how many it has had, and where each step is."""
 
     current: dict[str, str] = field(default_factory=dict)
     given: dict[str, int] = field(default_factory=dict)

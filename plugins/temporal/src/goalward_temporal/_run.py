@@ -1,4 +1,4 @@
-"""The child workflow that has one run's actions done."""
+"""The child workflow that has a tree's actions done."""
 
 import asyncio
 from contextlib import suppress
@@ -10,10 +10,12 @@ from temporalio.exceptions import FailureError
 from goalward_temporal._activities import Lost, have_done
 from goalward_temporal._contract import RUN, STEP, Assignment, Policy, Task
 
+_FIRST_PAUSE, _LONGEST_PAUSE = 1, 600
+
 
 @workflow.defn(name=RUN)
 class RunWorkflow:
-    """It outlives its parent's continuing as new, so that no action is cut off for that."""
+    """A workflow of steps. It outlives its parent's continuing as new, which so cuts none off."""
 
     @workflow.init
     def __init__(self, tree_id: str, policy: Policy, first: Assignment) -> None:
@@ -21,15 +23,20 @@ class RunWorkflow:
         self._policy = policy
         self._assignments = [first]
         self._under_way: dict[int, asyncio.Task[None]] = {}
+        self._watching: asyncio.Task[None] | None = None
 
     @workflow.run
     async def run(self, tree_id: str, policy: Policy, first: Assignment) -> None:
         """Until it has had its last assignment, and that is done."""
         is_last = False
         while not is_last or self._under_way or self._assignments:
-            # Only the tree is cancelled. It would wait for ever for steps that were dropped here.
-            with suppress(asyncio.CancelledError):
+            try:
                 await workflow.wait_condition(partial(self._is_due, is_last))
+            except asyncio.CancelledError:
+                if workflow.cancellation_reason() is None:  # The worker is dropping it from memory.
+                    raise
+                if not self._watching and workflow.patched("watch-the-tree"):
+                    self._watching = asyncio.create_task(self._watch_the_tree())
             assignments, self._assignments = self._assignments, []
             for assignment in assignments:
                 is_last |= assignment.is_last
@@ -46,6 +53,18 @@ class RunWorkflow:
 
     def _is_due(self, is_last: bool) -> bool:
         return bool(self._assignments) or (is_last and not self._under_way)
+
+    async def _watch_the_tree(self) -> None:
+        """A tree that ends cancels its children, but so does one that only continues as new."""
+        pause = _FIRST_PAUSE
+        while not workflow.info().is_continue_as_new_suggested():
+            await workflow.sleep(pause)
+            try:
+                await self._tree.signal("lose", args=[0, ""])  # There is no job 0.
+            except FailureError:
+                self.assign(Assignment(aborted=list(self._under_way), is_last=True))
+                return
+            pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _do(self, task: Task) -> None:
         """The activity reports to the tree itself, which saves a turn of this workflow."""

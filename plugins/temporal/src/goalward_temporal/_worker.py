@@ -9,7 +9,12 @@ from typing import TypeVar
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
-from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner
+from temporalio.worker import (
+    FixedSizeSlotSupplier,
+    PollerBehaviorSimpleMaximum,
+    UnsandboxedWorkflowRunner,
+    WorkerTuner,
+)
 from temporalio.worker import Worker as TemporalWorker
 
 from goalward import GoalwardError, Platform
@@ -18,11 +23,13 @@ from goalward_temporal._contract import FETCH, PLAN, STEP, Task
 from goalward_temporal._engine import TemporalEngine
 from goalward_temporal._listing import add_search_attributes
 from goalward_temporal._run import RunWorkflow
+from goalward_temporal._slots import Slots
 from goalward_temporal._tree import TreeWorkflow
 
 _T = TypeVar("_T")
 
 WORKFLOWS = (TreeWorkflow, RunWorkflow)
+_USUAL_SLOTS = 100  # The SDK's own default.
 _BEATS_A_TIMEOUT = 5
 _LONGEST_BEAT = timedelta(seconds=1)
 # Each poll that a frozen worker has left open takes a task, and so wastes one of its attempts.
@@ -51,10 +58,18 @@ async def at_work(platform: Platform) -> AsyncIterator[None]:
         sticky_queue_schedule_to_start_timeout=_STICKINESS,
     )
     jobs, standing_in = _Activities(worker, engine), None
+    slots, usual = Slots(settings.slots), FixedSizeSlotSupplier(_USUAL_SLOTS)
+    worker.on_rest = slots.rest
+    tuner = WorkerTuner.create_composite(
+        activity_supplier=slots,
+        workflow_supplier=usual,
+        local_activity_supplier=usual,
+        nexus_supplier=usual,
+    )
     try:
         async with for_workflows(
             activities=[jobs.plan, jobs.step, jobs.fetch],
-            max_concurrent_activities=settings.slots,
+            tuner=tuner,
             activity_task_poller_behavior=PollerBehaviorSimpleMaximum(_POLLS),
             max_heartbeat_throttle_interval=_LONGEST_BEAT,
             graceful_shutdown_timeout=timedelta(seconds=settings.grace),
@@ -62,6 +77,7 @@ async def at_work(platform: Platform) -> AsyncIterator[None]:
             try:
                 yield
             finally:
+                worker.takes_on = False
                 standing_in = asyncio.create_task(_stand_in(for_workflows))
     finally:
         if standing_in:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.dataclasses import is_pydantic_dataclass
 
-from goalward._declarations.keeping.declared import classes_in, classes_of_field
+from goalward._declarations.declared_types import classes_in, classes_of_field
 from goalward._declarations.keeping.nodes import (
     Node,
     Schema,
@@ -121,7 +121,7 @@ def _fault(node: Node, site: _Site) -> str | None:
     if node["type"] == "is-instance" and not site.is_prepared:
         return (
             f"is a {getattr(node['cls'], '__name__', node['cls'])}, which JSON can't hold. Keep "
-            "only data in values, and pass services to the agent's constructor."
+            "only data in values, and take services as Provided."
         )
     if node["type"] == "generator":
         # An `Iterable` may be a list, unless pydantic has validated it, which makes an iterator.

@@ -104,7 +104,7 @@ def _why_not_json(value: Any) -> str:
         return f"has too many digits; JSON is read with up to {_MAX_DIGITS}. Keep it as text."
     return (
         f"holds a {type(value).__name__} that JSON can't hold. "
-        "Keep only data in values, and pass services to the agent's constructor."
+        "Keep only data in values, and take services as Provided."
     )
 
 

@@ -20,9 +20,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 
+from goalward._declarations.class_names import class_name, find_class, subclasses
 from goalward._declarations.forms import is_record
 from goalward._declarations.keeping.attributes import attributes, set_attribute
-from goalward._declarations.keeping.class_names import class_name, find_class, subclasses
 from goalward._declarations.keeping.kinds import (
     BY_NAME,
     MAPPINGS,
@@ -63,7 +63,7 @@ class Literals:
         if kind is None:
             raise Unwritable(
                 f"holds a {cls.__name__} that JSON can't hold. Keep only data in values, and "
-                "pass secrets and services to the agent's constructor."
+                "take secrets and services as Provided."
             )
         if kind in SCALARS:
             return self._scalar(value, kind)

@@ -18,9 +18,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeAlias
 
+from goalward._declarations.declared_types import is_among
 from goalward._declarations.forms import is_record
 from goalward._declarations.keeping.attributes import attributes, layout
-from goalward._declarations.keeping.declared import is_among
 from goalward._declarations.keeping.errors import BadValue
 from goalward._declarations.keeping.kinds import (
     MAPPINGS,

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import Secret, SecretBytes, SecretStr
 
+from goalward._declarations.declared_types import classes_of_field, is_among
 from goalward._declarations.differences import spell_path
-from goalward._declarations.keeping.declared import classes_of_field, is_among
 from goalward._declarations.keeping.errors import BadValue
 from goalward._declarations.keeping.flaws import EXCLUDED, ITERATOR, SECRET
 from goalward._declarations.keeping.limits import NOT_UNICODE
@@ -98,8 +98,8 @@ def _cause(value: Any, copy: Any, place: Place) -> str:
         return f"as it is. It {ITERATOR}"
     if type(value) is not type(copy) and not is_among(value, place.declared()):
         return (
-            f"as the {type(value).__name__} that it is. Declare its exact type; pass secrets and "
-            "services to the agent's constructor."
+            f"as the {type(value).__name__} that it is. Declare its exact type; take secrets and "
+            "services as Provided."
         )
     if serializer:
         rival = f", or else {validator} changes it again each time it is read" if validator else ""

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import SchemaSerializer, SchemaValidator, core_schema, to_json
 
+from goalward._declarations.declared_types import classes_in, field_forms
 from goalward._declarations.forms import is_record
-from goalward._declarations.keeping.declared import classes_in, field_forms
 from goalward._declarations.keeping.errors import BadValue
 from goalward._declarations.keeping.nodes import Node, Schema, imports
 
@@ -65,7 +65,7 @@ def _new_adapter(form: Any) -> TypeAdapter[Any]:
         raise BadValue(
             f"{form.__name__ if isinstance(form, type) else form} can't be kept as JSON: "
             f"{reason}{fields}. Use a pydantic model, dataclass, enum or standard type, made of "
-            "the same, and pass services to the agent's constructor."
+            "the same, and take services as Provided."
         ) from None
     return built
 

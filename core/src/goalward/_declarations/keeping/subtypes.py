@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 from pydantic import RootModel
 
+from goalward._declarations.declared_types import classes_of_field, is_among
 from goalward._declarations.forms import generic_origin, is_record
 from goalward._declarations.keeping.attributes import attributes, layout
-from goalward._declarations.keeping.declared import classes_of_field, is_among
 from goalward._declarations.keeping.kinds import MAPPINGS, PLAIN, SEQUENCES, contents, kind_of
 
 Found: TypeAlias = tuple[tuple[str | int, ...], Any]

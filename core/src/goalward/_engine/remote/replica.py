@@ -35,12 +35,12 @@ class Replica(OpenTree):
     is_durable = True
 
     def __init__(
-        self, mirror: Mirror, number: int, limit: int, on_rest: Callable[[bool], None] | None
+        self, mirror: Mirror, number: int, limit: int, on_rest: Callable[[bool], None]
     ) -> None:
         tree = mirror.tree
         super().__init__(tree.host, tree.agents, tree.journal)
         self._mirror, self._number, self._limit = mirror, number, limit
-        self._on_rest = on_rest or (lambda _: None)
+        self._on_rest = on_rest
         self.status: JobStatus = mirror.jobs[number]
         self.scope: Scope | None = None
         self._rows: list[Row] = []

@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 
     limit: int
     takes_on: Callable[[], bool]
-    on_rest: Callable[[bool], None] | None
+    on_rest: Callable[[bool], None]
 
 
 async def work(mirror: Mirror, order: Order, attempt: int, terms: Terms) -> bytes | None:

@@ -42,7 +42,7 @@ def ended(
     cause = Cause(step=failure.attempt.step, text=text, is_root=True, depth=1)
     notes = _why_no_other_route(tree, run, setup_of(run), failure) if ending.drains else []
     is_in_doubt = has_failed and failure.error and failure.error.get("in_doubt")
-    asks = "Before it runs again on a resume, a person is asked whether it took effect."
+    asks = "It may have taken effect, so a resume asks a person before it runs again."
     headline = f"{agent} failed." if has_failed else f"{agent} has stopped."
     explanation = Explanation(headline, [cause], notes, [asks] if is_in_doubt else [])
     return explanation.as_stop(ending.status, ending.error)
