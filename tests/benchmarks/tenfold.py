@@ -53,7 +53,10 @@ def gathered(count):
 
 
 def parallel(count):
-    steps = [step("review", [Item], Verdict, max_runs=count), aim("count", [All[Verdict]], int, len)]
+    steps = [
+        step("review", [Item], Verdict, max_runs=count),
+        aim("count", [All[Verdict]], int, len),
+    ]
     agent = Agent("Map", steps, planner=Parallel(each="review", over=list[Item]))
     return agent, {list[Item]: [Item(n=n) for n in range(count)]}
 

@@ -16,12 +16,13 @@ from goalward._kernel.state import RunState
 from goalward._tools.threads import call_any, is_own_cancellation
 
 
-async def evaluate(scope: Scope, needed: Unevaluated, run: RunState | None = None) -> bool | None:
-    """Record a verdict, or the error in its place, in the scope's run or an ancestor. Give it."""
-    run, name = run or scope.run, needed.condition
+async def evaluate(
+    scope: Scope, needed: Unevaluated, above: tuple[RunState, str] | None = None
+) -> bool | None:
+    """Record a verdict, or the error in its place, for the scope or an attempt `above`. Give it."""
+    (run, owner), name = above or (scope.run, scope.id), needed.condition
     agent = scope.tree.agents.at_work(run, scope.tree.state.top)
     call = agent.blueprint.conditions[name].call
-    owner = scope.id if run is scope.run else PLANNER
     data = ConditionEvaluated(scope=owner, condition=name, inputs=needed.inputs)
     if scope.id != PLANNER:
         data["afresh"] = True
@@ -89,7 +90,7 @@ async def lapsed_precondition(scope: Scope, run: RunState, id: str) -> str | Non
             verdict = known.data.get("holds") if known else None
             if not known or known.seq < run.waited_at:
                 scope.salt = (sum(asked.answer is not None for asked in questions.values()),)
-                verdict = await evaluate(scope, Unevaluated(claim.name, inputs, ()), run)
+                verdict = await evaluate(scope, Unevaluated(claim.name, inputs, ()), (run, id))
                 scope.salt = ()
             if verdict is not claim.holds:
                 return str(claim)
