@@ -1,7 +1,8 @@
 """Typed agents. The model thinks inside a step; an algorithm chooses the steps."""
 
 from goalward._analysis.exports import Export
-from goalward._declarations.agents import Agent, Subagent, agent
+from goalward._declarations.agents import Agent, Each, Subagent, agent
+from goalward._declarations.batch import Batch
 from goalward._declarations.decorators import action, condition, goal, tool
 from goalward._declarations.errors import (
     Conflict,
@@ -42,10 +43,12 @@ __all__ = [
     "Agent",
     "Ai",
     "All",
+    "Batch",
     "Budget",
     "Conflict",
     "Context",
     "DefinitionError",
+    "Each",
     "Event",
     "Export",
     "GoalwardError",

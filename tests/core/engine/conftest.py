@@ -19,7 +19,7 @@ def platforms(store, folder):
         "kept": lambda: partial(kept_platform, {}),
         "temporal": platforms_on_a_new_queue,
     }[store]()
-    return partial(make, settings={"backoff": 0})
+    return lambda settings=None, **more: make(settings={"backoff": 0, **(settings or {})}, **more)
 
 
 @pytest.fixture(params=[*WITHOUT_A_SERVER, pytest.param("temporal", marks=pytest.mark.temporal)])

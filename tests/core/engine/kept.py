@@ -12,7 +12,7 @@ class DictEngine:
     largest_event, largest_journal = 2**25, 2**30
 
     def __init__(self, keepers):
-        self.keepers, self.tasks, self.worker = keepers, {}, None
+        self.keepers, self.tasks, self.timers, self.worker = keepers, {}, [], None
 
     @hookimpl
     def goalward_engines(self):
@@ -24,15 +24,22 @@ class DictEngine:
             await self.send(root, message)
 
     async def send(self, root, message):
+        reply = self._keeper(root).receive(message, datetime.now(UTC))
+        self._carry_on(root)
+        await asyncio.sleep(0)
+        return reply
+
+    def _carry_on(self, root):
         keeper = self._keeper(root)
-        reply = keeper.receive(message, datetime.now(UTC))
+        keeper.fire(now := datetime.now(UTC))
+        if keeper.due:
+            seconds = (keeper.due - now).total_seconds()
+            self.timers.append(asyncio.get_running_loop().call_later(seconds, self._carry_on, root))
         jobs, aborted = keeper.take_jobs()
         for number in aborted:
             self.tasks[root, number].cancel()
         for job in jobs:
             self.tasks[root, job.number] = asyncio.create_task(self._do(root, job))
-        await asyncio.sleep(0)
-        return reply
 
     async def read(self, root, after):
         await asyncio.sleep(0)
@@ -46,8 +53,8 @@ class DictEngine:
         del self.keepers[root]
 
     async def close(self):
-        for task in self.tasks.values():
-            task.cancel()
+        for each in (*self.tasks.values(), *self.timers):
+            each.cancel()
         ends = await asyncio.gather(*self.tasks.values(), return_exceptions=True)
         assert [end for end in ends if isinstance(end, Exception)] == []
 

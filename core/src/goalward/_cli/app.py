@@ -24,6 +24,7 @@ from goalward._cli import (
     runs,
     shell,
     show,
+    worker,
 )
 from goalward._cli.log_lines import Format, Level, add_log_options, start_logging
 from goalward._cli.output import MISTAKE, Output, say
@@ -99,6 +100,7 @@ for command in (
     runs.runs,
     show.show,
     cancel.cancel,
+    worker.worker,
     prune.prune,
     export.export,
     replay.replay,

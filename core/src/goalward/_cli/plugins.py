@@ -8,6 +8,7 @@ import typer
 
 from goalward._cli import options
 from goalward._cli.output import command
+from goalward._declarations.times import SystemClock
 from goalward._execution.host import Host
 from goalward._registry.choosing import absent_names
 from goalward._registry.loading import Plugin
@@ -19,7 +20,7 @@ def plugins(as_json: options.Json = False) -> None:
     """List what each plugin offers, and why any failed to load."""
     with command(as_json) as output:
         settings = Settings()
-        host = Host(settings, Registry(settings), (), {}, (), {})
+        host = Host(settings, Registry(settings), (), {}, (), {}, SystemClock())
         found = host.registry.plugins
         problems = [*_problems(host), *_unmatched(settings, found)]
         rows = [("KIND", "NAME", "FROM", ""), *_rows(found)]

@@ -88,6 +88,30 @@ class Subagent:
         self._options = read_options(self.name, dict(options), is_goal=False)
 
 
+class Each(Subagent):
+    """A subagent that runs for each item of a list, with at most `limit` items at work.
+
+    `over` is the list's type or name, and `into` is the subagent's parameter that an item fills.
+    Both are needed only where the signatures leave that open.
+    """
+
+    def __init__(
+        self,
+        agent: object,
+        *,
+        limit: int = 8,
+        over: Any = None,
+        into: str | None = None,
+        name: str | None = None,
+        goal: Any = None,
+        **options: Unpack[ActionOptions],
+    ) -> None:
+        super().__init__(agent, name=name, goal=goal, **options)
+        if type(limit) is not int or limit < 1:
+            raise DefinitionError(f"{self.name} has limit={limit!r}. It must be 1 or more.")
+        self.limit, self.over, self.into = limit, over, into
+
+
 @overload
 def agent(cls: _C, /) -> _C: ...
 @overload
@@ -111,7 +135,7 @@ def agent(
 ) -> Any:
     """Declare a class as an agent. It is named after the class, and described by its docstring.
 
-    `read_only` is the default for its steps, other than those with `confirm` or `at_most_once`.
+    `read_only` is the default for its steps, other than those with a guard or an `undo`.
     """
 
     def mark(target: _C) -> _C:

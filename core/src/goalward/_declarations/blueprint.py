@@ -91,11 +91,25 @@ class Condition:
     call: Call
 
 
+class Items(NamedTuple):
+    """How `Each` runs its subagent: for the list in a `parameter`, each item filling a `need`.
+
+    `batch` and `failure` are the classes of its result.
+    """
+
+    parameter: str
+    need: Need
+    limit: int
+    batch: Any
+    failure: Any
+
+
 @dataclass(frozen=True, eq=False)
 class Action:
     """A step: an action, a goal or a declared subagent.
 
     The planner fills its `brief`, if any, and each parameter in `sources`, from that value.
+    It `awaits` the types that it may get through `WaitFor`.
     One that `may_commit` is guarded, or runs a subagent with a step that is.
     """
 
@@ -114,6 +128,9 @@ class Action:
     sources: Mapping[str, Need] = field(default_factory=dict)
     is_read_only: bool = False
     may_commit: bool = False
+    undo: Call | None = None
+    awaits: tuple[Any, ...] = ()
+    batch: Items | None = None
 
     @cached_property
     def is_guarded(self) -> bool:

@@ -5,10 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from goalward._declarations.agents import Agent, ClassAgent, Subagent, declaration_of, is_agent
+from goalward._declarations.agents import (
+    Agent,
+    ClassAgent,
+    Each,
+    Subagent,
+    declaration_of,
+    is_agent,
+)
 from goalward._declarations.blueprint import Action, Blueprint, Call, Condition, Need
-from goalward._declarations.decorators import StepMark, step_mark
-from goalward._declarations.errors import DefinitionError
+from goalward._declarations.decorators import StepMark, members, step_mark
+from goalward._declarations.each import each_signature
+from goalward._declarations.errors import DefinitionError, suggest
 from goalward._declarations.forms import MISSING, resolved_signature, union_of
 from goalward._declarations.generics import bindings_for, without_variables
 from goalward._declarations.handovers import RunSubagent
@@ -66,7 +74,12 @@ class _Compiler:
         self._by_name = {twin for part in parts for twin in twins_in(part.call)}
         if self._by_name:
             parts = [self._function(function) for function in self._agent.functions]
-        parts += [self._subagent(subagent) for subagent in self._agent.subagents]
+        # A batch's signature depends on what all the other parts take.
+        subagents = sorted(self._agent.subagents, key=lambda each: isinstance(each, Each))
+        declared: dict[Subagent, Action] = {}
+        for subagent in subagents:
+            declared[subagent] = self._subagent(subagent, [*parts, *declared.values()])
+        parts += (declared[subagent] for subagent in self._agent.subagents)
         steps: dict[str, Action] = {}
         conditions: dict[str, Condition] = {}
         for part in parts:
@@ -94,7 +107,8 @@ class _Compiler:
             return Condition(name, call)
         description = inspect.cleandoc(function.__doc__ or "")
         step = self._action(name, description, call, signature.return_annotation, mark)
-        return replace(step, may_commit=True) if _may_start_a_guarded_step(function) else step
+        may_commit = not step.undo and _may_start_a_guarded_step(function)
+        return replace(step, may_commit=True) if may_commit else step
 
     def _signature(
         self, function: Callable[..., Any], label: str, mark: StepMark, step: Callable[..., Any]
@@ -115,7 +129,7 @@ class _Compiler:
         options: dict[str, Any] = {"takes_self": takes_self, "by_name": self._by_name}
         return read_call(function, signature, label, self._types, **options)
 
-    def _subagent(self, subagent: Subagent) -> Action:
+    def _subagent(self, subagent: Subagent, others: list[Action | Condition]) -> Action:
         child = blueprint_of(subagent.agent)
         target = find_target(child, subagent.goal)
         if subagent.goal is None and len(target.steps) != 1:
@@ -129,15 +143,20 @@ class _Compiler:
 
         needs = tuple(map(self._adopt, starting_inputs(child, target)))
         returns = union_of(result_forms(child, target, named=not subagent._options.output))
+        batch = None
+        if isinstance(subagent, Each):
+            result = union_of(result_forms(child, target, named=False))
+            needs, returns, batch = each_signature(subagent, needs, result, others, self._types)
         description = child.description or child.steps[target.steps[0]].description
         call = Call(hand_over, needs, is_async=True)
         mark = StepMark("action", subagent._options, {})
         step = self._action(subagent.name, description, call, returns, mark)
         # A parent treats a child's steps as its own, whatever it says of the step as a whole.
-        is_read_only = all(each.is_read_only for each in child.steps.values())
+        is_read_only = all(each.is_read_only for each in child.steps.values()) and not step.undo
         is_guarded = step.options.has_guard and not is_read_only
         may_commit = is_guarded or any(each.may_commit for each in child.steps.values())
-        return replace(step, subagent=subagent, is_read_only=is_read_only, may_commit=may_commit)
+        step = replace(step, is_read_only=is_read_only, may_commit=may_commit and not step.undo)
+        return replace(step, subagent=subagent, batch=batch)
 
     def _adopt(self, need: Need) -> Need:
         """A child's need, in this agent's names for its types."""
@@ -152,7 +171,7 @@ class _Compiler:
         branches, may_be_none, asked = read_returns(returns, options.output, label, self._types)
         is_read_only = options.read_only
         if is_read_only is None:
-            is_read_only = self._agent.read_only and not options.has_guard
+            is_read_only = self._agent.read_only and not (options.has_guard or options.undo)
         step = Action(
             name,
             description,
@@ -165,10 +184,31 @@ class _Compiler:
             cost=self._amount(options.cost, f"The cost of {label}", call, mark),
             value=self._amount(options.value, f"The value of {label}", call, mark),
             is_read_only=is_read_only,
-            may_commit=options.has_guard and not is_read_only,
+            may_commit=options.has_guard and not (is_read_only or options.undo),
+            undo=self._undo(label, call, mark) if options.undo else None,
+            awaits=asked,
         )
         check_action(step, label, asked)
         return step
+
+    def _undo(self, step: str, owner: Call, mark: StepMark) -> Call:
+        given, label = mark.options.undo, f"The undo of {step}"
+        cls = self._agent.cls if isinstance(self._agent, ClassAgent) else object
+        # A method is looked up by its name, so that a subclass can override it.
+        bases = (member for base in cls.__mro__ for member in vars(base).items())
+        name = given if isinstance(given, str) else next((n for n, m in bases if m is given), "")
+        function: Any = getattr(cls, name, None) if name else given
+        if not callable(function):
+            raise DefinitionError(
+                f"{step} has undo={given!r}, which is no method of the agent. Pass a function, "
+                f"or a method's name. {suggest(name, members(cls)) if cls is not object else ''}"
+            )
+        takes_self = bool(name) and inspect.isfunction(members(cls)[name])
+        signature = self._signature(function, label, mark, owner.function)
+        call = self._call(function, signature, label, takes_self)
+        if call.ai:
+            raise DefinitionError(f"{label} takes Ai. An undo must not depend on a model.")
+        return call
 
     def _amount(self, amount: Amount, label: str, owner: Call, mark: StepMark) -> float | Call:
         if not callable(amount):

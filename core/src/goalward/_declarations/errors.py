@@ -33,7 +33,7 @@ class InvalidAnswer(GoalwardError):
 
 
 class QuestionClosed(GoalwardError):
-    """The question already has a different answer, or its run no longer needs one."""
+    """The question has expired or has a different answer, or its run no longer needs one."""
 
 
 class RunNotFinished(GoalwardError):
@@ -64,6 +64,7 @@ class ErrorMark(Enum):
     """What outer layers must know of an error, so as not to retry it or route around it."""
 
     DECLINED = auto()
+    EXPIRED = auto()
     IN_DOUBT = auto()
     RETRIED = auto()
     HOLDS_EFFECTS = auto()
@@ -86,6 +87,12 @@ class Declined(MarkedError):
         error = cls(f"{name} may have taken effect, and was not run again.")
         error.marks |= {ErrorMark.IN_DOUBT}
         return error
+
+
+class Expired(MarkedError):
+    """No answer or signal came in time."""
+
+    marks = frozenset({ErrorMark.DECLINED, ErrorMark.EXPIRED})
 
 
 def marks_of(error: BaseException) -> frozenset[ErrorMark]:

@@ -1,14 +1,17 @@
-"""What an action returns to have a subagent or a person supply its result."""
+"""What an action returns to have a subagent, a person, the clock or a signal supply its result."""
 
 from collections.abc import Coroutine, Generator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar, overload
+from typing import Any, Generic, Literal, Protocol, TypeVar, overload
 
 from typing_extensions import TypeForm
 
 from goalward._declarations.errors import GoalwardError
+from goalward._declarations.options import checked_approver
+from goalward._declarations.times import Duration, checked_expiry, checked_time
 
 _T = TypeVar("_T")
 _T_co = TypeVar("_T_co", covariant=True)
@@ -75,18 +78,52 @@ class RunSubagent(Coroutine[Any, None, _T_co], Generic[_T_co]):
 
 @dataclass(frozen=True)
 class WaitFor(Generic[_T_co]):
-    """A question for a person. Returning it ends the action; the answer becomes its result."""
+    """A wait for a person, a time or a signal. Returning it ends the action's code.
+
+    A question or a signal may `expire`, and a question may be for an `approver` alone.
+    """
 
     message: str
     value: Any = None
     form_type: Any = None
+    kind: Literal["question", "time", "signal"] = "question"
+    until: datetime | Duration | None = None
+    approver: str | None = None
 
     @staticmethod
-    def confirm(value: _T, message: str) -> "WaitFor[_T]":
+    def confirm(
+        value: _T, message: str, *, expires: Duration | None = None, approver: str | None = None
+    ) -> "WaitFor[_T]":
         """Have a person approve a value."""
-        return WaitFor(message, value=value)
+        until, approver = checked_expiry(expires), checked_approver(approver)
+        return WaitFor(message, value=value, until=until, approver=approver)
 
     @staticmethod
-    def form(type: TypeForm[_T], message: str) -> "WaitFor[_T]":
+    def form(
+        type: TypeForm[_T],
+        message: str,
+        *,
+        expires: Duration | None = None,
+        approver: str | None = None,
+    ) -> "WaitFor[_T]":
         """Have a person fill in a value of a type."""
-        return WaitFor(message, form_type=type)
+        until, approver = checked_expiry(expires), checked_approver(approver)
+        return WaitFor(message, form_type=type, until=until, approver=approver)
+
+    @overload
+    @staticmethod
+    def time(when: datetime | Duration) -> "WaitFor[None]": ...
+
+    @overload
+    @staticmethod
+    def time(when: datetime | Duration, value: _T) -> "WaitFor[_T]": ...
+
+    @staticmethod
+    def time(when: datetime | Duration, value: Any = None) -> "WaitFor[Any]":
+        """End the step with a value, at a time or after a length of time."""
+        return WaitFor("", value=value, kind="time", until=checked_time(when))
+
+    @staticmethod
+    def signal(type: TypeForm[_T], *, expires: Duration | None = None) -> "WaitFor[_T]":
+        """Take the step's result from `platform.signal`."""
+        return WaitFor("", form_type=type, kind="signal", until=checked_expiry(expires))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
-from goalward._declarations.codec import BadValue
+from goalward._declarations.codec import BadValue, adapter, describe
 from goalward._declarations.differences import spell_path
 from goalward._declarations.forms import is_record
 from goalward._declarations.keeping.attributes import attributes
@@ -22,6 +23,19 @@ _NOT_FINITE = (
 )
 
 _Path: TypeAlias = tuple[Any, ...]
+
+
+def validated(form: Any, data: Any, what: str) -> Any:
+    """Some JSON as a value of a type. It counts once, so a misspelt field is refused too."""
+    try:
+        value = adapter(form).validate_json(text := to_json(data))
+        check_incoming(data, what, value)
+        if not getattr(value, "model_extra", None):
+            adapter(form).validate_json(text, extra="forbid")
+    except ValueError as error:
+        problem = describe(error) if isinstance(error, ValidationError) else error
+        raise BadValue(f"{what} is not valid: {problem}") from None
+    return value
 
 
 def check_incoming(data: Any, what: str, value: Any = None) -> None:

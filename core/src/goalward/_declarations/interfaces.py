@@ -74,6 +74,11 @@ class Context(ABC):
 
     @property
     @abstractmethod
+    def run_id(self) -> str:
+        """The id of the run, to which a signal for this step can be sent."""
+
+    @property
+    @abstractmethod
     def caller(self) -> Any:
         """The `caller` that the tree's root was started with."""
 
@@ -89,7 +94,7 @@ class Context(ABC):
 
     @abstractmethod
     async def ask(
-        self, message: str, schema: dict[str, Any], *, name: str = ""
+        self, message: str, schema: dict[str, Any], *, name: str = "", approver: str | None = None
     ) -> dict[str, Any] | None:
         """Have a person fill in a form with a flat JSON Schema. `None` means that they declined.
 

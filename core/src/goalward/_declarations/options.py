@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypedDict
 
 from goalward._declarations.errors import DefinitionError, suggest
+from goalward._declarations.times import Duration, is_duration
 from goalward._declarations.vocabulary import Retry
 
 Amount: TypeAlias = float | Callable[..., float]
@@ -28,6 +29,10 @@ class ActionOptions(TypedDict, total=False):
     on_decline: Literal["stop", "reroute"]
     at_most_once: bool
     read_only: bool
+    undo: Callable[..., Any] | str | None
+    expires: Duration | None
+    on_expiry: Literal["stop", "reroute"]
+    approver: str | None
 
 
 class GoalOptions(ActionOptions, total=False):
@@ -78,6 +83,10 @@ class Options:
     on_decline: str = "stop"
     at_most_once: bool = False
     read_only: bool | None = None
+    undo: Callable[..., Any] | str | None = None
+    expires: Duration | None = None
+    on_expiry: str = "stop"
+    approver: str | None = None
     export: bool | str = False
     inputs: Sequence[Any] | None = None
     scopes: tuple[str, ...] = ()
@@ -94,6 +103,21 @@ def _is_number(value: object) -> bool:
 
 def _are_names(value: object) -> bool:
     return isinstance(value, str | list | tuple) and all(isinstance(name, str) for name in value)
+
+
+def _is_function(value: object) -> bool:
+    return isinstance(value, staticmethod | classmethod) or callable(value)
+
+
+def _is_role(value: object) -> bool:
+    return isinstance(value, str) and value.isprintable() and bool(value.strip())
+
+
+def checked_approver(approver: str | None) -> str | None:
+    """What was given as `approver=`."""
+    if approver is not None and not _is_role(approver):
+        raise DefinitionError(f'approver={approver!r} must be a role, such as "finance".')
+    return approver
 
 
 def _are_scopes(value: Any) -> bool:
@@ -115,6 +139,13 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "on_decline": (lambda v: v in ("stop", "reroute"), '"stop" or "reroute"'),
     "at_most_once": (lambda v: isinstance(v, bool), "True or False"),
     "read_only": (lambda v: isinstance(v, bool), "True or False"),
+    "undo": (
+        lambda v: v is None or isinstance(v, str) or _is_function(v),
+        "a function or its name",
+    ),
+    "expires": (lambda v: v is None or is_duration(v), "seconds or a timedelta, above 0"),
+    "on_expiry": (lambda v: v in ("stop", "reroute"), '"stop" or "reroute"'),
+    "approver": (lambda v: v is None or _is_role(v), 'a role, such as "finance"'),
     "export": (lambda v: isinstance(v, bool | str), "True or a tool name"),
     "inputs": (lambda v: isinstance(v, list | tuple | None), "a list of types and names"),
     "scopes": (_are_scopes, "a scope, or a list of scopes, each without spaces"),
@@ -135,6 +166,10 @@ def read_options(step: str, given: dict[str, Any], *, is_goal: bool) -> Options:
         raise DefinitionError(
             f"{step} can't both retry after any error and run at_most_once. Remove one of them, "
             "or name the errors after which it has surely done nothing: Retry(on=…)."
+        )
+    if given.get("undo") and given.get("read_only"):
+        raise DefinitionError(
+            f"{step} is read_only, so it has nothing to undo. Remove one of them."
         )
     lists: dict[str, Any] = {
         "pre": tuple(map(Claim.parse, _listed(given.get("pre", ())))),

@@ -30,6 +30,14 @@ def check_action(step: Action, label: str, asked: tuple[Any, ...]) -> None:
             )
     _check_branches_differ(step, label)
     _check_confirm(step, label)
+    _check_undo(step, label)
+    options = step.options
+    for name in ("expires", "approver"):
+        may_ask = options.confirm or asked or (name == "approver" and options.at_most_once)
+        if getattr(options, name) and not may_ask:
+            raise DefinitionError(
+                f"{label} has {name}=, but asks nothing. Give it confirm=, or return a WaitFor."
+            )
 
 
 def check_agent(blueprint: Blueprint) -> None:
@@ -83,6 +91,20 @@ def _check_confirm(step: Action, label: str) -> None:
                     f"The confirm message of {label} has {{{field}}}, but {form.__name__} has no "
                     f"{found[2]}. {suggest(found[2], known)}"
                 )
+
+
+def _check_undo(step: Action, label: str) -> None:
+    inputs = [need for need in step.call.needs if need.required]
+    given = {key for need in inputs for key in need.keys}.union(*(p.keys for p in step.products))
+    for need in step.undo.needs if step.undo else ():
+        if need.required and given.isdisjoint(need.keys):
+            known = ", ".join(
+                dict.fromkeys([*(key_label(p.slot) for p in step.products), *map(str, inputs)])
+            )
+            raise DefinitionError(
+                f"The undo of {label} takes {need.parameter}, which nothing would fill. It may "
+                f"take the step's result and required inputs: {known or 'there are none'}."
+            )
 
 
 def _check_named_types(step: Action, blueprint: Blueprint) -> None:

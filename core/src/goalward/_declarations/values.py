@@ -140,8 +140,10 @@ def _form_of(value: Any, blueprint: Blueprint) -> Any:
         for form in wanted
         if not isinstance(form, NewType) and runtime_class(form) is cls and _is_valid(value, form)
     ]
-    if len(fitting) == 1:
-        return fitting[0]
+    # An empty list fits any, and is then the one that no step makes.
+    unmade = [form for form in fitting if blueprint.types.name(form) not in blueprint.producers]
+    if len(fitting) == 1 or (len(unmade) == 1 and not value):
+        return (unmade or fitting)[0]
     if is_standard(cls) or fitting:
         raise BadValue(
             f"{blueprint.name} can't tell which input this {cls.__name__} is. Pass it in a dict, "

@@ -17,7 +17,8 @@ def check_that_it_can_go_on(tree: OpenTree) -> None:
     state, agents = tree.state, tree.agents
     for id in dict.fromkeys(event.run_id for event in tree.journal.events[agents.checked :]):
         run = state.runs[id]
-        if run.parent is None or run.parent["scope"] in state.runs[run.parent["run"]].calls:
+        parent = run.parent
+        if parent is None or run.holds or parent["scope"] in state.runs[parent["run"]].calls:
             _check_run(tree, run)
     agents.checked = state.seq
 

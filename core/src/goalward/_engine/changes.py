@@ -20,11 +20,14 @@ from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.changed_code import check_that_it_can_go_on
 from goalward._execution.questions import read_answer
 from goalward._execution.secrecy import refuse_secrets
+from goalward._execution.signals import signal_record
 from goalward._execution.tree import OpenTree
-from goalward._journal.payloads import CancelRequested, RunStarted
+from goalward._journal.payloads import CancelRequested, DeadlinePassed, RunStarted, SignalReceived
+from goalward._journal.wording import moment
 from goalward._kernel import reports
 from goalward._kernel.advance import Write
 from goalward._kernel.commitments import discarded_by
+from goalward._kernel.signals import MOST_KEPT, listeners_of
 from goalward._kernel.state import FINAL, TreeState
 
 Change: TypeAlias = Callable[[OpenTree, bool], Write | None]
@@ -66,9 +69,9 @@ def resuming(
 ) -> Write | None:
     """A run that is going or has ended is left alone, unless it would miss inputs or a budget."""
     root = tree.state.top
-    if is_driven or root.status in FINAL:
-        if inputs or budget:
-            raise GoalwardError(f"The run {root.id} is {root.status}, so it can't be given more.")
+    if (is_driven or root.status in FINAL) and (inputs or budget):
+        raise GoalwardError(f"The run {root.id} is {root.status}, so it can't be given more.")
+    if is_driven or tree.state.is_final:
         return None
     check_that_it_can_go_on(tree)
     blueprint = (agent := tree.agents.of(root)).blueprint
@@ -85,8 +88,10 @@ def resuming(
 def answering(id: str, value: Any, by: str | None, tree: OpenTree, is_driven: bool) -> Write | None:
     """An answer counts once. The same one again is harmless, and a different one is refused."""
     asked = tree.state.questions.get(id)
-    if asked is None:
+    if asked is None or asked.wait:
         raise NotFound(f"There is no question {id}.")
+    if asked.until and (asked.has_expired or (asked.is_open and asked.until <= tree.host.now())):
+        raise QuestionClosed(f"{id} expired at {moment(asked.data['until'])}.")
     if by is not None and not (isinstance(by, str) and by.isprintable()):
         raise InvalidAnswer(f"by= names who answered, on one line of text, not {by!r:.60}.")
     answer = read_answer(asked, value, by, tree)
@@ -103,20 +108,88 @@ def answering(id: str, value: Any, by: str | None, tree: OpenTree, is_driven: bo
     return None
 
 
-def cancelling(tree: OpenTree, is_driven: bool) -> Write | None:
-    """This needs none of the run's code."""
-    return cancellation(tree.state)
+def expiring(tree: OpenTree, is_driven: bool) -> Write | None:
+    """The earliest deadline, if that has passed."""
+    state = tree.state
+    if not state.due or state.due > tree.host.now():
+        return None
+    if not is_driven:
+        check_that_it_can_go_on(tree)
+    return passing(state)
+
+
+def passing(tree: TreeState) -> Write:
+    """The event by which a tree's earliest deadline passes."""
+    asked = tree.questions[tree.deadlines[0][1]]
+    return Write(asked.run_id, ("deadline_passed", DeadlinePassed(wait=asked.id)))
+
+
+def signalling(id: str, value: object, key: str, tree: OpenTree, is_driven: bool) -> Write | None:
+    """A signal for a run and its descendants. One whose key has been used changes nothing."""
+    state = tree.state
+    if key in state.signal_keys:
+        return None
+    if (run := state.runs.get(id)) is None:
+        raise NotFound(f"There is no run {id}.")
+    for each in (state.top, run):
+        if each.status in FINAL:
+            raise GoalwardError(f"The run {each.id} is {each.status}, so it takes no signal.")
+    if not is_driven:
+        check_that_it_can_go_on(tree)
+    record = refuse_secrets(tree.host.secrets, signal_record(tree, run, value), "The signal")
+    data = SignalReceived(
+        value=record, key=refuse_secrets(tree.host.secrets, key, "The key"), to=id
+    )
+    if len(state.signals) >= MOST_KEPT and not listeners_of(state, data):
+        raise GoalwardError(
+            f"The run {state.root} keeps {MOST_KEPT:,} signals that no step has wanted yet, which "
+            "is the most. Send this one when a step waits for it."
+        )
+    return Write(state.root, ("signal_received", data))
+
+
+def cancelling() -> Change:
+    """One caller's cancellation. It counts once, however often it has to be asked for."""
+    rounds: list[int] = []
+
+    def change(tree: OpenTree, is_driven: bool) -> Write | None:
+        state = tree.state
+        rounds.append(state.round)
+        if state.round > rounds[0] and state.top.status in FINAL:
+            return None
+        write = cancellation(state)
+        # Only what has to be undone needs the run's code.
+        attempts = (each for run in state.running.values() for each in run.attempts.values())
+        is_needed = state.top.held or any(attempt.is_undoable for attempt in attempts)
+        if write and is_needed and tree.host.does_the_work and not is_driven:
+            check_that_it_can_go_on(tree)
+        return write
+
+    return change
+
+
+def forcing(tree: OpenTree, is_driven: bool) -> Write | None:
+    """Have a cancellation stop waiting for the steps under way."""
+    request = Write(tree.state.root, ("cancel_requested", CancelRequested(reason="", forced=True)))
+    return request if still_applies(request, tree.state) else None
 
 
 def cancellation(tree: TreeState) -> Write | None:
-    """The event that cancels a tree, unless it has ended."""
+    """The event that cancels a tree, unless that has been done."""
     request = Write(tree.root, ("cancel_requested", CancelRequested(reason="")))
     return request if still_applies(request, tree) else None
 
 
 def still_applies(request: Write, tree: TreeState) -> bool:
-    """Whether an answer or a cancellation, checked some time ago, has yet to be overtaken."""
-    payload = request.payload
+    """Whether a caller's event, checked some time ago, has yet to be overtaken."""
+    payload, top = request.payload, tree.top
     if payload[0] == "question_answered":
-        return payload[1]["question"] in tree.top.open_questions
-    return tree.top.status not in FINAL
+        return payload[1]["question"] in top.open_questions
+    if payload[0] == "deadline_passed":
+        return payload[1]["wait"] in top.open_questions
+    if payload[0] == "signal_received":
+        return top.status not in FINAL and payload[1]["key"] not in tree.signal_keys
+    is_cancelling = top.ending is not None and top.ending.status is Status.CANCELLED
+    if "forced" in payload[1]:
+        return is_cancelling and not tree.is_forced
+    return not (is_cancelling or tree.is_final)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Protocol
 
-from goalward._journal.payloads import Error, Payload, PlannerFailed, StepFailed
+from goalward._journal.payloads import Error, Payload, PlannerFailed, StepFailed, UndoFailed
 from goalward._kernel import effects
 from goalward._kernel.advance import (
     Abort,
@@ -16,7 +16,7 @@ from goalward._kernel.advance import (
     commands_for,
     wants_decision,
 )
-from goalward._kernel.attempts import PLANNER
+from goalward._kernel.attempts import PLANNER, UNDO
 from goalward._kernel.fold import Journal
 
 
@@ -66,6 +66,9 @@ class Dispatcher:
         ending: Payload | None = None
         if scope == PLANNER:
             ending = "planner_failed", PlannerFailed(error=error)
+        elif hold := run.holds.get(scope.removeprefix(UNDO)) if scope.startswith(UNDO) else None:
+            step, id = hold.ended.attempt.step, hold.ended.attempt.id
+            ending = "undo_failed", UndoFailed(scope=scope, step=step, attempt=id, error=error)
         elif attempt := run.attempts.get(scope):
             data = StepFailed(step=attempt.step, attempt=scope, status="failed", error=error)
             ending = "step_failed", {**data, "stops": True} if stops else data
@@ -73,11 +76,19 @@ class Dispatcher:
 
     def _carry_out(self, commands: list[Command]) -> None:
         """The list grows by the commands that follow from each event."""
-        for command in commands:
-            if type(command) is Write:
-                event = self._journal.write(command.run_id, command.payload, self._now())
-                commands += commands_after(self._tree, event, self._setup_of)
-            elif type(command) is Abort:
-                self._jobs.abort(*command)
-            elif type(command) is Work:
-                self._jobs.begin(*command)
+        later: list[str] = []
+        while True:
+            for command in commands:
+                if type(command) is Write:
+                    event = self._journal.write(command.run_id, command.payload, self._now())
+                    commands += commands_after(self._tree, event, self._setup_of)
+                elif type(command) is Work:
+                    self._jobs.begin(*command)
+                elif type(command) is Abort:
+                    self._jobs.abort(*command)
+                else:
+                    later.append(command.run_id)
+            if not later:
+                return
+            # Only now, or a write could be made for a state that another has since changed.
+            commands = commands_for(self._tree, self._tree.runs[later.pop()], self._setup_of)

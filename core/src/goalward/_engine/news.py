@@ -7,7 +7,7 @@ from goalward._journal.events import Event, payload_of
 
 
 class News:
-    """Those who wait, by subject: a run's id for its stopping, or a question's for its answer."""
+    """Those who wait, by subject: a run's id for its stopping, or a wait's for its end."""
 
     def __init__(self) -> None:
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
@@ -35,3 +35,5 @@ class News:
                 self.tell(event.run_id)
             elif payload[0] == "question_answered":
                 self.tell(payload[1]["question"])
+            elif payload[0] == "deadline_passed" or payload[0] == "signal_delivered":
+                self.tell(payload[1]["wait"])

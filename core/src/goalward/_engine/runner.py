@@ -1,19 +1,24 @@
 """How a platform reaches its runs. Whether it drives them itself depends on its `store`."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable
+from contextlib import AbstractAsyncContextManager, suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import GoalwardError, QuestionClosed
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine import changes
 from goalward._execution.host import BoundAgent
 from goalward._execution.snapshot import Run
+from goalward._execution.tree import OpenTree
 from goalward._journal.events import Event, root_of
 from goalward._journal.payloads import RunStarted
+from goalward._kernel.advance import Write
 from goalward._stores.protocol import Selection, Summary
 
 
@@ -46,19 +51,58 @@ class Runner(ABC):
     async def answer(self, question_id: str, value: Any, by: str | None) -> None:
         """Record the answer to a question. The same one again changes nothing."""
         change = partial(changes.answering, question_id, value, by)
-        await self._change(question_id, change, "question")
+        try:
+            await self._change(question_id, change, "question")
+        except QuestionClosed:
+            with suppress(GoalwardError):  # It may have expired while no process was up.
+                await self.fire(root_of(question_id))
+            raise
+
+    async def signal(self, id: str, value: object, key: str | None) -> None:
+        """Record a signal. A wait for it that is past its deadline expires first."""
+        if await self.fire(root_of(id)):
+            await self.wait(root_of(id))
+        # With a key, a signal that has to be passed to another process still counts once.
+        await self._change(id, partial(changes.signalling, id, value, key or f"~{uuid4().hex}"))
+
+    async def fire(self, root: str) -> bool:
+        """Record the passing of each of a tree's deadlines that is due. Gives whether any was."""
+        fired: list[Write | None] = []
+
+        def change(tree: OpenTree, is_driven: bool) -> Write | None:
+            fired.append(changes.expiring(tree, is_driven))
+            return fired[-1]
+
+        while not fired or fired[-1]:
+            await self._change(root, change)
+        return any(fired)
+
+    @abstractmethod
+    async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
+        """The roots whose earliest deadline is by some time, each after that deadline, in order."""
+
+    @abstractmethod
+    def working(self, platform: Any) -> AbstractAsyncContextManager[None]:
+        """Fire timers, and take up the runs whose process has died."""
 
     async def resume(self, id: str, inputs: tuple[object, ...], budget: Budget | None) -> None:
         """Go on with a root run that has stopped, or whose process died."""
-        await self._change(_only_root(id, "resumed"), partial(changes.resuming, inputs, budget))
+        _only_root(id, "resumed")
+        if inputs or budget or not await self.fire(id):
+            await self._change(id, partial(changes.resuming, inputs, budget))
 
     @abstractmethod
     async def supply(self, id: str, agent: BoundAgent) -> None:
         """Have a root run go on with this agent, in place of its own that has gone."""
 
-    async def cancel(self, id: str) -> None:
-        """End a root run and its descendants."""
-        await self._change(_only_root(id, "cancelled"), changes.cancelling)
+    async def cancel(self, id: str, grace: float) -> Run[Any]:
+        """End a root run. A step that is left to end, for the sake of an undo, has `grace`."""
+        await self._change(_only_root(id, "cancelled"), changes.cancelling())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace):
+                return await self.wait(id)
+        await self._change(id, changes.forcing)
+        return await self.wait(id)
 
     @abstractmethod
     async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:

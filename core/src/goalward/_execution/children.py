@@ -9,7 +9,6 @@ from goalward._declarations.codec import decode
 from goalward._declarations.errors import (
     DefinitionError,
     ErrorMark,
-    GoalwardError,
     MarkedError,
     NotFound,
     SubagentFailed,
@@ -26,7 +25,7 @@ from goalward._execution.scope import Scope
 from goalward._execution.tree import OpenTree
 from goalward._journal.payloads import Parent, RunStarted
 from goalward._kernel import reports
-from goalward._kernel.attempts import BUDGET, HANDOVER, PLANNER
+from goalward._kernel.attempts import BUDGET, HANDOVER
 from goalward._kernel.board import ids_in
 from goalward._kernel.budget import refuses_child
 from goalward._kernel.effects import holds_effects
@@ -46,6 +45,7 @@ class ChildFailed(SubagentFailed, MarkedError):
         self.is_dead_end = child.status is Status.STUCK and was_handed_over
         marks = {
             ErrorMark.DECLINED: child.status is Status.DECLINED,
+            ErrorMark.EXPIRED: "expired" in error,
             ErrorMark.RETRIED: "retried" in error,
             ErrorMark.IN_DOUBT: "in_doubt" in error,
             ErrorMark.HOLDS_EFFECTS: holds_effects(scope.tree.state, child),
@@ -57,41 +57,51 @@ async def run_child(
     scope: Scope, child: object, goal: Any, inputs: Iterable[object], *, hands_over: bool = False
 ) -> Any:
     """A child's result. The journal answers for one that was started before a restart."""
-    if scope.id == PLANNER:
-        raise GoalwardError("Only an action can run a subagent, not a condition or a planner.")
+    scope.require_an_action("run a subagent")
     tree = scope.tree
     agent = tree.host.bind(child)
-    given = input_records(agent.blueprint, inputs) or _own_inputs(scope, agent.blueprint)
+    given = input_records(agent.blueprint, inputs) or own_inputs(scope, agent.blueprint)
     data = opening(agent, goal, told_apart(agent.blueprint, given))
     key = HANDOVER if hands_over else scope.key("child", data)
-
-    async def start() -> RunStarted:
-        if refusal := refuses_child(tree.state, scope.run):
-            await scope.block(BUDGET, refusal, alone=hands_over)
-        if tree.is_durable:
-            _check_is_findable(tree, child, agent)
-        tree.agents.expected[scope.run.id, scope.id, key] = agent
-        return {**data, "parent": Parent(run=scope.run.id, scope=scope.id, call=key)}
-
-    await scope.call(Call("run_started", key, {**data}, start))
+    if tree.is_durable and key not in scope.calls.children:
+        check_is_findable(tree, child, agent)
+    await start_child(scope, agent, data, Parent(run=scope.run.id, scope=scope.id, call=key))
     return await await_child(scope, key)
 
 
+async def start_child(scope: Scope, agent: BoundAgent, data: RunStarted, parent: Parent) -> None:
+    """Add a child, unless the journal has it."""
+    tree, key = scope.tree, parent["call"]
+
+    async def start() -> RunStarted:
+        if refusal := refuses_child(tree.state, scope.run):
+            await scope.block(BUDGET, refusal, alone=key == HANDOVER)
+        tree.agents.expected[scope.run.id, scope.id, key] = agent
+        return {**data, "parent": parent}
+
+    await scope.call(Call("run_started", key, {**data}, start))
+
+
+def reopen(scope: Scope, child: RunState) -> bool:
+    """On another try of the step, resume a child that had failed. Gives whether it did."""
+    has_failed = child.status in (Status.FAILED, Status.STUCK, Status.CANCELLED)
+    if is_due := has_failed and child.id in scope.calls.reopen:
+        data = reports.resumed(child, scope.tree.agents.of(child).blueprint, [], None)
+        scope.tree.record(child.id, ("run_resumed", data))
+    return is_due
+
+
 async def await_child(scope: Scope, key: str) -> Any:
-    """The result of a child that has been started. Another try of the step resumes a failed one."""
+    """The result of a child that has been started."""
     scope.ensure_live()
     tree = scope.tree
-    child = tree.state.runs[scope.calls.children[key]]
-    has_failed = child.status in (Status.FAILED, Status.STUCK, Status.CANCELLED)
-    if has_failed and child.id in scope.calls.reopen:
-        data = reports.resumed(child, tree.agents.of(child).blueprint, [], None)
-        tree.record(child.id, ("run_resumed", data))
+    if reopen(scope, child := tree.state.runs[scope.calls.children[key]]):
         await scope.stored()
     while child.status is not Status.COMPLETED:
         if child.status in PAUSED:
             await scope.block(child.id, alone=key == HANDOVER)
         elif child.status is Status.RUNNING:
-            if key == HANDOVER and not _has_timeout(scope):
+            if key == HANDOVER and not has_timeout(scope):
                 tree.park()
             with scope.working():
                 await tree.news_of(child.id)
@@ -102,11 +112,12 @@ async def await_child(scope: Scope, key: str) -> Any:
     return result_of(child, tree.agents.types_of(child))
 
 
-def _has_timeout(scope: Scope) -> bool:
+def has_timeout(scope: Scope) -> bool:
+    """Whether the step has one, and so needs its job while its children work."""
     return bool(scope.agent.blueprint.steps[scope.run.attempts[scope.id].step].options.timeout)
 
 
-def _check_is_findable(tree: OpenTree, child: object, agent: BoundAgent) -> None:
+def check_is_findable(tree: OpenTree, child: object, agent: BoundAgent) -> None:
     """After a restart a child is found by its name, which must then give the same agent."""
     name = agent.blueprint.name
     try:
@@ -125,11 +136,12 @@ def _check_is_findable(tree: OpenTree, child: object, agent: BoundAgent) -> None
     )
 
 
-def _own_inputs(scope: Scope, child: Blueprint) -> list[Record]:
-    """The calling action's inputs, in the child's names for their types."""
+def own_inputs(scope: Scope, child: Blueprint, but: str = "") -> list[Record]:
+    """The calling action's inputs, `but` for one parameter's, in the child's names for types."""
     run, types = scope.run, scope.agent.blueprint.types
     records = []
-    for id in dict.fromkeys(ids_in(run.attempts[scope.id].inputs)):
+    inputs = {name: ids for name, ids in run.attempts[scope.id].inputs.items() if name != but}
+    for id in dict.fromkeys(ids_in(inputs)):
         record = run.board.values[id].record
         name = record.get("name") if name_key(record.get("name", "")) in child.readers else None
         own = make_record(decode(record, types), types.find(record["type"]), name, child.types)

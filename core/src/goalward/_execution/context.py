@@ -17,7 +17,7 @@ from goalward._declarations.blueprint import Call
 from goalward._declarations.codec import BadValue, copy_json, decode
 from goalward._declarations.errors import DefinitionError, NotFound, suggest
 from goalward._declarations.interfaces import Ai, Context, Tools
-from goalward._declarations.options import Options
+from goalward._declarations.options import Options, checked_approver
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record
 from goalward._declarations.vocabulary import Status
@@ -97,6 +97,11 @@ class RunContext(Context):
         return f"{self._scope.run.id}/{self._scope.id}"
 
     @property
+    def run_id(self) -> str:
+        """The id of the run."""
+        return self._scope.run.id
+
+    @property
     def caller(self) -> Any:
         """The `caller` that the tree's root was started with."""
         return copy_json(self._scope.tree.state.caller)
@@ -112,12 +117,15 @@ class RunContext(Context):
     @property
     def cancelled(self) -> bool:
         """Whether the run is cancelled."""
-        return self._scope.run.status is Status.CANCELLED
+        run = self._scope.run
+        return Status.CANCELLED in (run.status, run.ending and run.ending.status)
 
-    async def ask(self, message: str, schema: Data, *, name: str = "") -> Data | None:
+    async def ask(
+        self, message: str, schema: Data, *, name: str = "", approver: str | None = None
+    ) -> Data | None:
         """Have a person fill in a form."""
         key = self._scope.key("ask", self._named(name), str(message), schema)
-        return await ask_flat(self._scope, key, str(message), schema)
+        return await ask_flat(self._scope, key, str(message), schema, checked_approver(approver))
 
     def bind(self, key: str, value: object, *, type: TypeForm[Any] | None = None) -> None:
         """Keep a value for later steps and children."""
@@ -209,10 +217,12 @@ class CallContext(RunContext):
         """An idempotency key for this call."""
         return f"{super().key}/{self._call}"
 
-    async def ask(self, message: str, schema: Data, *, name: str = "") -> Data | None:
+    async def ask(
+        self, message: str, schema: Data, *, name: str = "", approver: str | None = None
+    ) -> Data | None:
         """Have a person fill in a form. Meanwhile, the call doesn't keep its step at work."""
         with self._resting():
-            return await super().ask(message, schema, name=name)
+            return await super().ask(message, schema, name=name, approver=approver)
 
     def tools(self, group: str) -> Tools:
         """Refuse: a step's groups say all that it can reach."""

@@ -43,6 +43,8 @@ def describe_error(error: BaseException, redact: Callable[[str], str]) -> Error:
         data["retried"] = True
     if ErrorMark.IN_DOUBT in marks_of(error):
         data["in_doubt"] = True
+    if ErrorMark.EXPIRED in marks_of(error):
+        data["expired"] = True
     return data
 
 

@@ -17,6 +17,7 @@ from goalward._declarations.errors import DefinitionError, GoalwardError, NotFou
 from goalward._declarations.family import descendants
 from goalward._declarations.instances import has_state, token_of
 from goalward._declarations.mentions import mentioned_by
+from goalward._declarations.times import TellsTime
 from goalward._execution.observers import Observers
 from goalward._execution.provision import unprovided_in
 from goalward._kernel.state import RunState, Setup
@@ -86,8 +87,10 @@ class Host(Observers):
         models: Mapping[str, Any],
         tool_groups: Iterable[ToolGroup],
         provides: object,
+        clock: TellsTime,
     ) -> None:
         super().__init__(settings, registry)
+        self.now = clock.now
         roles = {**settings._core.models, **models}
         find_provider = partial(registry.find, "provider")
         self.models = Models(roles, settings._core.providers, find_provider, self.secrets.note)

@@ -1,17 +1,18 @@
-"""Does one job, within the platform's wrappers: an attempt of a step, or a decision."""
+"""Does one job, within the platform's wrappers: an attempt of a step, an undo or a decision."""
 
 from contextlib import ExitStack
 
 from goalward._execution.planner.job import decide
 from goalward._execution.scope import Scope
 from goalward._execution.steps import perform
+from goalward._execution.undo import undo
 from goalward._journal.payloads import Payload
-from goalward._kernel.attempts import PLANNER
+from goalward._kernel.attempts import PLANNER, UNDO
 
 
 async def do_job(scope: Scope) -> Payload:
     """The event with which a job ends. It never raises the errors of users' code."""
-    work = decide if scope.id == PLANNER else perform
+    work = decide if scope.id == PLANNER else undo if scope.id.startswith(UNDO) else perform
     if not (wrappers := scope.tree.host.wrappers):
         return await work(scope)
     with ExitStack() as stack:

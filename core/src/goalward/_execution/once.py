@@ -8,7 +8,7 @@ from goalward._declarations.values import Record
 from goalward._execution.questions import ask_about_doubt
 from goalward._execution.scope import Scope
 from goalward._journal.payloads import OnceCalled, OnceRaised
-from goalward._kernel.attempts import PLANNER
+from goalward._kernel.attempts import PLANNER, UNDO
 from goalward._tools.recorder import Call
 
 
@@ -48,6 +48,10 @@ async def _guarded(
         raise GoalwardError(
             f"{label} raised {entry.ended}, and was then called again, so there is no telling "
             "whether that was another try. Give each effect its own name, and retry with retry=."
+        )
+    if entry and entry.ended is None and scope.id.startswith(UNDO):
+        raise GoalwardError(
+            f"{label} was cut off, and may have taken effect. Check before a retry."
         )
     if entry and entry.ended is None and scope.id != PLANNER:
         await ask_about_doubt(scope, f"doubt:{key}:{entry.count}", label, "was cut off", {})

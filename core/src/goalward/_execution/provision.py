@@ -31,6 +31,8 @@ def unprovided_in(
         for name, part in parts.items():
             yield from unprovided(providers, f"{blueprint.name}.{name}", part.call.services)
         for step in blueprint.steps.values():
+            services = step.undo.services if step.undo else ()
+            yield from unprovided(providers, f"The undo of {blueprint.name}.{step.name}", services)
             for tool in _tools_of(each, step, find_group):
                 yield from unprovided(providers, f"The tool {tool.__name__}", _services_of(tool))
 

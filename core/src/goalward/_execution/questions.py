@@ -9,17 +9,16 @@ from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
 from goalward._declarations.errors import Declined, DefinitionError, InvalidAnswer
 from goalward._declarations.forms import union_of
-from goalward._declarations.handovers import WaitFor
 from goalward._declarations.incoming import check_incoming
+from goalward._declarations.times import after
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record, read_result
 from goalward._execution.scope import Scope
-from goalward._execution.secrecy import refuse_secrets
 from goalward._execution.tree import OpenTree
 from goalward._journal.events import Data
 from goalward._journal.payloads import Ask, Proposal, QuestionAnswered
 from goalward._journal.wording import setback_line
-from goalward._kernel.attempts import CONFIRM, ENTERED, HANDOVER, Entry
+from goalward._kernel.attempts import CONFIRM, ENTERED, Entry
 from goalward._kernel.effects import would_repeat
 from goalward._kernel.state import Asked
 from goalward._tools.flat_forms import flat_form
@@ -41,24 +40,29 @@ async def confirm_start(scope: Scope, step: Action, arguments: dict[str, Any]) -
             message = (step.options.confirm or "").format_map(defaults | arguments)
         except Exception as error:
             raise Unaskable(f"its confirm message can't be filled in: {error}") from None
-        return _yes_or_no("confirm", message, _shown_inputs(scope, step))
+        asked = yes_or_no("confirm", message, _shown_inputs(scope, step))
+        return on_terms(scope, asked, None, step.options.expires)
 
-    _accepted(scope, await scope.ask(CONFIRM, question))
+    check_accepted(scope, await scope.ask(CONFIRM, question))
 
 
-async def approve_call(scope: Scope, key: str, tool: str, arguments: Data) -> bool:
+async def approve_call(
+    scope: Scope, key: str, tool: str, arguments: Data, approver: str | None = None
+) -> bool:
     """Whether a person approves one execution of a gated tool, which then counts as begun."""
     entry = scope.calls.entries.get(key)
     count, message = (
         entry.count + 1 if entry else 1,
         f"Call {tool} with {to_json(arguments).decode()}?",
     )
-    question = _yes_or_no("confirm", message, arguments)
+    question = yes_or_no("confirm", message, arguments)
     if entry and entry.ended is None:
         doubt = f"A call of {tool} {_fate(entry)}, and may or may not have taken effect."
-        question = _yes_or_no("doubt", f"{doubt} {message}", arguments)
+        question = yes_or_no("doubt", f"{doubt} {message}", arguments)
     asking = f"approve:{key}:{count}" if count > 1 else f"approve:{key}"
-    if (await scope.ask(asking, lambda: question, alone=False))["accepted"]:
+    if (await scope.ask(asking, lambda: on_terms(scope, question, approver), alone=False))[
+        "accepted"
+    ]:
         await scope.enter(key, count, tool=tool)
         return True
     if question["kind"] == "doubt":
@@ -87,7 +91,9 @@ async def ask_about_doubt(
         f"{name} {fate}. It may or may not have taken effect. Check, then answer "
         "yes to run it again, or no to end the run."
     )
-    answer = await scope.ask(key, lambda: _yes_or_no("doubt", message, values), alone=False)
+    answer = await scope.ask(
+        key, lambda: on_terms(scope, yes_or_no("doubt", message, values), None), alone=False
+    )
     if not answer["accepted"]:
         raise Declined.in_doubt(name)
     return answer.get("result")
@@ -96,8 +102,8 @@ async def ask_about_doubt(
 async def ask_to_go_on(scope: Scope, step: Action, lapse: str) -> None:
     """Return if a person wants a step that has had an effect to finish, whatever has changed."""
     message = f"{step.name} has begun, and its {lapse}. Answer yes to go on, or no to end the run."
-    question = _yes_or_no("doubt", message, _shown_inputs(scope, step))
-    if not (await scope.ask(f"lapse:{lapse}", lambda: question))["accepted"]:
+    question = yes_or_no("doubt", message, _shown_inputs(scope, step))
+    if not (await scope.ask(f"lapse:{lapse}", lambda: on_terms(scope, question, None)))["accepted"]:
         raise Declined.in_doubt(step.name)
 
 
@@ -107,38 +113,16 @@ def result_in(proposal: Proposal, types: TypeNames) -> Any:
     return values if proposal["tuple"] else next(iter(values), None)
 
 
-def _question_for(scope: Scope, step: Action, wait: WaitFor[Any]) -> Ask:
-    """The question that a returned `WaitFor` stands for."""
-    blueprint = scope.agent.blueprint
-    if wait.form_type is None:
-        result = read_result(step, wait.value, blueprint.types)
-        branch, records = result.branch, result.records
-        values = {r.get("name") or r["type"]: r["data"] for r in records if r}
-        refuse_secrets(scope.secrets, records, "The value to approve")
-        question = _yes_or_no("confirm", str(wait.message), values)
-        return {**question, "result": {"records": records, "tuple": branch.is_tuple}}
-    name, schema = blueprint.types.name(wait.form_type), adapter(wait.form_type).json_schema()
-    return Ask(kind="form", message=str(wait.message), values={}, type=name, schema=schema)
-
-
-async def await_answer(scope: Scope, step: Action, wait: Any = None) -> Any:
-    """The approved value or the filled form of a `WaitFor`, returned now or before a restart."""
-    answer = await scope.ask(HANDOVER, lambda: _question_for(scope, step, wait))
-    asked, types = scope.tree.state.questions[answer["question"]].data, scope.agent.blueprint.types
-    _accepted(scope, answer)
-    if "value" in answer:
-        return decode(answer["value"], types)
-    return result_in(asked["result"], types)
-
-
-async def ask_flat(scope: Scope, key: str, message: str, schema: Data) -> Data | None:
+async def ask_flat(
+    scope: Scope, key: str, message: str, schema: Data, approver: str | None
+) -> Data | None:
     """A filled form, or `None` if it is declined. One with no fields is a yes or a no."""
     flat_form(schema)
-    question = _yes_or_no("confirm", message, {})
+    question = yes_or_no("confirm", message, {})
     if schema["properties"]:
         name = scope.agent.blueprint.types.name(dict)
         question |= {"kind": "form", "type": name, "schema": copy_json(schema), "flat": True}
-    answer = await scope.ask(key, lambda: question, alone=False)
+    answer = await scope.ask(key, lambda: on_terms(scope, question, approver), alone=False)
     if not answer["accepted"]:
         return None
     filled: Data = copy_json(answer["value"]["data"]) if "value" in answer else {}
@@ -233,11 +217,23 @@ def _fate(entry: Entry) -> str:
     )
 
 
-def _yes_or_no(kind: Literal["confirm", "doubt"], message: str, values: Data) -> Ask:
+def on_terms(scope: Scope, question: Ask, approver: str | None, expires: Any = None) -> Ask:
+    """A question with its deadline, and its approver: by default, that of its step."""
+    attempt = scope.run.attempts[scope.id]
+    if approver := approver or scope.agent.blueprint.steps[attempt.step].options.approver:
+        question["approver"] = approver
+    if expires:
+        question["until"] = after(scope.tree.host.now(), expires).isoformat()
+    return question
+
+
+def yes_or_no(kind: Literal["confirm", "doubt"], message: str, values: Data) -> Ask:
+    """A question that is answered with `True` or `False`."""
     return Ask(kind=kind, message=message, schema={"type": "boolean"}, values=values)
 
 
-def _accepted(scope: Scope, answer: QuestionAnswered) -> None:
+def check_accepted(scope: Scope, answer: QuestionAnswered) -> None:
+    """Raise if the answer is a refusal."""
     if not answer["accepted"]:
         message = scope.tree.state.questions[answer["question"]].data["message"]
         raise Declined(f'{answer["by"] or "a person"} said no to "{message}"')

@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
 from functools import cached_property, partial
 from hashlib import sha256
 from json import dumps
 from typing import Any, cast
 
 from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import GoalwardError
+from goalward._declarations.errors import Expired, GoalwardError
 from goalward._declarations.values import Record
 from goalward._execution.secrecy import screened_call
 from goalward._execution.transcripts import JournalTranscript
@@ -18,7 +17,8 @@ from goalward._execution.tree import OpenTree
 from goalward._execution.waiting import Waiting
 from goalward._execution.wrappers import Site
 from goalward._journal import payloads
-from goalward._kernel.attempts import BUDGET, PLANNER, Calls
+from goalward._journal.wording import moment
+from goalward._kernel.attempts import BUDGET, Calls
 from goalward._kernel.budget import refuses_model
 from goalward._registry.secrets import Secrets
 from goalward._tools.recorder import Call, Called
@@ -26,7 +26,7 @@ from goalward._tools.services import Services
 
 
 class Scope:
-    """The calls of one attempt or, with the id `PLANNER`, of a planner and its conditions."""
+    """The calls of an attempt, an undo or, with the id `PLANNER`, a planner and its conditions."""
 
     open_streams: frozenset[Callable[[], Awaitable[None]]] = frozenset()
     salt: tuple[Any, ...] = ()
@@ -142,16 +142,14 @@ class Scope:
         with self.working():
             await self.tree.current()
         self.ensure_live()
-        if refusal := refuses_model(self.tree.state, datetime.now(UTC)):
+        if refusal := refuses_model(self.tree.state, self.tree.host.now()):
             await self.block(BUDGET, refusal)
 
     async def ask(
         self, key: str, question: Callable[[], payloads.Ask], *, alone: bool = True
     ) -> payloads.QuestionAnswered:
         """Ask a question, unless it has been asked, and give its answer once there is one."""
-        if self.id == PLANNER:
-            raise GoalwardError("Only an action can ask a person, not a condition or a planner.")
-        self.ensure_live()
+        self.require_an_action("ask a person")
         if key not in self.calls.questions:
             data: payloads.QuestionAsked = {
                 "scope": self.id,
@@ -160,12 +158,29 @@ class Scope:
                 **question(),
             }
             await self.record(("question_asked", data))
-            self.ensure_live()
+        return await self.answer_to(key, alone=alone)
+
+    async def answer_to(self, key: str, *, alone: bool = True) -> payloads.QuestionAnswered:
+        """The answer to a question or a wait that has been recorded, once there is one."""
+        self.ensure_live()
         asked = self.tree.state.questions[self.calls.questions[key]]
         while asked.answer is None:
             await self.block(asked.id, alone=alone)
         await self.stored()  # Nothing is done on the strength of an answer that a crash could lose.
+        if asked.has_expired:
+            what = (
+                asked.data["message"] if asked.wait else f'an answer to "{asked.data["message"]}"'
+            )
+            raise Expired(f"{what} had not come by {moment(asked.data['until'])}")
         return asked.answer
+
+    def require_an_action(self, deed: str) -> None:
+        """Raise if this is the scope of a planner, a condition or an undo."""
+        self.ensure_live()
+        if self.id not in self.run.attempts:
+            raise GoalwardError(
+                f"Only an action can {deed}, not a condition, an undo or a planner."
+            )
 
     def _learn_secrets(self, service: object) -> None:
         """They are the caller's own, so they are forgotten with the job."""

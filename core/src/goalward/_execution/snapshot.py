@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, overload
 
@@ -23,7 +24,10 @@ _T_co = TypeVar("_T_co", covariant=True, default=Any)
 
 @dataclass(frozen=True)
 class Question:
-    """What a run asks a person. An answer must fit `schema`, and applies to `values` alone."""
+    """What a run asks a person. An answer must fit `schema`, and applies to `values` alone.
+
+    One that has an `approver` is not for the run's caller to answer.
+    """
 
     id: str
     run_id: str
@@ -31,6 +35,9 @@ class Question:
     message: str
     schema: dict[str, Any]
     values: dict[str, Any]
+    asked_at: datetime
+    expires_at: datetime | None
+    approver: str | None
 
     @classmethod
     def _of(cls, asked: Asked) -> "Question":
@@ -45,9 +52,25 @@ class Question:
             if name not in self.__dataclass_fields__:
                 raise AttributeError(f"A Question has no attribute {name}.")
             asked = vars(self).pop("_asked")
-            data = {**copy_json(asked.data), "id": asked.id, "run_id": asked.run_id}
+            data = {
+                "approver": None,
+                **copy_json(asked.data),
+                "id": asked.id,
+                "run_id": asked.run_id,
+            }
+            data |= {"asked_at": asked.at, "expires_at": asked.until}
             vars(self).update((field, data[field]) for field in self.__dataclass_fields__)
             return vars(self)[name]
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A step's wait for the type of a `signal`, or else for a time. It ends by `until`."""
+
+    run_id: str
+    step: str
+    signal: str | None
+    until: datetime | None
 
 
 class EventsView(Sequence[Event]):
@@ -150,7 +173,21 @@ class Run(Generic[_T_co]):
     @property
     def questions(self) -> list[Question]:
         """The open questions of it and its descendants."""
-        return list(map(Question._of, self._asked))
+        return [Question._of(asked) for asked in self._asked if not asked.wait]
+
+    @property
+    def waits(self) -> list[Wait]:
+        """The times and signals that it and its descendants wait for."""
+        return [
+            Wait(asked.run_id, wait["scope"].rpartition("#")[0], wait.get("signal"), asked.until)
+            for asked in self._asked
+            if (wait := asked.wait)
+        ]
+
+    @property
+    def undone(self) -> list[str]:
+        """The names of its and its descendants' steps that have been undone, in that order."""
+        return list(self._state.undone.values())
 
     @property
     def children(self) -> list["Run[Any]"]:

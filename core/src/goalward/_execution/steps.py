@@ -1,40 +1,34 @@
 """Runs one attempt of a step, from its approval to its checked result."""
 
-import asyncio
+from functools import partial
 from sys import modules
-from types import CoroutineType, MethodType
 from typing import Any
 
-from goalward._ai.failures import back_off
 from goalward._declarations.blueprint import Action
-from goalward._declarations.codec import BadValue
 from goalward._declarations.errors import (
     DefinitionError,
     ErrorMark,
-    GoalwardError,
     Missing,
     Unavailable,
     marks_of,
 )
 from goalward._declarations.handovers import RunSubagent, WaitFor, current_action
 from goalward._declarations.values import read_result
-from goalward._execution import questions
+from goalward._execution import questions, waits
 from goalward._execution.arguments import arguments_for
+from goalward._execution.batches import run_batch
 from goalward._execution.children import ChildFailed, await_child, run_child
 from goalward._execution.conditions import lapsed_above, lapsed_precondition
 from goalward._execution.context import supplied
 from goalward._execution.failures import TimedOut, describe_error
+from goalward._execution.functions import Lapsed, call_function, may_retry, with_retries, within
 from goalward._execution.loggers import label_lines
 from goalward._execution.scope import Scope
 from goalward._execution.secrecy import refuse_secrets
-from goalward._journal.payloads import Error, Payload, Proposal, StepFailed, StepRetried
+from goalward._journal.payloads import Error, Payload, Proposal, StepFailed
 from goalward._kernel import effects, reports
 from goalward._kernel.attempts import CONFIRM, ENTERED, HANDOVER
-from goalward._tools.threads import in_thread, is_own_cancellation
-
-
-class _Lapsed(GoalwardError):
-    """What a step was started on has changed, before its code could run."""
+from goalward._tools.threads import is_own_cancellation
 
 
 async def perform(scope: Scope) -> Payload:
@@ -79,7 +73,6 @@ async def perform(scope: Scope) -> Payload:
 class _Performance:
     _has_begun = False
     """Whether the step's own code has been called, in this job."""
-    _is_spent = False
 
     def __init__(self, scope: Scope, step: Action) -> None:
         self._scope, self._step = scope, step
@@ -90,60 +83,36 @@ class _Performance:
         return await run_child(self._scope, request.agent, request.goal, request.inputs)
 
     async def tries(self) -> Any:
-        scope, retry = self._scope, self._step.options.retry
         # A timeout is for the action's own work, and a provider takes seconds to import.
         await self._load_model_and_tools()
-        while True:
-            try:
-                return await self._timed()
-            except Exception as error:
-                # Tries before a restart count too, so that restarts don't multiply them.
-                failures = scope.calls.retries + 1
-                if not retry or not isinstance(error, retry.on) or _is_final(error):
-                    raise
-                if failures >= retry.attempts:
-                    self._is_spent = failures > 1
-                    raise
-                described = describe_error(error, scope.redact)
-                retried = StepRetried(scope=scope.id, attempt=scope.id, error=described)
-                await scope.record(("step_retried", retried))
-                scope.occurrences.clear()
-                scope.callers.clear()
-                self.unused.clear()
-                await back_off(scope.tree.host.settings._core.backoff, failures)
+        options = self._step.options
+        return await with_retries(
+            self._scope, options.retry, partial(within, options.timeout, self.one_try)
+        )
 
     async def one_try(self) -> Any:
         scope, step, run = self._scope, self._step, self._scope.run
+        self.unused.clear()
         calls = scope.calls
         if HANDOVER in calls.children:
             return await await_child(scope, HANDOVER)
         if HANDOVER in calls.questions:
-            return await questions.await_answer(scope, step)
+            return await waits.outcome(scope)
         call, options, agent = step.call, step.options, scope.agent
         inputs = run.attempts[scope.id].inputs
         spare, scope.tree.spare = scope.tree.spare, None
         arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
         is_gated = options.has_guard or scope.id in run.calls or run.waited_at or run.unsettled
-        has_gates = not self._has_begun and (is_gated or call.needs_ai or options.tool_groups)
+        has_begun = self._has_begun or (step.batch and calls.children)
+        has_gates = not has_begun and (is_gated or call.needs_ai or options.tool_groups)
         if has_gates and (given := await self._prepare(arguments)):
             return questions.result_in(given, agent.blueprint.types)
         if call.ai or call.context:
             arguments = arguments | supplied(scope, step.name, call, options, arguments)
-        function = MethodType(call.function, agent.instance) if call.takes_self else call.function
         self._has_begun = True
-        value: Any
-        if call.services:
-            value = scope.services.call(function, call.services, arguments)
-        elif call.is_async:
-            value = function(**arguments)
-        else:
-            value = await in_thread(function, **arguments)
-        try:
-            if isinstance(value, CoroutineType):
-                value = await value
-        finally:
-            if scope.open_streams:
-                await scope.leave_streams()
+        if step.batch:
+            return await run_batch(scope, step, step.batch, arguments[step.batch.parameter])
+        value = await call_function(scope, call, arguments)
         if self.unused or type(value) is WaitFor or isinstance(value, RunSubagent):
             return await self._hand_over(value)
         return value
@@ -165,15 +134,17 @@ class _Performance:
         """How the attempt has ended, for the kernel to judge."""
         scope, options = self._scope, self._step.options
         described = describe_error(error, scope.redact)
-        if self._is_spent:
+        if scope.calls.retries and may_retry(options.retry, error):
             described["retried"] = True
         data = StepFailed(step=self._step.name, attempt=scope.id, status="failed", error=described)
-        is_handed_over = scope.calls.has_handed_over
+        is_handed_over = scope.calls.has_handed_over or bool(
+            self._step.batch and scope.calls.children
+        )
         if ErrorMark.DECLINED in marks_of(error):
             data["status"] = "declined"
-            if options.on_decline == "stop":
+            if (options.on_expiry if "expired" in described else options.on_decline) == "stop":
                 data["stops"] = True
-        elif isinstance(error, _Lapsed):
+        elif isinstance(error, Lapsed):
             data = self._unstarted({**data, "status": "cancelled", "lapsed": True})
         elif isinstance(error, Unavailable) and self._has_failed_before():
             described["message"] += ", after an earlier try that may have taken effect"
@@ -203,16 +174,6 @@ class _Performance:
         is_unsure = has_acted or calls.children or calls.retries or calls.has_unended_calls
         return {**data, "unsettled": True} if is_unsure and not self._step.is_read_only else data
 
-    async def _timed(self) -> Any:
-        seconds = self._step.options.timeout
-        try:
-            async with asyncio.timeout(seconds) as deadline:
-                return await self.one_try()
-        except TimeoutError:
-            if deadline.expired():
-                raise TimedOut(f"it timed out after {seconds:g} seconds") from None
-            raise
-
     async def _prepare(self, arguments: dict[str, Any]) -> Proposal | None:
         """Pass the step's gates, or give the result that a person says it has had."""
         scope, step = self._scope, self._step
@@ -226,7 +187,9 @@ class _Performance:
         if scope.run.waited_at:
             await self._check_afresh()
         before = scope.calls.entries.get(ENTERED)
-        if before or step.options.at_most_once or (step.is_guarded and not step.subagent):
+        if not step.batch and (
+            before or step.options.at_most_once or (step.is_guarded and not step.subagent)
+        ):
             await scope.enter(ENTERED, before.count + 1 if before else 1)
         return None
 
@@ -234,11 +197,11 @@ class _Performance:
         """After a wait for a person, what the step and its parents' steps relied on may be gone."""
         scope, step, run = self._scope, self._step, self._scope.run
         if run.attempts[scope.id].is_outdated(run.board):
-            raise _Lapsed("One of its inputs was replaced.")
+            raise Lapsed("One of its inputs was replaced.")
         if claim := await lapsed_precondition(scope, run, scope.id):
             lapse = f'precondition "{claim}" no longer holds'
             if not scope.calls.entries:
-                raise _Lapsed(f"Its {lapse}.")
+                raise Lapsed(f"Its {lapse}.")
             # Its own effect may be what has changed, which only a person can tell.
             await questions.ask_to_go_on(scope, step, lapse)
         if not step.is_read_only and (above := await lapsed_above(scope)):
@@ -259,10 +222,4 @@ class _Performance:
             )
         if isinstance(value, RunSubagent):
             return await run_child(scope, value.agent, value.goal, value.inputs, hands_over=True)
-        return await questions.await_answer(scope, step, value)
-
-
-def _is_final(error: Exception) -> bool:
-    """Whether another try is pointless, unsafe, or would multiply an inner layer's retries."""
-    is_pointless = isinstance(error, DefinitionError | Missing | Unavailable | BadValue | _Lapsed)
-    return is_pointless or bool(marks_of(error) - {ErrorMark.HOLDS_EFFECTS})
+        return await waits.wait_for(scope, step, value)

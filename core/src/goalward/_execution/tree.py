@@ -2,7 +2,6 @@
 
 import asyncio
 from contextvars import Context
-from datetime import UTC, datetime
 from typing import Any
 
 from goalward._declarations.errors import GoalwardError, NotFound
@@ -31,7 +30,8 @@ class TreeAgents(dict[str, BoundAgent]):
 
     def of(self, run: RunState) -> BoundAgent:
         """A run's agent, which after a restart is found by name."""
-        agent = self.get(run.id) or self.expected.pop((*(run.parent or {}).values(),), None)
+        call = run.parent and (run.parent["run"], run.parent["scope"], run.parent["call"])
+        agent = self.get(run.id) or self.expected.pop(call or (), None)
         if agent is None:
             root = self.get(root_of(run.id))
             agent = self._host.bind_again(run, root and self._host.child_of(root, run.path[-1]))
@@ -84,7 +84,7 @@ class OpenTree:
 
     def record(self, run_id: str, payload: Payload) -> None:
         """Add an event."""
-        self.journal.write(run_id, payload, datetime.now(UTC))
+        self.journal.write(run_id, payload, self.host.now())
 
     def admit(self, data: Any, what: str) -> None:
         """Raise `BadValue` if the store has no room for some JSON."""
@@ -100,7 +100,7 @@ class OpenTree:
         await self.stored()
 
     def news_of(self, subject: str) -> asyncio.Future[None]:
-        """A future for the next time that a child stops, or a question is answered."""
+        """A future for the next time that a child stops, or a question or a wait is closed."""
         return asyncio.get_running_loop().create_future()
 
     def suspend(self, run_id: str, data: Suspended) -> None:

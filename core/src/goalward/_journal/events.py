@@ -33,6 +33,14 @@ Kind: TypeAlias = Literal[
     "progress",
     "question_asked",
     "question_answered",
+    "wait_started",
+    "deadline_passed",
+    "signal_received",
+    "signal_delivered",
+    "undo_requested",
+    "undo_started",
+    "undo_finished",
+    "undo_failed",
 ]
 
 Data: TypeAlias = dict[str, Any]

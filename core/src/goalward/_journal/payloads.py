@@ -24,6 +24,7 @@ class Error(TypedDict):
     traceback: NotRequired[str]
     retried: NotRequired[bool]
     in_doubt: NotRequired[bool]
+    expired: NotRequired[bool]
 
 
 class Cause(TypedDict):
@@ -40,11 +41,13 @@ class Cause(TypedDict):
 
 
 class Parent(TypedDict):
-    """The call that a child run answers."""
+    """The call that a child run answers. In a batch of `items`, at most `limit` are at work."""
 
     run: str
     scope: str
     call: str
+    items: NotRequired[int]
+    limit: NotRequired[int]
 
 
 class ResultIds(TypedDict):
@@ -93,6 +96,7 @@ class RunResumed(TypedDict):
     stale: list[str]
     budget: dict[str, Any] | None
     models: NotRequired[list[str]]
+    again: NotRequired[list[str]]
 
 
 class RunStopped(TypedDict):
@@ -106,10 +110,13 @@ class RunStopped(TypedDict):
     advice: NotRequired[list[str]]
     error: NotRequired[Error | None]
     refusal: NotRequired[str]
+    effects: NotRequired[list[str]]
+    left: NotRequired[bool]
 
 
 class CancelRequested(TypedDict):
     reason: str
+    forced: NotRequired[bool]
 
 
 class Decided(TypedDict):
@@ -151,6 +158,7 @@ class StepStarted(TypedDict):
     inputs: Inputs
     effect: NotRequired[Literal["plain", "guarded"]]
     uses: NotRequired[list[str]]
+    undoable: NotRequired[bool]
     resumed: NotRequired[bool]
     position: NotRequired[int]
 
@@ -182,6 +190,8 @@ class StepFinished(TypedDict):
     stale: NotRequired[list[str]]
     born_stale: NotRequired[bool]
     commits: NotRequired[Literal["values", "posts"]]
+    holds: NotRequired[Literal["values", "posts", "nothing"]]
+    undoable: NotRequired[bool]
     surprise: NotRequired[bool]
 
 
@@ -284,6 +294,8 @@ class Ask(TypedDict):
     values: dict[str, Any]
     type: NotRequired[str]
     flat: NotRequired[bool]
+    until: NotRequired[str]
+    approver: NotRequired[str]
     result: NotRequired[Proposal]
 
 
@@ -297,6 +309,47 @@ class QuestionAnswered(TypedDict):
     by: str | None
     value: NotRequired[Record]
     result: NotRequired[Proposal]
+
+
+class WaitStarted(OfCall):
+    wait: str
+    until: NotRequired[str]
+    signal: NotRequired[str]
+    keys: NotRequired[list[str]]
+    result: NotRequired[Proposal]
+
+
+class DeadlinePassed(TypedDict):
+    wait: str
+
+
+class SignalReceived(TypedDict):
+    value: Record
+    key: str
+    to: str
+
+
+class SignalDelivered(TypedDict):
+    wait: str
+    signal: int
+
+
+class UndoRequested(TypedDict):
+    reason: str
+    attempts: list[str]
+    order: list[list[str]]
+    stale: list[str]
+    again: list[str]
+    stop: NotRequired[RunStopped]
+
+
+class OfUndo(InScope):
+    step: str
+    attempt: str
+
+
+class UndoFailed(OfUndo):
+    error: Error
 
 
 Payload: TypeAlias = (
@@ -324,5 +377,13 @@ Payload: TypeAlias = (
     | tuple[Literal["progress"], Progress]
     | tuple[Literal["question_asked"], QuestionAsked]
     | tuple[Literal["question_answered"], QuestionAnswered]
+    | tuple[Literal["wait_started"], WaitStarted]
+    | tuple[Literal["deadline_passed"], DeadlinePassed]
+    | tuple[Literal["signal_received"], SignalReceived]
+    | tuple[Literal["signal_delivered"], SignalDelivered]
+    | tuple[Literal["undo_requested"], UndoRequested]
+    | tuple[Literal["undo_started"], OfUndo]
+    | tuple[Literal["undo_finished"], OfUndo]
+    | tuple[Literal["undo_failed"], UndoFailed]
 )
 """An event's kind and data. Matching on the kind narrows the type of the data."""

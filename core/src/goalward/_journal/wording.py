@@ -1,12 +1,13 @@
 """Events and values in few words."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from reprlib import Repr
 from typing import Any
 
 from goalward._declarations.values import Record
 from goalward._journal.events import Event, payload_of
-from goalward._journal.payloads import StepFinished
+from goalward._journal.payloads import Ask, StepFinished, WaitStarted
 from goalward.planning import Plan
 
 SETBACKS = {
@@ -59,7 +60,20 @@ def narrate(event: Event) -> str | None:
         case "progress", progress:
             return f"{progress['step']}: {progress['text']}"
         case "question_asked", asked:
-            return f"question {asked['question']}: {asked['message']}"
+            return f"question {asked['question']}: {asked['message']}{terms_of(asked)}"
+        case "wait_started", wait:
+            return wait_line(wait)
+        case "deadline_passed", passed:
+            return f"the time of {passed['wait']} is up"
+        case "signal_received", signal:
+            return f"signal {brief(signal['value'])} came"
+        case "undo_requested", request if request["order"]:
+            steps = (attempt.rpartition("#")[0] for _, attempt in request["order"])
+            return f"undoing {listed(steps)}, as {request['reason']}"
+        case "undo_finished", undo:
+            return f"{undo['step']} was undone"
+        case "undo_failed", fault:
+            return f"the undo of {fault['step']} {setback_line('failed', fault['error'])}"
         case "question_answered", answer:
             verdict = "approved" if answer["accepted"] else "declined"
             by = f" by {answer['by']}" if answer["by"] else ""
@@ -86,6 +100,25 @@ def news_in(event: Event) -> str | None:
     return None
 
 
+def wait_line(wait: WaitStarted) -> str:
+    """Which step waits for what, and until when."""
+    signal = f" for the signal {wait['signal']}" if "signal" in wait else ""
+    until = f" until {moment(wait['until'])}" if "until" in wait else ""
+    return f"{wait['scope'].rpartition('#')[0]} waits{signal}{until}"
+
+
+def terms_of(question: Ask) -> str:
+    """Who may answer a question and until when, in brackets, if it says."""
+    terms = [f"for {question['approver']}"] if "approver" in question else []
+    terms += [f"until {moment(question['until'])}"] if "until" in question else []
+    return f" ({', '.join(terms)})" if terms else ""
+
+
+def moment(time: str) -> str:
+    """A time of the journal's, to the second."""
+    return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def verdict_line(condition: str, holds: bool | None) -> str:
     """Whether a condition holds."""
     return f"{condition} is {'unknown' if holds is None else str(holds).lower()}"
@@ -110,7 +143,12 @@ def brief(record: Record) -> str:
 
 def setback_line(status: str, error: Mapping[str, Any]) -> str:
     """Why a step has no result: the first line of its error, and where that came from."""
-    return f"{SETBACKS[status]}: {_first_line(error)}"
+    return f"{setback_word(status, error)}: {_first_line(error)}"
+
+
+def setback_word(status: str, error: Mapping[str, Any]) -> str:
+    """How a step has come to have no result."""
+    return "expired" if "expired" in error else SETBACKS[status]
 
 
 def _first_line(error: Mapping[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """The state of one start of a step: what it was given, has called, waits for and came to."""
 
+from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,12 @@ PLANNER = "planner"
 
 BUDGET = "budget"
 """What a suspended attempt waits on when it is not a question or a child."""
+
+CHILDREN = "children"
+"""What a suspended attempt waits on until every one of its children has ended."""
+
+UNDO = "undo:"
+"""With an attempt's id after it, the scope of that attempt's undo."""
 
 HANDOVER = "handover"
 """The key of the call that a returned `RunSubagent` or `WaitFor` stands for."""
@@ -48,8 +55,8 @@ class Request(NamedTuple):
 class Attempt(NamedTuple):
     """One start of a step, through all its retries and restarts.
 
-    `effect` is empty if it only reads. It `uses` the committed results of some attempts, and was
-    given the `kept` values although they were retired.
+    `effect` is empty if it only reads. It `uses` the committed or held results of some attempts,
+    and was given the `kept` values although they were retired.
     """
 
     id: str
@@ -59,6 +66,7 @@ class Attempt(NamedTuple):
     effect: Literal["", "plain", "guarded"] = ""
     uses: frozenset[str] = frozenset()
     kept: frozenset[str] = frozenset()
+    is_undoable: bool = False
 
     def is_outdated(self, board: Board) -> bool:
         """Whether one of its inputs has been replaced or gone stale since it started."""
@@ -103,7 +111,8 @@ class Entry:
 class Calls:
     """What an attempt or a planner has called, by key, so that no call is made twice.
 
-    The children in `reopen` are resumed by its next try. `retries` counts its failed tries.
+    The children in `reopen` are resumed by its next try, and `live` ones are running or paused.
+    Of a batch's running children, some are `at_work` and the rest are `queued`.
     """
 
     results: dict[str, ModelCalled | ToolCalled | OnceCalled | RunStarted] = field(
@@ -114,6 +123,9 @@ class Calls:
     entries: dict[str, Entry] = field(default_factory=dict)
     streamed: set[str] = field(default_factory=set)
     reopen: set[str] = field(default_factory=set)
+    live: set[str] = field(default_factory=set)
+    at_work: dict[str, None] = field(default_factory=dict)
+    queued: OrderedDict[str, None] = field(default_factory=OrderedDict)
     retries: int = 0
 
     @property
@@ -125,6 +137,11 @@ class Calls:
     def is_in_doubt(self) -> bool:
         """Whether guarded code, a gated tool or a `ctx.once` function has begun, and not ended."""
         return any(entry.ended is None for entry in self.entries.values())
+
+    @property
+    def has_returned(self) -> bool:
+        """Whether guarded code has run to its end, whatever then came of its handing over."""
+        return ENTERED in self.entries and self.entries[ENTERED].ended is not None
 
     @property
     def has_unended_calls(self) -> bool:
@@ -150,12 +167,36 @@ class Ended(NamedTuple):
 
 
 @dataclass(slots=True)
+class Hold:
+    """An ended attempt that `has_undo` yet to succeed, or whose `children` have holds.
+
+    `part` says what of its result a goal needs. One that `is_kept` was used by a committed step.
+    `tried_in` is the tree's round in which its undo last failed, with `error`.
+    """
+
+    run_id: str
+    ended: Ended
+    seq: int
+    has_undo: bool
+    children: list[str]
+    part: Literal["values", "posts", "nothing"] = "nothing"
+    is_kept: bool = False
+    is_given_up: bool = False
+    tried_in: int = -1
+    error: Error | None = None
+
+
+@dataclass(slots=True)
 class Past:
-    """A step's ended attempts. While it is `closed` by one of them, it is left out of plans."""
+    """A step's ended attempts. While it is `closed` by one of them, it is left out of plans.
+
+    Some returns may have been `taken_back`, so that the step can run again.
+    """
 
     returns: list[Ended] = field(default_factory=list)
     setbacks: dict[str, Ended] = field(default_factory=dict)
     closed: Ended | None = None
+    taken_back: int = 0
 
 
 NO_PAST = Past()

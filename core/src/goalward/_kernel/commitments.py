@@ -18,22 +18,30 @@ from goalward._kernel.revisions import replaced_by
 from goalward._kernel.state import RunState, Setup
 
 
-def uses_of(
-    run: RunState, blueprint: Blueprint, step: Action, inputs: Inputs, handed: Sequence[Value] = ()
-) -> set[str]:
-    """The committed attempts whose results a start would use, through inputs or preconditions."""
-    board, own = run.board, {value.id: value for value in handed}
-    ids, carried = list(ids_in(inputs)), set[str]()
+def values_read(
+    run: RunState, blueprint: Blueprint, step: Action, inputs: Inputs, handed: Sequence[Value]
+) -> list[Value]:
+    """The values and flags that a start would read, itself or through its preconditions."""
+    board, own, ids = run.board, {value.id: value for value in handed}, list(ids_in(inputs))
     for claim in step.options.pre:
         if condition := blueprint.conditions.get(claim.name):
             ids += ids_in(bind(condition.call.needs, board, handed) or {})
-            carried |= _posted(run, blueprint, claim.name)
         else:
             ids += (value.id for value in board.fresh.get(flag_key(claim.name), ())[-1:])
-    values = [own.get(id) or board.values[id] for id in ids]
+    return [own.get(id) or board.values[id] for id in ids]
+
+
+def uses_of(
+    run: RunState, blueprint: Blueprint, step: Action, inputs: Inputs, handed: Sequence[Value] = ()
+) -> set[str]:
+    """The committed and held attempts whose results a start would use."""
+    own, values = {value.id for value in handed}, values_read(run, blueprint, step, inputs, handed)
+    tested = (claim.name for claim in step.options.pre if claim.name in blueprint.conditions)
+    carried = {id for name in tested for id in _posted(run, blueprint, name)}
+    held = run.holds.keys() & carried.union(*(value.carries for value in values))
     # A planner that hands a step the winner of a vote has used the other votes too.
     chosen = {key for value in values if value.id in own for key in value.keys}
-    return {
+    return held | {
         ended.attempt.id
         for ended in run.commitments.values()
         if ended.attempt.id in carried
@@ -52,13 +60,18 @@ def why_barred(
             return _may_have_acted(attempt.step)
     used = uses_of(run, blueprint, step, inputs, handed)
     for ended in (ended for ended in run.commitments.values() if ended.attempt.id not in used):
-        influence = _influence(run, setup, ended)
-        is_rival = step.name in influence.rivals or (
-            step.name in influence.users and influence.is_displaced_by(step)
-        )
-        if is_rival or _would_discard(run, setup, ended, step, inputs):
+        if is_another_route(run, setup, ended, step) or _would_discard(
+            run, setup, ended, step, inputs
+        ):
             return _has_acted(ended)
     return None
+
+
+def is_another_route(run: RunState, setup: Setup, ended: Ended, step: Action) -> bool:
+    """Whether a start that doesn't use a result is on a route that does without it."""
+    influence = _influence(run, setup, ended)
+    is_in_its_place = step.name in influence.users and influence.is_displaced_by(step)
+    return is_in_its_place or step.name in influence.rivals
 
 
 def barred_steps(run: RunState, setup: Setup) -> dict[str, str]:
@@ -145,7 +158,7 @@ def _influence(
     reached = _goals_reached_with(run, ended)
     sources += (goal for goal, result in reached.items() if not {*result.values} & {*gone})
     goals = _goals_bound_by(run, blueprint, ended)
-    own = frozenset(board.kept)
+    own = frozenset(_own_keys(run, ended) if id in run.holds else ()).union(board.kept)
     return Influence(
         blueprint,
         goals,

@@ -8,8 +8,17 @@ from goalward._kernel.attempts import Attempt, Calls
 from goalward._kernel.state import RunState, TreeState
 
 
+def outlasts_a_cancellation(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
+    """Whether an attempt is left to end, since what is to be undone depends on its outcome."""
+    if tree.is_forced or attempt.id not in run.working or run.calls_of(attempt.id).live:
+        return False
+    return attempt.is_undoable or (attempt.effect == "guarded" and bool(tree.top.held))
+
+
 def is_delicate(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
     """Whether to cut an attempt off would put an outcome in doubt, or hide a child's failure."""
+    if attempt.is_undoable and outlasts_a_cancellation(tree, run, attempt):
+        return True
     is_working = attempt.effect and attempt.id in run.working
     children = tree.children_of(run, attempt.id) if is_working else ()
     if any(child.unsettled and child.status is not Status.CANCELLED for child in children):
@@ -25,9 +34,7 @@ def asks_about_doubt(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
     """Whether an attempt, or one below it, waits for a person to say if it took effect."""
     attempts = ((run, attempt), *_attempts_below(tree, run, attempt))
     asked = (id for r, a in attempts if a.effect for id in r.calls_of(a.id).questions.values())
-    return any(
-        id in run.open_questions and tree.questions[id].data["kind"] == "doubt" for id in asked
-    )
+    return any(id in run.open_questions and tree.questions[id].is_doubt for id in asked)
 
 
 def may_have_acted(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
@@ -41,7 +48,7 @@ def may_have_acted(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
 
 def holds_effects(tree: TreeState, run: RunState) -> bool:
     """Whether a run has made, or may have made, a change that its parent must not route around."""
-    if run.commitments or run.unsettled:
+    if run.commitments or run.unsettled or "left" in (run.stop or ()):
         return True
     return any(may_have_acted(tree, run, attempt) for attempt in run.attempts.values())
 
@@ -52,6 +59,17 @@ def has_run_a_gated_tool(calls: Calls) -> bool:
     return any("error" not in calls.results.get(key, ()) for key in gated)
 
 
+def has_surely_acted(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
+    """Whether an attempt with no result is known to have had an effect that can't be undone."""
+    calls = run.calls_of(attempt.id)
+    if any(e.is_tool and "result" in calls.results.get(k, ()) for k, e in calls.entries.items()):
+        return True
+    children = tree.children_of(run, attempt.id)
+    below = ((child, each) for child in children for each in child.unsettled.values())
+    has_committed = calls.has_returned or any(child.commitments for child in children)
+    return has_committed or any(has_surely_acted(tree, *each) for each in below)
+
+
 def would_repeat(tree: TreeState, run: RunState, attempt: Attempt) -> Attempt | None:
     """An unsettled attempt that this one redoes, and whose recorded effects it can't see."""
     for other in run.unsettled.values():
@@ -59,6 +77,22 @@ def would_repeat(tree: TreeState, run: RunState, attempt: Attempt) -> Attempt | 
         if has_acted and attempt.redoes(other, run.board):
             return other
     return None
+
+
+def cancelled(tree: TreeState, run: RunState, attempt: Attempt, why: str) -> StepFailed:
+    """The failure of an attempt that is cut off, marked if it may have taken effect."""
+    data = StepFailed(
+        step=attempt.step, attempt=attempt.id, status="cancelled", error={"message": why}
+    )
+    is_at_work = attempt.is_undoable and attempt.id in run.working
+    if run.calls_of(attempt.id).is_in_doubt:
+        message = f"{why} It had begun, and may have taken effect."
+        data["error"] = {"message": message, "in_doubt": True}
+    elif is_at_work and not run.calls_of(attempt.id).live:
+        data["error"] = {"message": f"{why} It was cut off with no result, so it can't be undone."}
+    if may_have_acted(tree, run, attempt):
+        data["unsettled"] = True
+    return data
 
 
 def judged(tree: TreeState, run: RunState, failure: StepFailed) -> StepFailed:
@@ -84,7 +118,7 @@ def judged(tree: TreeState, run: RunState, failure: StepFailed) -> StepFailed:
     has_acted = attempt.effect or any(entry.is_tool for entry in calls.entries.values())
     is_own = status == "failed" and "harmless" not in failure and has_acted
     # A refusal that comes after guarded code, or a step's word, doesn't undo what has been done.
-    is_too_late = status == "declined" and attempt.effect and calls.entries
+    is_too_late = calls.has_returned or (status == "declined" and attempt.effect and calls.entries)
     if is_own or is_too_late or has_run_a_gated_tool(calls) or _children_hold(tree, run, attempt):
         data["status"] = status if status in ("failed", "declined") else "stuck"
         data["halts"] = data["unsettled"] = True

@@ -6,7 +6,7 @@ from typing import Any
 
 from goalward._journal.events import Event, Kind
 from goalward._journal.payloads import Payload
-from goalward._kernel import fold_calls, fold_runs, fold_steps
+from goalward._kernel import fold_calls, fold_runs, fold_steps, fold_undo, fold_waits
 from goalward._kernel.state import RunState, TreeState
 
 _HANDLERS: Mapping[Kind, Callable[[TreeState, RunState, Any], None]] = {
@@ -31,8 +31,16 @@ _HANDLERS: Mapping[Kind, Callable[[TreeState, RunState, Any], None]] = {
     "once_raised": fold_calls.once_raised,
     "bound": fold_calls.bound,
     "progress": lambda *_: None,
-    "question_asked": fold_calls.question_asked,
-    "question_answered": fold_calls.question_answered,
+    "question_asked": fold_waits.question_asked,
+    "question_answered": fold_waits.question_answered,
+    "wait_started": fold_waits.wait_started,
+    "deadline_passed": fold_waits.deadline_passed,
+    "signal_received": fold_waits.signal_received,
+    "signal_delivered": fold_waits.signal_delivered,
+    "undo_requested": fold_undo.undo_requested,
+    "undo_started": fold_undo.undo_started,
+    "undo_finished": fold_undo.undo_finished,
+    "undo_failed": fold_undo.undo_failed,
 }
 
 
@@ -58,7 +66,7 @@ class Journal:
         self.events.append(event)
 
     def write(self, run_id: str, payload: Payload, at: datetime) -> Event:
-        """Make the next event, and apply it. A child and a question get their ids here."""
+        """Make the next event, and apply it. A child, a question and a wait get their ids here."""
         tree, (kind, data) = self.state, payload
         if payload[0] == "run_started":
             parent = payload[1].get("parent")
@@ -67,6 +75,8 @@ class Journal:
         else:
             path = tree.runs[run_id].path
         if payload[0] == "question_asked":
-            data = {**payload[1], "question": tree.next_question_id}
+            data = {**payload[1], "question": tree.next_wait_id("q")}
+        elif payload[0] == "wait_started":
+            data = payload[1] | {"wait": tree.next_wait_id("w")}
         self.add(event := Event(tree.seq + 1, run_id, path, kind, at, data))  # type: ignore[arg-type]
         return event

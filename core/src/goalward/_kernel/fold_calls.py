@@ -1,15 +1,12 @@
-"""Applies the events of what a step calls on: models, tools, people and children."""
+"""Applies the events of what a step calls on: models, tools and children."""
 
 from goalward._declarations.vocabulary import Status, Usage
 from goalward._journal import payloads
-from goalward._kernel.attempts import BUDGET, PLANNER, Entry, Wait
-from goalward._kernel.state import Asked, RunState, TreeState
+from goalward._kernel.attempts import BUDGET, CHILDREN, PLANNER, Entry, Wait
+from goalward._kernel.state import RunState, TreeState
 from goalward._kernel.transitions import (
     calls_for,
-    close_question,
     prepare_another_try,
-    set_going,
-    wake,
 )
 
 
@@ -35,7 +32,7 @@ def once_raised(_: TreeState, run: RunState, data: payloads.OnceRaised) -> None:
 
 def step_retried(_: TreeState, run: RunState, data: payloads.StepRetried) -> None:
     """Count a failed try, and give the next one fresh model calls."""
-    calls = calls_for(run, data["attempt"])
+    calls = calls_for(run, data["scope"])
     retries = calls.retries + 1
     prepare_another_try(calls)
     calls.retries = retries
@@ -75,28 +72,12 @@ def suspended(tree: TreeState, run: RunState, data: payloads.Suspended) -> None:
         for join in data.get("joins", ())
     ]
     causes = (*data["on"], *(child for join in joins for child in join))
-    if all(joins) and all(_is_pending(run, cause) for cause in causes):
+    if all(joins) and all(_is_pending(run, scope, cause) for cause in causes):
         by_child = {child: join for join in joins for child in join}
         run.waits[scope] = Wait(set(data["on"]), by_child, data["refusal"], run.working.pop(scope))
 
 
-def question_asked(tree: TreeState, run: RunState, data: payloads.QuestionAsked) -> None:
-    """Open a question."""
-    asked = tree.questions[data["question"]] = Asked(data["question"], run.id, data)
-    calls_for(run, data["scope"]).questions[data["call"]] = asked.id
-    for each in tree.lineage(run):
-        each.open_questions[asked.id] = asked
-
-
-def question_answered(tree: TreeState, run: RunState, data: payloads.QuestionAnswered) -> None:
-    """Close a question, and wake whatever waited for it."""
-    asked = tree.questions[data["question"]]
-    asked.answer = data
-    close_question(tree, asked)
-    if (wait := run.waits.get(asked.data["scope"])) and asked.id in wait.on:
-        wake(run, asked.data["scope"])
-    set_going(tree, run, has_waited=True)
-
-
-def _is_pending(run: RunState, cause: str) -> bool:
+def _is_pending(run: RunState, scope: str, cause: str) -> bool:
+    if cause == CHILDREN:
+        return bool(run.calls_of(scope).live)
     return cause == BUDGET or cause in run.open_questions or cause in run.live_children

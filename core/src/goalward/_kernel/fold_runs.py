@@ -5,10 +5,19 @@ from goalward._declarations.values import Record
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._journal.events import Event, payload_of
 from goalward._journal.payloads import CancelRequested, RunResumed, RunStopped
-from goalward._kernel.attempts import BUDGET
+from goalward._kernel.attempts import BUDGET, CHILDREN
 from goalward._kernel.board import Value
-from goalward._kernel.state import PAUSED, Ending, RunState, TreeState
-from goalward._kernel.transitions import begin, calls_for, set_going, set_status, wake
+from goalward._kernel.fold_undo import note_outdated, take_back
+from goalward._kernel.state import FINAL, PAUSED, Ending, RunState, TreeState
+from goalward._kernel.transitions import (
+    begin,
+    calls_for,
+    note_call,
+    set_going,
+    set_status,
+    share_out_work,
+    wake,
+)
 
 
 def run_started(tree: TreeState, event: Event) -> None:
@@ -27,6 +36,8 @@ def run_started(tree: TreeState, event: Event) -> None:
         tree.runs[parent["run"]].running_children += 1
         calls_for(tree.runs[parent["run"]], parent["scope"]).results[parent["call"]] = data
         _attach(tree, run)
+        if "limit" in parent:
+            share_out_work(tree, run, is_running=True)
     else:
         tree.root, tree.caller, tree.working_since = id, data["caller"], event.at
         tree.budget = Budget(**data["budget"]) if data["budget"] else tree.budget
@@ -37,18 +48,24 @@ def forgive_time_cut_off(tree: TreeState, resumed: Event) -> None:
     if resumed.run_id == tree.root and tree.top.status is Status.RUNNING:
         _charge_for_time(tree)
         tree.working_since = resumed.at
+        tree.takeovers += 1
 
 
 def run_resumed(tree: TreeState, run: RunState, data: RunResumed) -> None:
     """Reopen a run's failed steps, give it new inputs, and ask its planner again."""
     was_cut_off = run.status is Status.RUNNING
     if not was_cut_off:
-        _reopen(run)
+        tree.round, tree.is_forced = tree.round + 1, False
+        if _goes_on_undoing(tree, run):
+            return
+        _reopen(tree, run)
     if data["inputs"]:
         _give(tree, run, data["inputs"])
         run.board.retire(data["replaces"], data["stale"])
         if data["replaces"]:  # A start that was asked for may have been handed the old values.
             run.queue.clear()
+            take_back(run, data.get("again", ()))
+            note_outdated(run)
     if data["inputs"] or not was_cut_off:
         run.turn, run.plan = run.turn + 1, None
     if data["budget"]:
@@ -69,20 +86,30 @@ def run_stopped(tree: TreeState, run: RunState, data: RunStopped) -> None:
     run.ending = None
     if run.parent is None:
         _charge_for_time(tree)
+        tree.takeovers = 0
     elif run.status not in PAUSED:
         parent, scope = tree.runs[run.parent["run"]], run.parent["scope"]
         parent.live_children.pop(run.id, None)
         parent.orphans.pop(run.id, None)
+        (live := parent.calls_of(scope).live).discard(run.id)
         if wait := parent.waits.get(scope):
             if (join := wait.joins.get(run.id)) is not None:
                 join.discard(run.id)
             is_joined = join is not None and not (join and run.status is Status.COMPLETED)
-            if is_joined or run.id in wait.on:
+            if is_joined or run.id in wait.on or (CHILDREN in wait.on and not live):
                 wake(parent, scope)
 
 
 def cancel_requested(tree: TreeState, run: RunState, data: CancelRequested) -> None:
     """Have a run stop its steps, and then itself."""
+    if "forced" in data:
+        tree.is_forced = True
+        return
+    if not run.parent:
+        tree.round += 1
+        tree.doubts.clear()
+        if _goes_on_undoing(tree, run):
+            return
     run.ending = Ending(Status.CANCELLED, data["reason"])
     run.queue.clear()
     if run.parent:
@@ -101,10 +128,21 @@ def _attach(tree: TreeState, child: RunState) -> None:
         calls = calls_for(parent, child.parent["scope"])
         calls.children[child.parent["call"]] = child.id
         calls.reopen.discard(child.id)
+        calls.live.add(child.id)
+        note_call(calls, child.parent["call"])
         parent.live_children[child.id] = None
 
 
-def _reopen(run: RunState) -> None:
+def _goes_on_undoing(tree: TreeState, run: RunState) -> bool:
+    """A root that has ended for good only tries its undos again, and then ends as before."""
+    if run.parent or run.status not in FINAL:
+        return False
+    run.ending = Ending(run.status, stop=run.stop)
+    set_going(tree, run, has_waited=False)
+    return True
+
+
+def _reopen(tree: TreeState, run: RunState) -> None:
     """A refusal stands. A step whose outcome is in doubt is settled before anything is planned."""
     for past in run.past.values():
         if past.closed and past.closed.status != "declined":
@@ -112,7 +150,10 @@ def _reopen(run: RunState) -> None:
         for ended in list(past.setbacks.values()):
             if ended.error and ended.error.get("in_doubt"):
                 del past.setbacks[ended.attempt.id]
-                begin(run, ended.attempt)
+                begin(tree, run, ended.attempt)
+    take_back(run, run.owed)
+    run.taken_back, run.owed = run.taken_back.union(run.owed), ()
+    run.outdated.update((id, None) for id, hold in run.holds.items() if hold.is_given_up)
     for name, known in run.verdicts.items():
         run.verdicts[name] = {
             ids: v for ids, v in known.items() if "error" not in v.data and "afresh" not in v.data

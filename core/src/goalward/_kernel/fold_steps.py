@@ -6,6 +6,7 @@ from goalward._declarations.vocabulary import Status
 from goalward._journal import payloads
 from goalward._kernel.attempts import CONFIRM, ENTERED, PLANNER, Attempt, Ended, Past, Request
 from goalward._kernel.board import Value, ids_in
+from goalward._kernel.fold_undo import add_hold, note_outdated
 from goalward._kernel.state import Ending, RunState, TreeState, Verdict
 from goalward._kernel.transitions import begin, calls_for, close_question, end, prepare_another_try
 from goalward.planning import Plan
@@ -59,8 +60,10 @@ def step_started(tree: TreeState, run: RunState, data: payloads.StepStarted) -> 
     if board.kept or "uses" in data:
         kept = frozenset(value for value in ids_in(inputs) if value in board.retired)
         attempt = attempt._replace(uses=frozenset(data.get("uses", ())), kept=kept)
+    if "undoable" in data:
+        attempt = attempt._replace(is_undoable=True)
     del run.queue[data.get("position", 0)]
-    begin(run, attempt)
+    begin(tree, run, attempt)
     if "resumed" in data:
         del run.past[attempt.step].setbacks[id]
     else:
@@ -71,7 +74,8 @@ def step_started(tree: TreeState, run: RunState, data: payloads.StepStarted) -> 
 def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -> None:
     """Put a step's results and flags on the board, and retire what they replace."""
     attempt, commits = end(run, data["attempt"]), data.get("commits")
-    carries = attempt.uses | {attempt.id} if commits else attempt.uses
+    holds = data.get("holds")
+    carries = attempt.uses | {attempt.id} if commits or holds else attempt.uses
     made, ids = [], list[str | None]()
     for place, record in enumerate(data["values"]):
         ids.append(id := f"{tree.seq}.{place}" if record else None)
@@ -80,7 +84,7 @@ def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -
                 Value(id, attempt.order, record, attempt.step, attempt.inputs, place, carries)
             )
             run.board.add(made[-1])
-    posts = carries if commits == "posts" else attempt.uses
+    posts = carries if commits == "posts" or holds else attempt.uses
     ended = Ended(
         attempt, "empty" if "empty" in data else "done", (*ids,), "tuple" in data, None, posts
     )
@@ -88,7 +92,13 @@ def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -
     run.history.append(ended)
     run.followed.append(attempt.step)
     run.turn += 1
-    run.calls.pop(attempt.id, None)
+    tree.takeovers = 0
+    if holds or attempt.id in run.calls:
+        if hold := add_hold(tree, run, ended, has_undo="undoable" in data):
+            hold.part = holds or "nothing"
+            if "empty" in data:
+                run.outdated[attempt.id] = None
+        run.calls.pop(attempt.id, None)
     if run.unsettled:
         _settle(run, attempt)
     if commits:
@@ -110,7 +120,10 @@ def step_failed(tree: TreeState, run: RunState, data: payloads.StepFailed) -> No
     past.closed = past.closed if is_cancelled else ended
     run.history.append(ended)
     run.plan, run.surprised_at, run.ending = None, tree.seq, _ending_after(run.ending, data)
-    calls = calls_for(run, attempt.id)
+    calls, tree.takeovers = calls_for(run, attempt.id), 0
+    _note_doubt(tree, run, data)
+    if add_hold(tree, run, ended, has_undo=False) and "unsettled" not in data:
+        run.outdated[attempt.id] = None
     prepare_another_try(calls, keep_replies=is_cancelled)
     # An approval is for one execution, and a doubt is about one that may have had an effect.
     starts_afresh = "did_nothing" in data or "lapsed" in data
@@ -126,6 +139,15 @@ def step_failed(tree: TreeState, run: RunState, data: payloads.StepFailed) -> No
         run.unsettled[attempt.id] = attempt
     elif "did_nothing" in data:
         _settle(run, attempt)
+
+
+def _note_doubt(tree: TreeState, run: RunState, data: payloads.StepFailed) -> None:
+    """A person who declines a doubt, or cancels a run that asks about one, has had their say."""
+    asked = (tree.questions[id] for id in run.calls[data["attempt"]].questions.values())
+    is_cancelled = tree.top.ending and tree.top.ending.status is Status.CANCELLED
+    has_say = is_cancelled and any(each.is_open and each.is_doubt for each in asked)
+    if "in_doubt" in data["error"] and data["status"] != "declined" and not has_say:
+        tree.doubts[run.id, data["attempt"]] = data["step"]
 
 
 def _queue(run: RunState, data: payloads.Decided) -> None:
@@ -176,6 +198,8 @@ def _commit(run: RunState, ended: Ended, made: list[Value]) -> None:
     used = ended.attempt.uses
     run.commitments = {step: e for step, e in run.commitments.items() if e.attempt.id not in used}
     run.commitments[ended.attempt.step] = ended
+    for id in run.holds.keys() & {ended.attempt.id, *used}:
+        run.holds[id].is_kept = True
     for value in made:
         for key in value.keys:
             run.board.kept.setdefault(key, []).append(value)
@@ -198,6 +222,8 @@ def _draw_consequences(
         board.retire((), [*(value.id for value in made), *flags])
     elif superseded or "replaces" in data:
         board.retire([*superseded, *data.get("replaces", ())], data.get("stale", ()))
+    if run.holds and ("born_stale" in data or "replaces" in data):
+        note_outdated(run)
     for name in data.get("recheck", ()):
         run.verdicts.pop(name, None)
     if "surprise" in data:

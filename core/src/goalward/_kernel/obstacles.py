@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from goalward._declarations.blueprint import Action
 from goalward._journal.payloads import Inputs
-from goalward._kernel.board import Value
+from goalward._kernel.board import Value, ids_in
 from goalward._kernel.commitments import why_barred
 from goalward._kernel.gathering import why_incomplete
 from goalward._kernel.preconditions import bind, closed_by, has_news, holds, runs_left
@@ -22,7 +22,9 @@ def inputs_or_obstacle(
     if step.name in setup.unavailable:
         return setup.unavailable[step.name]
     closed = closed_by(run, step) if step.name in run.past else None
-    if closed and not (again and closed.status != "declined"):
+    if closed and not (
+        again and (closed.status != "declined" or _is_another_item(run, step, handed))
+    ):
         return (
             f"it is left out, as it {'was declined' if closed.status == 'declined' else 'failed'}"
         )
@@ -46,3 +48,10 @@ def inputs_or_obstacle(
     if (run.commitments or run.unsettled) and (why := why_barred(run, setup, step, inputs, handed)):
         return Unsafe(why)
     return inputs
+
+
+def _is_another_item(run: RunState, step: Action, handed: Sequence[Value]) -> bool:
+    """Where a planner runs a step for each item of a list, a refusal is of that item alone."""
+    refused = (e.attempt for e in run.past[step.name].setbacks.values() if e.status == "declined")
+    items = {value.id for value in handed}
+    return bool(step.sources and items) and all(items.isdisjoint(ids_in(a.inputs)) for a in refused)

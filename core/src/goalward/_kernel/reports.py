@@ -8,6 +8,7 @@ from goalward._declarations.values import Record, Result
 from goalward._journal.events import Data
 from goalward._journal.payloads import RunResumed, StepFinished
 from goalward._kernel.attempts import Attempt
+from goalward._kernel.board import ids_in
 from goalward._kernel.influence import leads_to_goal
 from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
 from goalward._kernel.state import RunState, TreeState
@@ -30,9 +31,13 @@ def finished(
             data.setdefault("recheck", []).append(name)
         else:
             data.setdefault("flags", {})[name] = is_set
-    may_commit = step.is_guarded or run.calls_of(attempt.id).children
-    if may_commit and (part := _committed(tree, run, blueprint, attempt, result)):
-        data["commits"] = part
+    if step.undo and _fills(step, result):
+        data["undoable"] = True
+    if step.undo or step.is_guarded or attempt.id in run.calls:
+        if not step.undo and (part := _committed(tree, run, blueprint, attempt, result)):
+            data["commits"] = part
+        elif "undoable" in data or any(child.held for child in tree.children_of(run, attempt.id)):
+            data["holds"] = _needed(run, blueprint, step, result) or "nothing"
     board = run.board
     if board.retired and attempt.is_outdated(board):
         return {**data, "born_stale": True, "surprise": True}
@@ -46,22 +51,39 @@ def finished(
     return data
 
 
+def _fills(step: Action, result: Result) -> bool:
+    """A branch that the undo doesn't take, as in `Flight | SoldOut`, has nothing to undo."""
+    keys = {key for record in result.records if record for key in record["keys"]}
+    keys.update(key for need in step.call.needs for key in need.keys)
+    needs = step.undo.needs if step.undo else ()
+    return not any(need.required and keys.isdisjoint(need.keys) for need in needs)
+
+
+def _needed(
+    run: RunState, blueprint: Blueprint, step: Action, result: Result
+) -> Literal["values", "posts"] | None:
+    """Which part of a result leads to a goal: its `"values"`, or what it `"posts"`."""
+    goals = run.target.steps
+    keys = frozenset(key for record in result.records if record for key in record["keys"])
+    is_reached = step.name in goals and keys and keys.intersection(run.target.keys or keys)
+    if is_reached or not goals or leads_to_goal(blueprint, goals, keys):
+        return "posts" if _opens_the_only_way(blueprint, goals, step) else "values"
+    flags = frozenset(flag_key(claim.name) for claim in step.options.post)
+    return "posts" if leads_to_goal(blueprint, goals, flags) else None
+
+
 def _committed(
     tree: TreeState, run: RunState, blueprint: Blueprint, attempt: Attempt, result: Result
 ) -> Literal["values", "posts"] | None:
-    """Which part of a result later plans must use: its `"values"`, or else what it `"posts"`."""
+    """Which part of a result later plans must use, if any."""
     step, goals = blueprint.steps[attempt.step], run.target.steps
     made = [
         (c, ended) for c in tree.children_of(run, attempt.id) for ended in c.commitments.values()
     ]
     if not (step.is_guarded or made):
         return None
-    keys = frozenset(key for record in result.records if record for key in record["keys"])
-    is_reached = step.name in goals and keys and keys.intersection(run.target.keys or keys)
-    if is_reached or not goals or leads_to_goal(blueprint, goals, keys):
-        return "posts" if _opens_the_only_way(blueprint, goals, step) else "values"
-    if leads_to_goal(blueprint, goals, frozenset(flag_key(c.name) for c in step.options.post)):
-        return "posts"
+    if part := _needed(run, blueprint, step, result):
+        return part
     # Such a branch says that nothing was done, but only if it is the guarded step's own word.
     is_passed_on = run.calls_of(attempt.id).has_handed_over and len(made) == 1
     is_own_word = all(e.attempt.step in c.target.steps and not e.attempt.uses for c, e in made)
@@ -91,7 +113,25 @@ def resumed(
     inputs = [record for record in inputs if not _is_there(run, blueprint, record)]
     replaced = replaced_by_inputs(run.board, blueprint, inputs)
     stale = made_stale(run.board, replaced) if replaced else []
-    return {"inputs": inputs, "replaces": sorted(replaced), "stale": stale, "budget": budget}
+    data = RunResumed(inputs=inputs, replaces=sorted(replaced), stale=stale, budget=budget)
+    if again := _redone(run, blueprint, replaced.union(stale)):
+        data["again"] = again
+    return data
+
+
+def _redone(run: RunState, blueprint: Blueprint, gone: set[str]) -> list[str]:
+    """The returns that a caller's correction outdates, and whose steps can safely run again."""
+    returns = (ended.attempt for past in run.past.values() for ended in past.returns)
+    outdated = [attempt for attempt in returns if not gone.isdisjoint(ids_in(attempt.inputs))]
+    undone = {
+        each.id for each in outdated if each.id in run.holds and not run.holds[each.id].is_kept
+    }
+    harmless = {name for name, step in blueprint.steps.items() if step.is_read_only}
+    return [
+        each.id
+        for each in outdated
+        if each.step in harmless or each.id in undone or not undone.isdisjoint(each.uses)
+    ]
 
 
 def _is_there(run: RunState, blueprint: Blueprint, record: Record) -> bool:

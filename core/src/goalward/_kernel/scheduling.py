@@ -12,7 +12,7 @@ from goalward._journal.payloads import (
     StepDropped,
     StepStarted,
 )
-from goalward._kernel import budget
+from goalward._kernel import budget, effects, undoing
 from goalward._kernel.attempts import NO_PAST, Request
 from goalward._kernel.board import Value
 from goalward._kernel.commitments import uses_of
@@ -25,13 +25,14 @@ from goalward._kernel.state import RunState, Setup, TreeState
 
 def next_start(tree: TreeState, run: RunState, setup: Setup) -> Payload | str | None:
     """The event for the first start that can be settled, or the budget's reason for refusing it."""
-    if len(run.attempts) >= setup.concurrency:
+    busy = len(run.attempts if setup.waits_hold_slots else run.working)
+    if busy >= setup.concurrency:
         return None
     refusal, ahead = None, dict[str, None]()
     for position, request in enumerate(run.queue):
-        if request.at_most and len(run.attempts) >= request.at_most:
+        if request.at_most and busy >= request.at_most:
             break
-        outcome = _settled(run, setup, request, position, ahead)
+        outcome = _settled(tree, run, setup, request, position, ahead)
         ahead[request.step] = None
         if outcome and outcome[0] == "step_started":
             uses_model = setup.blueprint.steps[request.step].call.needs_ai
@@ -77,7 +78,12 @@ def must_wait(
 
 
 def _settled(
-    run: RunState, setup: Setup, request: Request, position: int, ahead: Iterable[str]
+    tree: TreeState,
+    run: RunState,
+    setup: Setup,
+    request: Request,
+    position: int,
+    ahead: Iterable[str],
 ) -> Payload | None:
     """The event by which a request starts or is turned down, unless it has to wait."""
     blueprint = setup.blueprint
@@ -101,10 +107,29 @@ def _settled(
         return None if may_pass else _turned_down(run, request, position, inputs)
     if waits:
         return None
+    if run.holds and (abandoned := undoing.abandoned_by(seen, setup, step, inputs, handed)):
+        return _making_way(tree, run, step, abandoned)
     data = _started(run, step, inputs, position)
-    if run.commitments and (uses := uses_of(seen, blueprint, step, inputs, handed)):
+    if (run.commitments or run.holds) and (uses := uses_of(seen, blueprint, step, inputs, handed)):
         data["uses"] = sorted(uses)
     return "step_started", data
+
+
+def _making_way(
+    tree: TreeState, run: RunState, step: Action, abandoned: list[str]
+) -> Payload | None:
+    """The next event towards undoing what a step replaces, unless a user of that is at work."""
+    users = undoing.users_under_way(run, abandoned)
+    for attempt in users:
+        if attempt.id in run.waits and not effects.asks_about_doubt(tree, run, attempt):
+            return "step_failed", effects.cancelled(tree, run, attempt, "The plan has changed.")
+    if users or any(asked.is_doubt for asked in run.open_questions.values()):
+        return None
+    data = undoing.request(tree, run, abandoned, f"{step.name} takes another route")
+    if not data["attempts"]:
+        reason = f"{step.name} can't start: what it would replace has been used."
+        return "decided", Decided(decision="give_up", reason=reason)
+    return "undo_requested", data
 
 
 def _may_forestall(
@@ -139,10 +164,13 @@ def _failed_before(run: RunState, setup: Setup, step: Action) -> str | None:
 
 def _started(run: RunState, step: Action, inputs: Inputs, position: int) -> StepStarted:
     past = run.past.get(step.name, NO_PAST)
-    number = len(past.returns) + len(past.setbacks) + len(run.by_step.get(step.name, ())) + 1
+    number = len(past.returns) + len(past.setbacks) + past.taken_back + 1
+    number += len(run.by_step.get(step.name, ()))
     data = StepStarted(step=step.name, attempt=f"{step.name}#{number}", inputs=inputs)
     if not step.is_read_only:
         data["effect"] = "guarded" if step.is_guarded else "plain"
+    if step.undo:
+        data["undoable"] = True
     if position:
         data["position"] = position
     for ended in () if past.closed else past.setbacks.values():

@@ -17,8 +17,10 @@ from goalward._journal.payloads import (
     QuestionAsked,
     ResultIds,
     RunStopped,
+    SignalReceived,
+    WaitStarted,
 )
-from goalward._kernel.attempts import NO_CALLS, Attempt, Calls, Ended, Past, Request, Wait
+from goalward._kernel.attempts import NO_CALLS, Attempt, Calls, Ended, Hold, Past, Request, Wait
 from goalward._kernel.board import Board
 from goalward.planning import Plan
 
@@ -38,12 +40,15 @@ class Setup(NamedTuple):
     blueprint: Blueprint
     unavailable: Mapping[str, str]
     concurrency: int
+    waits_hold_slots: bool = False
+    """So it was in 0.1.0, whose Temporal histories are replayed."""
 
 
 class Ending(NamedTuple):
     """How a run will stop once its steps have. A `soft` one gives way to the next decision.
 
-    One that `drains` lets independent steps finish that were already asked for.
+    One that `drains` lets independent steps finish that were already asked for. `stop` is its
+    last event, if that was worked out before its steps were undone.
     """
 
     status: Status
@@ -52,6 +57,7 @@ class Ending(NamedTuple):
     error: Error | None = None
     soft: bool = False
     drains: bool = False
+    stop: RunStopped | None = None
 
 
 class Verdict(NamedTuple):
@@ -63,13 +69,25 @@ class Verdict(NamedTuple):
 
 @dataclass(slots=True)
 class Asked:
-    """A question. It is open until it has an `answer`, or its attempt ends."""
+    """A question, or a `wait` for a time or a signal.
+
+    It is open until it has an `answer`, it `has_expired` at `until`, or its attempt ends.
+    """
 
     id: str
     run_id: str
     data: QuestionAsked
+    at: datetime
+    until: datetime | None
+    wait: WaitStarted | None = None
     answer: QuestionAnswered | None = None
     is_open: bool = True
+    has_expired: bool = False
+
+    @property
+    def is_doubt(self) -> bool:
+        """Whether it asks what to do about an effect that may have taken place."""
+        return self.data["kind"] == "doubt"
 
 
 @dataclass(slots=True)
@@ -118,6 +136,21 @@ class RunState:
     commitments: dict[str, Ended] = field(default_factory=dict)
     unsettled: dict[str, Attempt] = field(default_factory=dict)
 
+    # What could be undone, by attempt and by step. `outdated` holds are to be, before anything
+    # starts. The returns in `owed` are taken back by the next resume.
+    holds: dict[str, Hold] = field(default_factory=dict)
+    holds_by_step: dict[str, dict[str, Hold]] = field(default_factory=dict)
+    outdated: dict[str, None] = field(default_factory=dict)
+    to_undo: tuple[Hold, ...] = ()
+    undos_begun: int = 0
+    undoing: Hold | None = None
+    owed: tuple[str, ...] = ()
+    taken_back: frozenset[str] = frozenset()
+    held: dict[str, int] = field(default_factory=dict)
+    """How many of its own and its descendants' undoable attempts are in effect, by step."""
+    undone: dict[int, str] = field(default_factory=dict)
+    """The steps of those that have been undone, by the `seq` of that."""
+
     # The `seq` of its last unplanned outcome, and of the end of its last wait for a person.
     surprised_at: int = 0
     waited_at: int = 0
@@ -128,7 +161,7 @@ class RunState:
     running_children: int = 0
     orphans: dict[str, None] = field(default_factory=dict)
     open_questions: dict[str, Asked] = field(default_factory=dict)
-    """Its own, and those of its descendants."""
+    """Its own questions and waits, and those of its descendants."""
 
     def calls_of(self, scope: str) -> Calls:
         """What an attempt or the planner has called so far, for reading."""
@@ -153,6 +186,38 @@ class TreeState:
     model_usage: Usage = _NO_USAGE
     unpriced: str | None = None
 
+    # A heap of the open questions and waits that have a deadline.
+    deadlines: list[tuple[datetime, str]] = field(default_factory=list)
+    open_waits: int = 0
+    # The signals that no step has wanted yet, by `seq`; those who want one; and the keys used.
+    signals: dict[int, SignalReceived] = field(default_factory=dict)
+    listeners: dict[str, Asked] = field(default_factory=dict)
+    signal_keys: set[str] = field(default_factory=set)
+
+    # The attempts, by run, that may have taken effect, and of which no person has said anything.
+    doubts: dict[tuple[str, str], str] = field(default_factory=dict)
+    round: int = 0
+    """How often a caller has resumed or cancelled it. A failed undo is tried once in each round."""
+    is_forced: bool = False
+    """Whether a cancellation no longer waits for the steps under way."""
+    takeovers: int = 0
+    """How often its process has died since a step last ended."""
+
+    @property
+    def due(self) -> datetime | None:
+        """Its earliest deadline."""
+        return self.deadlines[0][0] if self.deadlines else None
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether it has an open question for a person."""
+        return len(self.top.open_questions) > self.open_waits
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it has ended for good, with nothing left to undo."""
+        return self.top.status in FINAL and "left" not in (self.top.stop or ())
+
     @property
     def top(self) -> RunState:
         """The root run."""
@@ -163,10 +228,9 @@ class TreeState:
         """The id that the next child gets."""
         return f"{self.root}{ID_SEPARATOR}{len(self.runs)}"
 
-    @property
-    def next_question_id(self) -> str:
-        """The id that the next question gets."""
-        return f"{self.root}{ID_SEPARATOR}q{len(self.questions) + 1}"
+    def next_wait_id(self, letter: str) -> str:
+        """The id that the next question, or other wait, gets."""
+        return f"{self.root}{ID_SEPARATOR}{letter}{len(self.questions) + 1}"
 
     def children_of(self, run: RunState, scope: str) -> list[RunState]:
         """The runs that an attempt has started, unless it has returned."""

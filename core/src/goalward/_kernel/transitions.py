@@ -1,8 +1,11 @@
 """The changes of state that several kinds of event share, each with the indexes that it keeps."""
 
+from heapq import heappop
+
 from goalward._declarations.vocabulary import Status
 from goalward._journal.payloads import RunStopped
-from goalward._kernel.attempts import Attempt, Calls
+from goalward._kernel.attempts import ENTERED, HANDOVER, Attempt, Calls
+from goalward._kernel.fold_undo import drop_hold
 from goalward._kernel.state import Asked, RunState, TreeState
 
 
@@ -10,11 +13,26 @@ def set_status(tree: TreeState, run: RunState, status: Status, stop: RunStopped 
     """Give a run a status, with the event that stopped it unless it is running."""
     if run.parent:
         tree.runs[run.parent["run"]].running_children += (stop is None) - (run.stop is None)
+        if "limit" in run.parent and (stop is None) != (run.stop is None):
+            share_out_work(tree, run, is_running=stop is None)
     if stop is None:
         tree.running[run.id] = run
     else:
         tree.running.pop(run.id, None)
     run.status, run.stop = status, stop
+
+
+def share_out_work(tree: TreeState, item: RunState, *, is_running: bool) -> None:
+    """Queue a batch's item or take it out, and put the first in line to work if there is room."""
+    assert item.parent
+    calls = calls_for(tree.runs[item.parent["run"]], item.parent["scope"])
+    if is_running:
+        calls.queued[item.id] = None
+    else:
+        calls.queued.pop(item.id, None)
+        calls.at_work.pop(item.id, None)
+    while calls.queued and len(calls.at_work) < item.parent["limit"]:
+        calls.at_work[calls.queued.popitem(last=False)[0]] = None
 
 
 def set_going(tree: TreeState, run: RunState, *, has_waited: bool) -> None:
@@ -27,8 +45,11 @@ def set_going(tree: TreeState, run: RunState, *, has_waited: bool) -> None:
             each.waited_at = tree.seq
 
 
-def begin(run: RunState, attempt: Attempt) -> None:
-    """Put an attempt under way."""
+def begin(tree: TreeState, run: RunState, attempt: Attempt) -> None:
+    """Put an attempt under way, for the first time or again."""
+    if tree.doubts or run.holds:
+        tree.doubts.pop((run.id, attempt.id), None)
+        drop_hold(run, attempt.id)
     run.starts += 1
     run.attempts[attempt.id] = run.by_step.setdefault(attempt.step, {})[attempt.id] = attempt
     run.working[attempt.id] = run.starts
@@ -59,11 +80,22 @@ def calls_for(run: RunState, scope: str) -> Calls:
     return run.calls.get(scope) or run.calls.setdefault(scope, Calls())
 
 
+def note_call(calls: Calls, key: str) -> None:
+    """Guarded code that hands over has run to its end, and so is in no doubt."""
+    if key == HANDOVER and ENTERED in calls.entries:
+        calls.entries[ENTERED].ended = ""
+
+
 def close_question(tree: TreeState, asked: Asked) -> None:
     """Take a question out of those that are open."""
     asked.is_open = False
     for run in tree.lineage(tree.runs[asked.run_id]):
         del run.open_questions[asked.id]
+    if asked.wait:
+        tree.open_waits -= 1
+        tree.listeners.pop(asked.id, None)
+    while tree.deadlines and not tree.questions[tree.deadlines[0][1]].is_open:
+        heappop(tree.deadlines)
 
 
 def prepare_another_try(calls: Calls, *, keep_replies: bool = False) -> None:

@@ -55,6 +55,15 @@ def checked_id(id: str) -> str:
     return id
 
 
+def checked_key(key: object) -> str:
+    """The key, if a signal can have it."""
+    if not (isinstance(key, str) and 0 < len(key) <= _LONGEST_ID and key.isprintable()):
+        raise GoalwardError(
+            f"{key!r:.60} can't be a signal's key. Use 1 to {_LONGEST_ID} printable characters."
+        )
+    return key
+
+
 def caller_data(caller: Any) -> Any:
     """A caller as the journal keeps it."""
     try:

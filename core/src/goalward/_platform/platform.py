@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Self, TypeVar, overload
 
 from typing_extensions import TypeForm
@@ -15,6 +16,7 @@ from goalward._analysis.subplans import with_subplans
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, GoalwardError, NotFound
 from goalward._declarations.inputs import run_inputs
+from goalward._declarations.times import SystemClock, TellsTime
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine.runner import Runner
 from goalward._execution.host import BoundAgent, Host
@@ -33,6 +35,7 @@ from goalward._platform.arguments import (
     check_page,
     checked_budget,
     checked_id,
+    checked_key,
 )
 from goalward._platform.engines import open_runner
 from goalward._registry.loading import Plugin
@@ -51,7 +54,8 @@ class Platform:
     `agents` are those that it serves and, with any that it has run itself, can resume. `models`
     maps roles to `"provider:name"` or to chat models. `provides` maps the type of each service
     to a function of a run's caller that makes one. `plugins` adds plugin objects to those
-    installed. Unset options come from `settings`, `GOALWARD_*` variables and `goalward.toml`.
+    installed. `clock` is for tests. Unset options come from `settings`, `GOALWARD_*` variables
+    and `goalward.toml`.
     """
 
     def __init__(
@@ -65,6 +69,7 @@ class Platform:
         store: str | os.PathLike[str] | None = None,
         settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         concurrency: int | None = None,
+        clock: TellsTime | None = None,
     ) -> None:
         if not isinstance(models, Mapping | None):
             raise GoalwardError(
@@ -73,7 +78,10 @@ class Platform:
         given = {"concurrency": concurrency, "store": store and os.fspath(store)}
         read = Settings(settings, _overrides=given)
         registry = Registry(read, plugins)
-        self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {})
+        clock = clock or SystemClock()
+        self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {}, clock)
+        if follow := getattr(clock, "_follow", None):
+            follow(self)
         self._open_runner: Runner | None = None
         self._is_closed = False
 
@@ -221,9 +229,26 @@ class Platform:
         return await (self.wait if wait else self.get)(id)
 
     async def cancel(self, id: str) -> Run[Any]:
-        """End a run and its descendants. One that has already ended stays as it is."""
-        await self._runner.cancel(id)
-        return await self.wait(id)
+        """End a run and its descendants, and undo their steps. One that has ended stays so."""
+        return await self._runner.cancel(id, self._host.settings._core.cancel_grace)
+
+    async def signal(
+        self, id: str, value: object, *, key: str | None = None, wait: bool = True
+    ) -> Run[Any]:
+        """Give a value to a step of a run, or of its descendants, that waits for its type.
+
+        One that comes early is kept. One whose `key` has been used is ignored. Returns the root.
+        """
+        await self._runner.signal(id, value, None if key is None else checked_key(key))
+        return await (self.wait if wait else self.get)(root_of(id))
+
+    def working(self, *, remote: bool = True) -> AbstractAsyncContextManager[None]:
+        """For an `async with` block, fire timers and take up the runs whose process has died.
+
+        On a store whose runs are done by workers, this is one, unless `remote` is false.
+        """
+        runner = self._runner
+        return nullcontext() if runner.has_workers and not remote else runner.working(self)
 
     async def get(self, id: str) -> Run[Any]:
         """A run as it stands."""
@@ -233,7 +258,8 @@ class Platform:
         self, status: Status | str | None = None, *, caller: Any = ANYONE, limit: int | None = None
     ) -> list[Run[Any]]:
         """The root runs, newest first. One whose journal is damaged is logged, and left out."""
-        return [run async for run in self._each(status, caller, limit)]
+        listed = await self.summaries(status, caller=caller, limit=limit)
+        return [run async for run in self._each(listed)]
 
     async def summaries(
         self,
@@ -251,14 +277,25 @@ class Platform:
         key = None if caller is ANYONE else caller_key(caller_data(caller))
         return await self._runner.summaries(Selection(wanted, agent, prefix, offset, limit, key))
 
-    async def questions(self, *, caller: Any = ANYONE, limit: int | None = None) -> list[Question]:
+    async def questions(
+        self, *, caller: Any = ANYONE, approver: Any = ANYONE, limit: int | None = None
+    ) -> list[Question]:
         """The open questions, those of the newest runs first."""
-        found = {
-            question.id: question
-            for status, most in ((Status.RUNNING, None), (Status.WAITING, limit))
-            async for run in self._each(status, caller, most)
-            for question in run.questions
-        }
+        check_page(0, limit)
+        key = None if caller is ANYONE else caller_key(caller_data(caller))
+        found: dict[str, Question] = {}
+        for status in (Status.RUNNING, Status.WAITING):
+            wanted = Selection(status, limit=limit, caller_key=key, is_asking=True)
+            while limit is None or len(found) < limit:
+                listed, now = await self._runner.summaries(wanted), self._host.now()
+                async for run in self._each(listed):
+                    still_open = (
+                        q for q in run.questions if not q.expires_at or q.expires_at > now
+                    )
+                    found |= {q.id: q for q in still_open if approver in (ANYONE, q.approver)}
+                if wanted.limit is None or len(listed) < wanted.limit:
+                    break
+                wanted = wanted._replace(offset=wanted.offset + len(listed), limit=2 * len(listed))
         return list(found.values())[:limit]
 
     async def plan(
@@ -289,10 +326,8 @@ class Platform:
             self._open_runner = open_runner(self._host)
         return self._open_runner
 
-    async def _each(
-        self, status: Status | str | None, caller: Any, limit: int | None
-    ) -> AsyncIterator[Run[Any]]:
-        for summary in await self.summaries(status, caller=caller, limit=limit):
+    async def _each(self, listed: list[Summary]) -> AsyncIterator[Run[Any]]:
+        for summary in listed:
             try:
                 yield await self.get(summary.id)
             except NotFound:  # It has been pruned or forgotten since it was listed.

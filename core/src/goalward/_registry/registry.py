@@ -15,7 +15,6 @@ _OUR_FOLDERS = {
     **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
     **{("provider", name): f"plugins/{name}" for name in ("openai", "anthropic", "ollama")},
     ("engine", "temporal"): "plugins/temporal",
-    ("command", "worker"): "plugins/temporal",
     ("command", "ui"): "plugins/ui",
     **{("command", name): "plugins/mcp" for name in ("serve", "tools")},
 }

@@ -55,6 +55,7 @@ class CoreSettings(BaseModel):
     store: str | None = None
     targets: _Paths | str = Field(default=[], union_mode="left_to_right")
     concurrency: int = Field(default=8, ge=1)
+    cancel_grace: float = Field(default=5, ge=0)
     backoff: float = Field(default=0.5, ge=0)
     runs_in_memory: int = Field(default=1000, ge=1)
     log_level: Annotated[LogLevel | None, _IN_ANY_CASE] = None

@@ -35,6 +35,9 @@ class MemoryStore:
         self._limit, self._on_forget = limit, on_forget
         self._journals: dict[str, list[Event] | _Packed] = {}
         self._ended: dict[str, None] = {}
+        self._waiting: set[str] = set()
+        self._asking: set[str] = set()
+        self._due: dict[str, datetime] = {}
         self._forgotten: set[int] = set()
 
     async def read(self, root: str, first: int) -> Tail | None:
@@ -54,10 +57,14 @@ class MemoryStore:
             kept = self._journals[tree.root] = kept.events()
             self._ended.pop(tree.root, None)
         kept += events
+        if tree.questions:
+            self._index(tree)
         if tree.top.status not in (Status.RUNNING, Status.WAITING):
             # Unpacked, the runs that are kept make a step a fifth slower.
             *headers, data = zip(*kept, strict=True)
             self._journals[tree.root] = _Packed(tuple(headers), to_json(data), summary_of(tree))
+            if "left" in (tree.top.stop or ()):  # Someone has yet to see to its undos.
+                return
             self._ended[tree.root] = None
             if len(self._ended) > self._limit:
                 self._forgotten.add(hash(oldest := next(iter(self._ended))))
@@ -73,8 +80,13 @@ class MemoryStore:
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
-        every = map(_summary, reversed(self._journals.values()))
+        roots = (r for r in reversed(self._journals) if r in self._asking or not wanted.is_asking)
+        every = map(self._summary, roots)
         return list(islice(islice(filter(wanted.admits, every), wanted.offset, None), wanted.limit))
+
+    async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
+        """The roots whose earliest deadline is by some time, each after that deadline, in order."""
+        return sorted((due, root) for root, due in self._due.items() if due <= until)
 
     async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""
@@ -90,13 +102,26 @@ class MemoryStore:
     def _forget(self, root: str) -> None:
         del self._journals[root]
         self._ended.pop(root, None)
+        self._unindex(root)
         self._on_forget(root)
 
+    def _index(self, tree: TreeState) -> None:
+        self._unindex(tree.root)
+        if tree.top.status is Status.WAITING:
+            self._waiting.add(tree.root)
+        if tree.is_asking:
+            self._asking.add(tree.root)
+        if tree.due:
+            self._due[tree.root] = tree.due
 
-def _summary(kept: list[Event] | _Packed) -> Summary:
-    if isinstance(kept, _Packed):
-        return kept.summary
-    first, last = kept[0], kept[-1]
-    has_stopped = last.kind == "run_stopped" and last.run_id == first.run_id
-    status, caller = Status.WAITING if has_stopped else Status.RUNNING, first.data["caller"]
-    return Summary(first.run_id, first.path[0], status, last.at, False, caller_key(caller))
+    def _unindex(self, root: str) -> None:
+        self._waiting.discard(root)
+        self._asking.discard(root)
+        self._due.pop(root, None)
+
+    def _summary(self, root: str) -> Summary:
+        if isinstance(kept := self._journals[root], _Packed):
+            return kept.summary
+        status, first = Status.WAITING if root in self._waiting else Status.RUNNING, kept[0]
+        caller = caller_key(first.data["caller"])
+        return Summary(root, first.path[0], status, kept[-1].at, False, caller)

@@ -57,7 +57,10 @@ def caller_key(caller: Any) -> str:
 
 
 class Selection(NamedTuple):
-    """Which root runs to list: those whose id has a `prefix`, less the newest `offset`."""
+    """Which root runs to list: those whose id has a `prefix`, less the newest `offset`.
+
+    With `is_asking`, a store that knows which runs have no open question leaves those out.
+    """
 
     status: Status | None = None
     agent: str | None = None
@@ -65,6 +68,7 @@ class Selection(NamedTuple):
     offset: int = 0
     limit: int | None = None
     caller_key: str | None = None
+    is_asking: bool = False
 
     def admits(self, run: Summary) -> bool:
         """Whether a run passes the filters."""
@@ -89,6 +93,9 @@ class Store(Protocol):
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
+
+    async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
+        """The roots whose earliest deadline is by some time, each after that deadline, in order."""
 
     async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""

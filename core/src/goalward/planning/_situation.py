@@ -46,7 +46,7 @@ class Outcome(Protocol):
         """The step's name."""
 
     @property
-    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled"]:
+    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled", "undone"]:
         """`"empty"` if it returned `None`; `"failed"` if it raised or could not run."""
 
     @property

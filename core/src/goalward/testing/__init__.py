@@ -1,5 +1,6 @@
 """For the tests of agents and plugins."""
 
+from goalward.testing._clock import Clock
 from goalward.testing._planners import check_planner
 from goalward.testing._plans import assert_before, assert_plan
 from goalward.testing._providers import check_provider
@@ -8,6 +9,7 @@ from goalward.testing._scripted import ScriptedModel
 from goalward.testing._tool_groups import check_tool_group
 
 __all__ = [
+    "Clock",
     "ScriptedModel",
     "assert_before",
     "assert_plan",

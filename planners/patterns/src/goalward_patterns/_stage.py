@@ -24,6 +24,9 @@ class Stage:
         self.left_out = {step.name for step in situation.left_out}
         memo, history = situation.memo or {}, situation.history
         self.notes: dict[str, Any] = memo.get("notes", {})
+        self._undone = sum(outcome.status == "undone" for outcome in history)
+        if self._undone != memo.get("undone", 0):  # Its place in the pattern has been undone too.
+            self.notes = {}
         self.upset: list[str] = []
         """The running steps that such a replacement has overtaken."""
         self._given = [entry.id for entry in self.blackboard if entry.step is None]
@@ -82,7 +85,7 @@ class Stage:
 
     def _memo(self) -> dict[str, Any]:
         past = {"outdated": sorted(self._outdated), "hidden": sorted(self._hidden)}
-        return {"given": self._given, "notes": self.notes, **past}
+        return {"given": self._given, "notes": self.notes, "undone": self._undone, **past}
 
     def _notice_replacements(self, given_before: list[str]) -> None:
         new = [e for e in self.blackboard if e.step is None and e.id not in given_before]

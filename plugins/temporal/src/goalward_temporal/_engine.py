@@ -1,6 +1,6 @@
 """Goalward's `Engine`, as calls to Temporal."""
 
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 from uuid import uuid4
 
@@ -17,11 +17,12 @@ from temporalio.common import QueryRejectCondition, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from goalward import GoalwardError, NotFound, Settings
-from goalward.engines import Refused, Selection, Summary
+from goalward import GoalwardError, NotFound, Platform, Settings
+from goalward.engines import Refused, Selection, Summary, Worker
 from goalward_temporal import _contract as contract
 from goalward_temporal._connection import ONE_TRY, Connection
 from goalward_temporal._listing import executions_of, list_runs
+from goalward_temporal._worker import at_work
 
 # An update that ends so has left no trace. The server gives the second if a worker passed it over.
 _UNHEARD = (contract.NOT_READY, "UnprocessedUpdate")
@@ -112,6 +113,10 @@ class TemporalEngine:
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise self.connection.explained(error) from None
+
+    def working(self, platform: Platform) -> AbstractAsyncContextManager[None]:
+        """Have a platform do this store's work."""
+        return at_work(Worker(platform), self.connection, self.read_past)
 
     async def close(self) -> None:
         """Let go of the connection."""

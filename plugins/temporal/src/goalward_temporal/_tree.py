@@ -4,6 +4,7 @@ import asyncio
 import zlib
 from collections import defaultdict
 from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import partial
 
 from temporalio import workflow
@@ -17,6 +18,7 @@ from goalward_temporal._contract import Assignment, Policy, StepWorkflows, Task
 # Temporal allows a workflow 2,000 pending activities, and as many pending children.
 _STEPS_A_WORKFLOW = 1000
 _PLANS_AT_ONCE = 200
+_SHORTEST_SLEEP = timedelta(milliseconds=10)
 _HISTORY_GROWTH = 8 * 2**20
 
 
@@ -36,6 +38,7 @@ class TreeWorkflow:
         self._keeper = Keeper(contract.LARGEST_EVENT, contract.LARGEST_JOURNAL)
         self._planning: dict[int, asyncio.Task[None]] = {}
         self._to_plan: dict[int, Job] = {}
+        self._timer: tuple[datetime, asyncio.Task[None]] | None = None
         # Only `_keep` acts on these, so none is lost to, or gets past, its continuing as new.
         self._ended: list[tuple[int, bytes | None, str]] = []
         self._has_news, self._is_cancelled, self._status = True, False, ""
@@ -97,11 +100,13 @@ class TreeWorkflow:
         while True:
             await workflow.wait_condition(lambda: self._has_news)
             self._take_in_ends()
+            keeper.fire(workflow.now())
             self._heed_cancellation()
             self._has_news = False
             is_long = info.get_current_history_length() > most_events
             is_long |= info.get_current_history_size() > most_bytes
             is_long |= self._shares and info.is_continue_as_new_suggested()
+            self._set_timer()
             await self._dispatch(plans=not is_long)
             self._heed_cancellation()
             if keeper.is_over and not self._has_news:
@@ -120,6 +125,19 @@ class TreeWorkflow:
         if self._shares:  # The next history starts its own, which hear of its termination at once.
             children.given = dict.fromkeys(children.given, _STEPS_A_WORKFLOW)
         workflow.continue_as_new(args=[self._policy, state, self._children, page])
+
+    def _set_timer(self) -> None:
+        """One timer stands for the tree's earliest deadline."""
+        due = self._keeper.due
+        if self._timer and (self._timer[0] != due or self._timer[1].done()):
+            self._timer[1].cancel()
+            self._timer = None
+        if due and not self._timer:
+            self._timer = due, asyncio.create_task(self._sleep_until(due))
+
+    async def _sleep_until(self, due: datetime) -> None:
+        await workflow.sleep(max(due - workflow.now(), _SHORTEST_SLEEP))
+        self._has_news = True
 
     def _note_end(self, number: int, message: bytes | None, why: str) -> None:
         """A job has ended, and fails for this reason unless its keeper has had a last word."""

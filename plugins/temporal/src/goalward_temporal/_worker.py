@@ -17,16 +17,17 @@ from temporalio.worker import (
 )
 from temporalio.worker import Worker as TemporalWorker
 
-from goalward import GoalwardError, Platform
+from goalward import GoalwardError
 from goalward.engines import Worker
+from goalward_temporal._connection import Connection
 from goalward_temporal._contract import FETCH, PLAN, STEP, Task
-from goalward_temporal._engine import TemporalEngine
 from goalward_temporal._listing import add_search_attributes
 from goalward_temporal._run import RunWorkflow
 from goalward_temporal._slots import Slots
 from goalward_temporal._tree import TreeWorkflow
 
 _T = TypeVar("_T")
+ReadPast = Callable[[str, str, int], Awaitable[bytes]]
 
 WORKFLOWS = (TreeWorkflow, RunWorkflow)
 _USUAL_SLOTS = 100  # The SDK's own default.
@@ -41,12 +42,11 @@ _SECONDS_BEFORE_STANDING_IN = 0.5
 
 
 @asynccontextmanager
-async def at_work(platform: Platform) -> AsyncIterator[None]:
+async def at_work(
+    worker: Worker, connection: Connection, read_past: ReadPast
+) -> AsyncIterator[None]:
     """Work for a platform's store, and at the end give the steps under way their grace."""
-    worker = Worker(platform)
-    if not isinstance(engine := worker.engine, TemporalEngine):
-        raise GoalwardError("This worker needs a store such as temporal://localhost:7233/default.")
-    client, settings = await engine.connection.client(), engine.settings
+    client, settings = await connection.client(), connection.settings
     await add_search_attributes(client)
     for_workflows = partial(
         TemporalWorker,
@@ -57,7 +57,7 @@ async def at_work(platform: Platform) -> AsyncIterator[None]:
         workflow_runner=UnsandboxedWorkflowRunner(),
         sticky_queue_schedule_to_start_timeout=_STICKINESS,
     )
-    jobs, standing_in = _Activities(worker, engine), None
+    jobs, standing_in = _Activities(worker, connection, read_past), None
     slots, usual = Slots(settings.slots), FixedSizeSlotSupplier(_USUAL_SLOTS)
     worker.on_rest = slots.rest
     tuner = WorkerTuner.create_composite(
@@ -93,8 +93,8 @@ async def _stand_in(for_workflows: Callable[..., TemporalWorker]) -> None:
 
 
 class _Activities:
-    def __init__(self, worker: Worker, engine: TemporalEngine) -> None:
-        self._worker, self._engine = worker, engine
+    def __init__(self, worker: Worker, connection: Connection, read_past: ReadPast) -> None:
+        self._worker, self._connection, self._read_past = worker, connection, read_past
 
     @activity.defn(name=PLAN)
     async def plan(self, task: Task) -> bytes | None:
@@ -106,7 +106,7 @@ class _Activities:
 
     @activity.defn(name=FETCH)
     async def fetch(self, workflow_id: str, run_id: str, after: int) -> bytes:
-        return await self._attend(self._engine.read_past(workflow_id, run_id, after))
+        return await self._attend(self._read_past(workflow_id, run_id, after))
 
     async def _perform(self, task: Task) -> bytes | None:
         attempt = activity.info().attempt
@@ -127,7 +127,7 @@ class _Activities:
         except Exception as error:
             # Temporal would keep the traceback, which no one has cleared of secrets.
             kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
-            raise ApplicationError(self._engine.connection.redact(f"{kind}{error}")) from None
+            raise ApplicationError(self._connection.redact(f"{kind}{error}")) from None
         finally:
             beating.cancel()
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextvars import Context, copy_context
-from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
 from typing import Any, TypeAlias
@@ -28,8 +27,6 @@ ANYTHING = ""
 # How long a task may go from one job to the next before other tasks get their turn.
 _SLICE_SECONDS = 0.002
 
-_now = partial(datetime.now, UTC)
-
 
 class Driver(OpenTree):
     """A tree that is being run. Once the root can go no further and all is stored, it is `settled`.
@@ -40,7 +37,7 @@ class Driver(OpenTree):
     def __init__(self, tree: OpenTree, store: Store, spawn: Spawn) -> None:
         super().__init__(tree.host, tree.agents, tree.journal)
         self._store, self._spawn, self._loop = store, spawn, asyncio.get_running_loop()
-        self._dispatcher = Dispatcher(self.journal, self.agents.setup_of, self, _now)
+        self._dispatcher = Dispatcher(self.journal, self.agents.setup_of, self, self.host.now)
         self._jobs: dict[tuple[str, str], tuple[Scope, asyncio.Task[None]]] = {}
         self._context = Context() if self.agents.context is None else self.agents.context.copy()
         self._context.run(current_action.set, None)
@@ -59,9 +56,18 @@ class Driver(OpenTree):
             self._dispatch(Dispatcher.record, write)
         self._dispatch(Dispatcher.take_up)
 
+    def fail_jobs(self, why: str) -> None:
+        """End each job that is under way with a failure, but for those that await children."""
+        for run_id, scope in list(self._jobs):
+            if (run_id, scope) in self._jobs and not self.state.runs[run_id].calls_of(scope).live:
+                self.abort(run_id, scope)
+                self._dispatch(partial(Dispatcher.fail_job, stops=True), run_id, scope, why)
+
     def record(self, run_id: str, payload: Payload) -> None:
         """Add an event, and all that follow from it."""
         self._dispatch(Dispatcher.record, Write(run_id, payload))
+        if payload[0] == "cancel_requested":  # It may end the grace of steps anywhere in the tree.
+            self._dispatch(Dispatcher.take_up)
 
     def begin(self, run_id: str, scope: str) -> None:
         """Start a job, unless it is under way."""

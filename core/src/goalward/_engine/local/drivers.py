@@ -17,7 +17,6 @@ from goalward._execution.tree import OpenTree, TreeAgents
 from goalward._journal.events import root_of
 from goalward._kernel.advance import Write
 from goalward._kernel.fold import Journal
-from goalward._kernel.state import FINAL
 from goalward._stores.protocol import Overtaken, SharedStore, Store
 
 POLL_SECONDS = 0.05
@@ -78,10 +77,12 @@ class Drivers:
         context: Context | None = None,
         *,
         is_new: bool = False,
+        fails: str = "",
     ) -> OpenTree:
         """Make a change to a tree, whichever process drives it, and return once that is stored.
 
-        A caller who brings an `agent` may start the tree, or supply one that had gone.
+        A caller who brings an `agent` may start the tree, or supply one that had gone. If it
+        `fails`, the jobs that it would take up end for that reason instead.
         """
         while True:
             tree, is_elsewhere = (None, False) if is_new else await self.load(root)
@@ -108,6 +109,8 @@ class Drivers:
                 driver.record(*write)
             elif write:
                 driver = self._take_up(tree, write)
+                if fails:
+                    driver.fail_jobs(fails)
             if driver:
                 # Even "done already" and "too late" hold only once what they rest on is stored.
                 await driver.flushed()
@@ -118,6 +121,11 @@ class Drivers:
             if refusal:
                 raise refusal
             return tree
+
+    async def settled(self) -> None:
+        """Return once the trees that are running here can go no further."""
+        if running := [driver.settled for driver in self._drivers.values()]:
+            await asyncio.wait(running)
 
     async def close(self) -> None:
         """Stop all work, store what has been done, and leave the runs to be resumed."""
@@ -157,7 +165,7 @@ class Drivers:
     def _adopt(self, tree: OpenTree, root: str, agent: BoundAgent, context: Context | None) -> None:
         if not tree.state.runs:
             tree.agents[root] = agent
-        elif tree.state.top.status not in FINAL:
+        elif not tree.state.is_final:
             tree.agents.offer(tree.state.top, agent)
             self._agents[root] = tree.agents
         if tree.agents.context is None:
@@ -165,7 +173,7 @@ class Drivers:
 
     def _take_up(self, tree: OpenTree, write: Write) -> Driver:
         root, writes = root_of(write.run_id), [write]
-        if write.payload[0] == "question_answered":
+        if write.payload[0] in ("question_answered", "deadline_passed", "signal_received"):
             writes[:0] = filter(None, [changes.taking_over(tree, False)])
         if tree.agents.checked == tree.state.seq:  # All that is added here is by these agents.
             tree.agents.checked = sys.maxsize
@@ -183,11 +191,11 @@ class Drivers:
             return
         del self._drivers[root]
         driver.agents.checked = min(driver.agents.checked, driver.state.seq)
-        if not (driver.failure or driver.state.top.status in FINAL):
+        if not (driver.failure or driver.state.is_final):
             self._keep(OpenTree(self._host, driver.agents, driver.journal))
         if self._store.is_durable and driver.failure:
             self._spawn(self._release(root), Context())
-        elif self._store.is_durable and driver.state.top.status in FINAL:
+        elif self._store.is_durable and driver.state.is_final:
             self._agents.pop(root, None)
 
     async def _release(self, root: str) -> None:

@@ -3,7 +3,8 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Iterable
-from contextvars import copy_context
+from contextlib import asynccontextmanager
+from contextvars import Context, copy_context
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from goalward._declarations.vocabulary import Status
 from goalward._engine import changes
 from goalward._engine.local.driver import ANYTHING
 from goalward._engine.local.drivers import POLL_SECONDS, Drivers
+from goalward._engine.local.watch import Watch
 from goalward._engine.runner import Runner, events_within
 from goalward._execution.host import BoundAgent, Host
 from goalward._execution.secrecy import refuse_secrets
@@ -84,6 +86,24 @@ class LocalEngine(Runner):
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         return await self._store.summaries(wanted)
+
+    async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
+        return await self._store.deadlines(until)
+
+    @asynccontextmanager
+    async def working(self, platform: Any) -> AsyncIterator[None]:
+        watching = asyncio.create_task(
+            Watch(self._host, self, self._drivers).keep(), context=Context()
+        )
+        try:
+            yield
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
+
+    async def settled(self) -> None:
+        """Return once no run is being driven here."""
+        await self._drivers.settled()
 
     async def events(self, id: str, after: int) -> AsyncIterator[Event]:
         await self.get(id)

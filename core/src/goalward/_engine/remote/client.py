@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Iterable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from contextvars import copy_context
 from datetime import datetime
 from time import monotonic
@@ -24,7 +24,6 @@ from goalward._execution.secrecy import refuse_secrets, refuse_unreadable
 from goalward._execution.snapshot import Run
 from goalward._journal.events import Event, root_of
 from goalward._journal.payloads import RunStarted
-from goalward._kernel.state import FINAL
 from goalward._stores.protocol import Selection, Summary, summary_of
 
 # How long an engine's lists may lag behind what this process has seen for itself.
@@ -94,6 +93,19 @@ class EngineClient(Runner):
         found = sorted(filter(wanted.admits, listed.values()), key=lambda run: run.updated_at)
         return found[::-1][wanted.offset : end]
 
+    async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
+        """The engine has its own timers. Only a test's clock needs this, which reads each run."""
+        found = []
+        for status in (Status.WAITING, Status.RUNNING):
+            for run in await self.summaries(Selection(status)):
+                due = (await self._fresh(run.id)).journal.state.due
+                found += [(due, run.id)] if due and due <= until else []
+        return sorted(found)
+
+    def working(self, platform: Any) -> AbstractAsyncContextManager[None]:
+        own = getattr(self.engine, "working", None)
+        return own(platform) if own else nullcontext()
+
     async def events(self, id: str, after: int) -> AsyncIterator[Event]:
         (mirror := await self._fresh(id)).tree.snapshot(id)
         async for event in events_within(self._follow(mirror), id, after):
@@ -104,7 +116,7 @@ class EngineClient(Runner):
         pruned = []
         for listed in (run for run in runs if run.updated_at <= before):
             # One that could be resumed may have been, since it was listed.
-            if listed.status in FINAL or await self._is_still(listed, before):
+            if listed.status is Status.COMPLETED or await self._is_still(listed, before):
                 await self.engine.delete(listed.id)
                 self.mirrors.forget(listed.id)
                 pruned.append(listed.id)

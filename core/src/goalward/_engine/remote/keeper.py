@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
-from goalward._engine.changes import cancellation, still_applies
+from goalward._engine.changes import cancellation, passing, still_applies
 from goalward._engine.dispatcher import Dispatcher
 from goalward._engine.remote.interface import Job, Refused
 from goalward._engine.remote.job_table import GivenJob, JobTable
@@ -16,7 +16,7 @@ from goalward._journal.events import event_from_json, event_to_json
 from goalward._journal.payloads import Payload
 from goalward._kernel.advance import Write
 from goalward._kernel.fold import Journal
-from goalward._kernel.state import FINAL, PAUSED, RunState, Setup
+from goalward._kernel.state import PAUSED, RunState, Setup
 from goalward._stores.protocol import Summary, summary_of
 
 # A reply to a message is stored with it, so a longer one is left for `read` to fetch.
@@ -47,7 +47,12 @@ class Keeper:
     @property
     def is_over(self) -> bool:
         """Whether it has ended for good, and so will refuse every message."""
-        return self._tree.top.status in FINAL and not self._table.jobs
+        return self._tree.is_final and not self._table.jobs
+
+    @property
+    def due(self) -> datetime | None:
+        """When to call `fire` next, if the tree has a deadline."""
+        return self._tree.due
 
     def has_job(self, number: int) -> bool:
         """Whether a job has yet to end."""
@@ -84,6 +89,13 @@ class Keeper:
         """As if a caller had cancelled the run."""
         if request := cancellation(self._tree):
             self.receive(to_json(Change(change=request.as_row(), after=self._tree.seq)), now)
+
+    def fire(self, now: datetime) -> None:
+        """Record the passing of the deadlines that are due."""
+        self._now = now
+        while (due := self._tree.due) and due <= now:
+            self._dispatcher.record(passing(self._tree))
+        self._write_lines()
 
     def lose(self, number: int, why: str, now: datetime) -> None:
         """End a job that no worker could see through."""

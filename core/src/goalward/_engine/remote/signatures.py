@@ -52,7 +52,9 @@ def setup_from(signatures: str) -> Setup:
     agent, unavailable, concurrency = from_json(signatures)
     steps = {name: _step(name, data) for name, data in agent["steps"].items()}
     tests = {name: Condition(name, _call(needs)) for name, needs in agent["conditions"].items()}
-    return Setup(Blueprint(agent["name"], "", steps, tests, TypeNames()), unavailable, concurrency)
+    is_old = not any("effects" in data for data in agent["steps"].values())
+    blueprint = Blueprint(agent["name"], "", steps, tests, TypeNames())
+    return Setup(blueprint, unavailable, concurrency, waits_hold_slots=is_old)
 
 
 def _step_data(step: Action) -> Data:
@@ -69,6 +71,7 @@ def _step_data(step: Action) -> Data:
         "is_goal": step.is_goal,
         "needs_ai": step.call.needs_ai,
         "effects": [step.is_read_only, step.options.has_guard, step.may_commit],
+        "has_undo": step.undo is not None,
     }
 
 
@@ -89,6 +92,7 @@ def _step(name: str, data: Data) -> Action:
         sources={parameter: _need(need) for parameter, need in data["sources"].items()},
         is_read_only=is_read_only,
         may_commit=may_commit,
+        undo=_call([]) if data.get("has_undo") else None,
     )
 
 

@@ -7,7 +7,7 @@ from goalward._declarations.codec import copy_json
 from goalward._declarations.type_names import TypeNames
 from goalward._execution.arguments import returned
 from goalward._kernel.attempts import Ended
-from goalward._kernel.board import Board, Value, ids_in
+from goalward._kernel.board import Value, ids_in
 from goalward._kernel.state import RunState
 from goalward.planning import Entry, Outcome
 
@@ -28,15 +28,18 @@ def entries(values: Iterable[Value]) -> list[Entry]:
 
 
 class _Outcome:
-    def __init__(self, ended: Ended, board: Board, types: TypeNames) -> None:
-        self._ended, self._board, self._types = ended, board, types
+    def __init__(self, ended: Ended, run: RunState, types: TypeNames) -> None:
+        self._ended, self._board, self._types = ended, run.board, types
+        self._is_undone = ended.attempt.id in run.taken_back
         self.step = ended.attempt.step
 
     def __repr__(self) -> str:
         return f"Outcome({self.step!r}, {self.status!r})"
 
     @property
-    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled"]:
+    def status(self) -> Literal["done", "empty", "failed", "declined", "cancelled", "undone"]:
+        if self._is_undone:
+            return "undone"
         status = self._ended.status
         return "failed" if status == "unavailable" or status == "stuck" else status
 
@@ -73,7 +76,7 @@ class History(Sequence[Outcome]):
     def __getitem__(self, index: slice) -> Sequence[Outcome]: ...
 
     def __getitem__(self, index: int | slice) -> Outcome | Sequence[Outcome]:
-        history, board = self._run.history, self._run.board
+        history, run = self._run.history, self._run
         if isinstance(index, slice):
-            return [_Outcome(ended, board, self._types) for ended in history[index]]
-        return _Outcome(history[index], board, self._types)
+            return [_Outcome(ended, run, self._types) for ended in history[index]]
+        return _Outcome(history[index], run, self._types)

@@ -80,7 +80,7 @@ class RunSituation(Situation):
 
     @property
     def slots(self) -> int:
-        free = self._setup.concurrency - len(self._run.attempts) - len(self._run.queue)
+        free = self._setup.concurrency - len(self._run.working) - len(self._run.queue)
         return max(0, free)
 
     @property

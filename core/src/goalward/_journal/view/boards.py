@@ -43,6 +43,8 @@ class Boards:
                 yield from place(started["inputs"])
             case "run_resumed", resumed:
                 yield from (*place(resumed["inputs"]), *revise(resumed))
+            case "undo_requested", request:
+                yield from (_retired(run.values[id], "stale", event) for id in request["stale"])
             case "decided", decided:
                 yield from (put("handed", *each) for each in decided.get("values", {}).items())
             case "condition_evaluated", test:

@@ -64,7 +64,10 @@ class RunView:
 
 @dataclass(eq=False, repr=False)
 class StepView:
-    """One start of a step, or all the work of a planner. `since` is when it was last taken up."""
+    """One start of a step, the undo of the step that it `undoes`, or all the work of a planner.
+
+    `since` is when it was last taken up. A batch has a number of `items`, each of which is a child.
+    """
 
     parent: RunView
     id: str
@@ -75,6 +78,9 @@ class StepView:
     tries: list["TryView"] = field(default_factory=list)
     children: list[RunView] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    items: int = 0
+    undoes: "StepView | None" = None
+    is_undone: bool = False
 
     def __post_init__(self) -> None:
         self._started = 0  # The `seq` of its latest start.

@@ -20,6 +20,7 @@ from goalward._journal.view.parts import (
 from goalward._journal.wording import news_in
 
 _BUDGET = "budget"
+_OUTLAST_A_RETRY = ("child", "question", "timer", "signal")
 
 
 class TreeView:
@@ -52,7 +53,9 @@ class TreeView:
         self.last, self.changed = event, []
         owner = self._owner()
         run, step = (owner, None) if isinstance(owner, RunView) else (owner.parent, owner)
-        self._set_going(run)
+        # A finished child's steps are undone, and a signal is kept, without its running again.
+        if event.kind != "signal_received" and not (step and step.undoes):
+            self._set_going(run)
         if step:
             self._take_up(step)
         if event.kind != "text_streamed":  # Its call has the text.
@@ -133,6 +136,20 @@ class TreeView:
             case "question_answered", answer:
                 call = self._call(step, "question", "COMPLETED", answer["question"])
                 call.answer = answer
+            case "wait_started", timed:
+                kind, id = "signal" if "signal" in timed else "timer", timed["wait"]
+                self.questions[id] = self._call(step, kind, "WAITING", id)
+            case "deadline_passed", passed:
+                call = self.questions[passed["wait"]]
+                self._set_call(call, "COMPLETED" if call.kind == "timer" else "EXPIRED")
+            case "signal_delivered", delivered:
+                self._set_call(self.questions[delivered["wait"]], "COMPLETED")
+            case "undo_finished", undone:
+                self._end(step, "COMPLETED")
+                run.steps[undone["attempt"]].is_undone = True
+                self.changed.append(run.steps[undone["attempt"]])
+            case "undo_failed", undo:
+                self._end(step, "FAILED", undo["error"])
 
     def _may_follow_a_crash(self, event: Event) -> bool:
         """A takeover does. A cancellation doesn't say, so only time up to the last event counts."""
@@ -150,6 +167,12 @@ class TreeView:
                 return run.steps.setdefault(id, StepView(run, id, start["step"], self.last.at))
             case "question_answered", answer:
                 return self.questions[answer["question"]].parent.parent
+            case "deadline_passed" | "signal_delivered", ended:
+                return self.questions[ended["wait"]].parent.parent
+            case "undo_started", undo:
+                run, id, name = self.runs[run_id], undo["scope"], f"undo {undo['step']}"
+                made = StepView(run, id, name, self.last.at, undoes=run.steps[undo["attempt"]])
+                return run.steps.setdefault(id, made)
             case _, {"scope": str(scope)} | {"attempt": str(scope)}:
                 pass
             case _:
@@ -164,6 +187,7 @@ class TreeView:
         self.changed.append(run)
         if step:
             step.children.append(run)
+            step.items = caller.get("items", 0) if caller else 0
             self._await_child(step, run)
         else:
             self.root, self.budget, self.models = run, data.get("budget"), data.get("models", [])
@@ -233,8 +257,7 @@ class TreeView:
         last = step.tries[-1]
         last.ended, last.status, last.error, last.ending = self.clock, status, error, self.last
         self.changed += step, last
-        # Children and questions outlast a retry.
-        for call in [c for c in step._open.values() if c.kind not in ("child", "question")]:
+        for call in [c for c in step._open.values() if c.kind not in _OUTLAST_A_RETRY]:
             self._set_call(call, "CANCELLED")
 
     def _end(self, step: StepView, status: str, error: Error | None = None) -> None:

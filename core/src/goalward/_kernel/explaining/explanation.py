@@ -18,13 +18,15 @@ class Explanation(NamedTuple):
     causes: Sequence[Cause] = ()
     notes: Sequence[str] = ()
     advice: Sequence[str] = ()
+    effects: Sequence[str] = ()
 
     @classmethod
     def of(cls, stop: RunStopped) -> Self:
         """The explanation in a `run_stopped`. The first release kept only its text."""
         if "headline" not in stop:
             return cls(stop.get("explanation", ""))
-        return cls(stop["headline"], stop["causes"], stop["notes"], stop["advice"])
+        parts = stop["causes"], stop["notes"], stop["advice"], stop.get("effects", ())
+        return cls(stop["headline"], *parts)
 
     def as_stop(self, status: Status, error: Error | None = None) -> RunStopped:
         """The data of `run_stopped`."""
@@ -41,7 +43,7 @@ class Explanation(NamedTuple):
     def text(self, *, advises: bool = True) -> str:
         """All of it, in lines."""
         advice = self.advice if advises else ()
-        return "\n".join([self.headline, *self.cause_lines(), *self.notes, *advice])
+        return "\n".join([self.headline, *self.cause_lines(), *self.notes, *self.effects, *advice])
 
     def cause_lines(self) -> list[str]:
         """The causes, each indented beneath the one that it explains."""

@@ -8,7 +8,7 @@ from goalward._declarations.options import Claim
 from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import flag_key
 from goalward._journal.payloads import ConditionEvaluated, Error
-from goalward._journal.wording import SETBACKS, listed
+from goalward._journal.wording import listed, setback_word
 from goalward._kernel.attempts import NO_PAST, Ended
 from goalward._kernel.commitments import barred_steps
 from goalward._kernel.gathering import Outlook, outlooks
@@ -28,7 +28,7 @@ class Cure(NamedTuple):
 def describe_setback(ended: Ended) -> list[str]:
     """What became of an attempt that has no result, in a line or, for a subagent, several."""
     error, step = ended.error or Error(message=""), ended.attempt.step
-    first, *rest = f"{step} {SETBACKS[ended.status]}: {error['message']}".split("\n")
+    first, *rest = f"{step} {setback_word(ended.status, error)}: {error['message']}".split("\n")
     place = f" ({error['where']})" if error.get("where") else ""
     return [first + place, *(f"  {line}" for line in rest)]
 

@@ -6,13 +6,13 @@ from itertools import chain, islice
 
 from goalward._declarations.vocabulary import Status
 from goalward._journal.payloads import Cause, Error, RunStopped
-from goalward._journal.wording import listed
+from goalward._journal.wording import listed, terms_of, wait_line
 from goalward._kernel.attempts import Attempt, Ended
 from goalward._kernel.explaining.dead_ends import dead_end
 from goalward._kernel.explaining.explanation import Explanation
 from goalward._kernel.explaining.prospects import Prospects, describe_setback
 from goalward._kernel.influence import rivals_of
-from goalward._kernel.state import Ending, RunState, Setup, TreeState
+from goalward._kernel.state import Asked, Ending, RunState, Setup, TreeState
 
 _QUESTIONS_LISTED = 10
 
@@ -22,6 +22,8 @@ def ended(
 ) -> RunStopped:
     """The data of `run_stopped`, for a run that has come to its end."""
     agent = run.path[-1]
+    if ending.stop:
+        return ending.stop
     if ending.result:
         return RunStopped(status=ending.status.value, result=ending.result, reason=ending.reason)
     if ending.soft:
@@ -49,14 +51,17 @@ def ended(
 
 
 def paused(tree: TreeState, run: RunState, refusal: str | None) -> RunStopped:
-    """The data of `run_stopped`, for a run that needs an answer or a larger budget."""
+    """The data of `run_stopped`, for a run that waits, or needs a larger budget."""
     agent = run.path[-1]
     if questions := run.open_questions:
         first = islice(questions.values(), _QUESTIONS_LISTED)
-        notes = [f"  {asked.id}: {asked.data['message']}" for asked in first]
+        notes = [f"  {_awaited(asked)}" for asked in first]
         if more := len(questions) - len(notes):
             notes.append(f"  and {more} more")
-        return Explanation(f"{agent} is waiting for an answer.", (), notes).as_stop(Status.WAITING)
+        what = " for an answer" * (
+            tree.is_asking if run is tree.top else any(not q.wait for q in questions.values())
+        )
+        return Explanation(f"{agent} is waiting{what}.", (), notes).as_stop(Status.WAITING)
     own = (
         f"{run.attempts[id].step} can't go on: {wait.refusal}"
         for id, wait in run.waits.items()
@@ -68,6 +73,12 @@ def paused(tree: TreeState, run: RunState, refusal: str | None) -> RunStopped:
     advice = "Resume the run with a larger budget."
     explanation = Explanation(f"{agent} is over budget.", (), [f"  {why}"], [advice])
     return {**explanation.as_stop(Status.OVER_BUDGET), "refusal": why}
+
+
+def _awaited(asked: Asked) -> str:
+    if asked.wait:
+        return wait_line(asked.wait)
+    return f"{asked.id}: {asked.data['message']}{terms_of(asked.data)}"
 
 
 def _why_no_other_route(tree: TreeState, run: RunState, setup: Setup, failure: Ended) -> list[str]:

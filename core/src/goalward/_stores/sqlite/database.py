@@ -47,6 +47,10 @@ MIGRATIONS = (
         """UPDATE runs SET caller =
            caller_key((SELECT event FROM events WHERE run = runs.number AND seq = 1))""",
         "CREATE INDEX runs_by_caller ON runs (caller, number)",
+        "ALTER TABLE runs ADD COLUMN due REAL",
+        "CREATE INDEX runs_by_due ON runs (due) WHERE due IS NOT NULL",
+        "ALTER TABLE runs ADD COLUMN is_asking INTEGER NOT NULL DEFAULT 0",
+        "UPDATE runs SET is_asking = status IN ('WAITING', 'RUNNING')",
     ),
 )
 

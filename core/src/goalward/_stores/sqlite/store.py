@@ -8,7 +8,8 @@ import asyncio
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from pydantic_core import from_json, to_json
@@ -25,14 +26,17 @@ from goalward._stores.sqlite.thread import DatabaseThread
 _LAST_CHARACTER = chr(0x10FFFF)
 
 _CREATE = (
-    """INSERT OR IGNORE INTO runs (status, updated_at, seq, driver, id, agent, caller)
-       VALUES (:status, :at, :seq, :driver, :id, :agent, :caller)""",
+    """INSERT OR IGNORE INTO runs
+       (status, updated_at, seq, driver, id, agent, caller, due, is_asking)
+       VALUES (:status, :at, :seq, :driver, :id, :agent, :caller, :due, :is_asking)""",
 )
 # Setting a status, even to what it was, rewrites a page of its index. Most writes can avoid that.
 _ADVANCE = (
     """UPDATE runs SET updated_at = :at, seq = :seq, driver = :driver
-       WHERE id = :id AND seq = :before AND status = :status""",
-    """UPDATE runs SET status = :status, updated_at = :at, seq = :seq, driver = :driver
+       WHERE id = :id AND seq = :before
+       AND status = :status AND due IS :due AND is_asking = :is_asking""",
+    """UPDATE runs SET status = :status, updated_at = :at, seq = :seq, driver = :driver,
+       due = :due, is_asking = :is_asking
        WHERE id = :id AND seq = :before""",
 )
 
@@ -92,6 +96,8 @@ class SqliteStore:
             "before": before,
             "seq": tree.seq,
             "driver": driver,
+            "due": tree.due and tree.due.timestamp(),
+            "is_asking": tree.is_asking,
             "caller": None if before else caller_key(tree.caller),
         }
         try:
@@ -115,9 +121,10 @@ class SqliteStore:
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first, without reading their journals."""
-        status, agent, prefix, offset, limit, caller = wanted
+        status, agent, prefix, offset, limit, caller, is_asking = wanted
         tests = ["status = :status"] * bool(status) + ["id >= :low AND id < :high"] * bool(prefix)
         tests += ["agent = :agent"] * (agent is not None) + ["caller = :caller"] * bool(caller)
+        tests += ["is_asking"] * is_asking
         query = f"""SELECT id, agent, status, updated_at, driver, caller FROM runs
                     WHERE {" AND ".join(tests) or "1"}
                     ORDER BY number DESC LIMIT :limit OFFSET :offset"""
@@ -132,12 +139,21 @@ class SqliteStore:
 
         def read(database: sqlite3.Connection) -> list[Summary]:
             rows = database.execute(query, values | {"limit": -1 if limit is None else limit})
+            is_gone = cache(self._is_gone)
             return [
-                Summary(
-                    id, agent, Status(own), datetime.fromisoformat(at), self._is_gone(driver), key
-                )
+                Summary(id, agent, Status(own), datetime.fromisoformat(at), is_gone(driver), key)
                 for id, agent, own, at, driver, key in rows
             ]
+
+        return await self._thread.read(read) if self._path.exists() else []
+
+    async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
+        """The roots whose earliest deadline is by some time, each after that deadline, in order."""
+
+        def read(database: sqlite3.Connection) -> list[tuple[datetime, str]]:
+            query = "SELECT due, id FROM runs WHERE due <= ? ORDER BY due"
+            rows = database.execute(query, [until.timestamp()])
+            return [(datetime.fromtimestamp(due, UTC), root) for due, root in rows]
 
         return await self._thread.read(read) if self._path.exists() else []
 

@@ -7,14 +7,16 @@ from typing import Annotated
 
 import typer
 
-from goalward import GoalwardError, Platform
-from goalward.commands import Models, Store, command, open_targets, say, settings_of
-from goalward_temporal import working
+from goalward._cli.options import Models
+from goalward._cli.output import command, say
+from goalward._cli.stored import Store, open_targets, settings_of
+from goalward._declarations.errors import GoalwardError
+from goalward._engine.local.engine import LocalEngine
+from goalward._platform.platform import Platform
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
+_GRACE_SECONDS = 20
 
 
-@app.command()
 def worker(
     targets: Annotated[
         list[str] | None,
@@ -23,7 +25,7 @@ def worker(
     models: Models = None,
     store: Store = None,
 ) -> None:
-    """Do the work of a Temporal store's runs."""
+    """Fire a store's timers and take up its cut-off runs; on Temporal, do all its work."""
     with command():
         platform = open_targets(targets, models, store)
         if not platform.agents:
@@ -34,7 +36,7 @@ def worker(
 async def _work(platform: Platform) -> None:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     signals = (signal.SIGINT, signal.SIGTERM)
-    async with platform, working(platform):
+    async with platform, platform.working():
         with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this task instead.
             for number in signals:
                 loop.add_signal_handler(number, stop.set)
@@ -43,3 +45,6 @@ async def _work(platform: Platform) -> None:
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
         say("Letting the steps under way end. Signal again to leave them to another worker.")
+        if isinstance(runner := platform._runner, LocalEngine):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(runner.settled(), _GRACE_SECONDS)
