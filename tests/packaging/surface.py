@@ -28,6 +28,7 @@ MODULES = [
     "goalward.commands",
     "goalward.engines",
     "goalward.planning",
+    "goalward.serving",
     "goalward.testing",
     "goalward.views",
     *sorted(path.parent.name for path in REPOSITORY.glob("pl*/*/src/*/__init__.py")),

@@ -1,14 +1,13 @@
 """What every request passes. The page can approve payments, so no other page may reach it."""
 
-import re
 from secrets import compare_digest
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# Any port will do, as a tunnel may change it. The name is what DNS rebinding can't fake.
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
+from goalward.serving import Access
+
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -31,6 +30,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token.encode()
+        self._loopback = Access()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -45,7 +45,7 @@ class Guard:
     def _refusal(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
-        if not _OWN_HOST.fullmatch(host):
+        if not self._loopback.allows_host(host):
             return "This page is served only as 127.0.0.1 or localhost."
         only_reads = scope["method"] in ("GET", "HEAD")
         if origin != f"http://{host}" and not (origin is None and only_reads):

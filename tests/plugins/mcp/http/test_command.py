@@ -141,7 +141,7 @@ def test_with_nothing_to_publish_it_names_the_goals(goalward, transport):
 def test_mistakes_are_short_messages(goalward):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
-        assert "Give another --host" in goalward("serve", BANK, "--http", "--port", port).stderr
+        assert "Give another --port" in goalward("serve", BANK, "--http", "--port", port).stderr
     Path("notes.db").write_text("These notes are not a database.")
     assert "notes.db" in goalward("serve", BANK, "--store", "notes.db").stderr
     assert "Add --http" in goalward("serve", BANK, "--port", "0").stderr

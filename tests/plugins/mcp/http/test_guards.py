@@ -12,7 +12,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from fastapi import FastAPI
-from mcp import Client
+from mcp import Client, MCPError
+from mcp.client.oauth import Challenge
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import BaseModel
@@ -236,11 +237,11 @@ async def test_the_caller_and_its_scopes_reach_the_goal_but_its_token_does_not(w
             seen = await alice.call_tool("whoami", {})
             assert not (await alice.call_tool("pay", {})).is_error
         async with connected(base, BOB, way) as bob:
-            assert (await bob.call_tool("pay", {})).is_error
+            assert "bob" in (await bob.call_tool("whoami", {})).structured_content["caller"]
         runs = await platform.runs()
 
     assert "alice" in seen.structured_content["caller"]
-    assert len(runs) == 2
+    assert len(runs) == 3
     assert ALICE not in repr([run.events for run in runs])
 
 
@@ -250,7 +251,10 @@ async def test_a_jwt_names_the_caller_and_its_scopes(issuer):
             assert "carol" in (await client.call_tool("whoami", {})).structured_content["caller"]
             assert not (await client.call_tool("pay", {})).is_error
         async with connected(base, issuer.token(scp=["read"])) as client:
-            assert (await client.call_tool("pay", {})).is_error
+            with pytest.raises(MCPError):
+                await client.call_tool("pay", {})
+        async with connected(base, issuer.token(scp=["pay"])) as client:
+            assert not (await client.call_tool("pay", {})).is_error
 
     assert issuer.fetches == 1
 
@@ -290,6 +294,67 @@ async def test_a_refusal_leads_a_client_to_the_issuer(issuer):
     assert f"https://goals.example{path}" in refusal.headers["WWW-Authenticate"]
     assert metadata["resource"] == AUDIENCE
     assert metadata["authorization_servers"] == [issuer.settings["issuer"]]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "named"), [(None, ["pay"]), (["basic"], ["basic"]), ([], None)], ids=str
+)
+async def test_the_metadata_and_a_401_name_the_scopes_to_ask_for(issuer, chosen, named):
+    async with reached(jwt=issuer.settings | {"scopes": chosen}) as client:
+        refusal = await client.post("/mcp", json=HELLO)
+        metadata = (await client.get("/.well-known/oauth-protected-resource/mcp")).json()
+
+    assert metadata.get("scopes_supported") == named
+    assert Challenge.from_response(refusal, AUDIENCE).scopes == tuple(named or ())
+
+
+def message(method, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/messages"])
+async def test_a_missing_scope_is_a_403_that_names_it(issuer, path):
+    async with reached(jwt=issuer.settings) as client:
+        client.headers["Authorization"] = f"Bearer {issuer.token(scope='read')}"
+        refusal = await client.post(path, json=message("tools/call", name="pay"))
+
+    challenge = Challenge.from_response(refusal, AUDIENCE)
+    assert (refusal.status_code, challenge.insufficient_scope) == (403, True)
+    assert challenge.scopes == ("pay",)
+    assert challenge.resource_metadata_url.startswith("https://goals.example/.well-known/")
+
+
+async def test_only_its_owner_is_challenged_for_the_scopes_of_a_run(issuer):
+    async with platform_with(jwt=issuer.settings) as platform, in_process(McpApp(platform)) as base:
+        async with connected(base, issuer.token(scope="pay")) as client:
+            await client.call_tool("pay", {})
+        [run] = await platform.runs()
+        about = [message(f"tasks/{verb}", taskId=run.id) for verb in ("get", "update", "cancel")]
+        about += [
+            message("tools/call", name=f"goalward_{verb}", arguments={"run_id": run.id})
+            for verb in ("status", "answer", "cancel")
+        ]
+
+        async def challenges(token):
+            headers = ACCEPT | {"Authorization": f"Bearer {token}"}
+            async with httpx2.AsyncClient(headers=headers) as http:
+                replies = [await http.post(f"{base}/mcp", json=each) for each in about]
+            return ['scope="pay"' in each.headers.get("WWW-Authenticate", "") for each in replies]
+
+        assert await challenges(issuer.token()) == [True] * 6
+        assert await challenges(issuer.token(sub="another")) == [False] * 6
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["{", "[" * 100_000, "[]", json.dumps(message("tools/call", name=["pay"]))],
+    ids=["broken", "deep", "list", "odd name"],
+)
+async def test_a_malformed_message_is_left_for_the_protocol_to_refuse(body):
+    async with reached(callers=CALLERS) as client:
+        headers = {"Authorization": f"Bearer {BOB}", "Content-Type": "application/json"}
+
+        assert (await client.post("/mcp", content=body, headers=headers)).status_code == 400
 
 
 @pytest.mark.parametrize("way", ["modern", "sessions", "sse"])

@@ -29,13 +29,13 @@ class McpApp:
         from starlette.routing import Router
 
         from goalward.commands import settings_of
-        from goalward_mcp._http.routes import guarded_routes, server_for
+        from goalward_mcp._http.routes import guarded_routes
         from goalward_mcp._http.settings import read_serving
 
         serving = read_serving(settings_of(platform), host=host, remote_approvals=remote_approvals)
         serving.refuse_exposure()
         self._routes, self._sessions = guarded_routes(
-            server_for(platform, serving), serving, stateless=stateless, sse=sse
+            platform, serving, stateless=stateless, sse=sse
         )
         self._follow_lifespan = Router(lifespan=self.lifespan)
         self._is_running = False

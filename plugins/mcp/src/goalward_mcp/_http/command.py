@@ -17,6 +17,7 @@ from goalward.commands import (
     say,
     settings_of,
 )
+from goalward.serving import serve as serve_http
 from goalward_mcp._http.app import McpApp
 from goalward_mcp._http.settings import Serving, read_serving
 
@@ -90,7 +91,7 @@ def serve(
 
 async def _over_stdio(platform: Platform, serving: Serving, output: Output) -> None:
     from goalward_mcp._http.routes import server_for
-    from goalward_mcp._http.transports import serve_stdio
+    from goalward_mcp._http.stdio import serve_stdio
 
     server = server_for(platform, serving)
     _announce(platform, serving, "Serving on stdio.", has_tokens=False)
@@ -98,18 +99,17 @@ async def _over_stdio(platform: Platform, serving: Serving, output: Output) -> N
 
 
 async def _over_http(platform: Platform, serving: Serving, *, stateless: bool, sse: bool) -> None:
-    from goalward_mcp._http.transports import listen, serve_http
-
     host = serving.host
     served = McpApp(
         platform, stateless=stateless, sse=sse, host=host, remote_approvals=serving.remote_approvals
     )
-    with listen(host, serving.port) as listener:
-        base = f"http://{serving.url_host}:{listener.getsockname()[1]}"
+
+    def announce(base: str) -> None:
         urls = f"{base}/mcp" + f" and {base}/sse" * sse
         whom = "callers with a token" if serving.authenticates else "anyone on this machine"
         _announce(platform, serving, f"Serving {urls} to {whom}.", has_tokens=serving.authenticates)
-        await serve_http(served, listener)
+
+    await serve_http(served, host, serving.port, announce, lifespan="on")
 
 
 def _announce(platform: Platform, serving: Serving, where: str, *, has_tokens: bool) -> None:

@@ -4,22 +4,18 @@ from typing import Any
 
 from mcp.server import Server
 from mcp.server.auth.middleware.auth_context import AuthContextMiddleware
-from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
-from mcp.server.auth.routes import build_resource_metadata_url, create_protected_resource_routes
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
 from mcp.server.sse import SseServerTransport
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
-from pydantic import AnyHttpUrl
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.middleware.authentication import AuthenticationMiddleware
-from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from goalward import Platform
-from goalward_mcp._http.guards import Gate
+from goalward.serving import Guard, caller_of
+from goalward_mcp._http.scopes import Scopes
 from goalward_mcp._http.settings import Serving
-from goalward_mcp._http.tokens import Verifier
 from goalward_mcp._server import build_server
 
 
@@ -36,44 +32,34 @@ def server_for(platform: Platform, serving: Serving) -> Server[Any]:
 
 
 def guarded_routes(
-    server: Server[Any], serving: Serving, *, stateless: bool, sse: bool
+    platform: Platform, serving: Serving, *, stateless: bool, sse: bool
 ) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
     """The app, and the manager that has to be running while it serves."""
+    server, scopes = server_for(platform, serving), Scopes(platform)
     sessions = StreamableHTTPSessionManager(
         server, stateless=stateless, max_request_body_size=serving.max_request_bytes
     )
-    endpoints: dict[str, ASGIApp] = {"/mcp": StreamableHTTPASGIApp(sessions)}
+    routes = [Route("/mcp", StreamableHTTPASGIApp(sessions))]
     if sse:
         old = _OldTransport(server, serving)
-        endpoints |= {"/sse": old, "/messages": old}
-    routes, metadata_url = _metadata(serving)
-    middleware = [Middleware(Gate, serving)]
-    if serving.authenticates:
-        endpoints = {
-            path: RequireAuthMiddleware(app, [], metadata_url) for path, app in endpoints.items()
-        }
-        middleware += [
-            Middleware(
-                AuthenticationMiddleware,
-                BearerAuthBackend(Verifier(serving)),
-                on_error=lambda _, error: PlainTextResponse(str(error), 503),
-            ),
-            Middleware(AuthContextMiddleware),
-        ]
-    methods = {"/sse": ["GET"], "/messages": ["POST"]}
-    routes += [Route(path, app, methods=methods.get(path)) for path, app in endpoints.items()]
-    return Starlette(routes=routes, middleware=middleware), sessions
+        routes += [Route("/sse", old, methods=["GET"]), Route("/messages", old, methods=["POST"])]
+    app = _with_sdk_user(AuthContextMiddleware(Starlette(routes=routes)))
+    return Guard(app, serving, scopes=scopes.all, needs=scopes.needed), sessions
 
 
-def _metadata(serving: Serving) -> tuple[list[Route], AnyHttpUrl | None]:
-    """Tell clients which issuer to ask for a token, if the audience is our URL."""
-    if not (serving.jwt and serving.jwt.audience.startswith(("http://", "https://"))):
-        return [], None
-    # As text, the issuer keeps its spelling. Parsed first, it would gain a slash.
-    issuer: Any = serving.jwt.issuer
-    resource = AnyHttpUrl(serving.jwt.audience)
-    routes = create_protected_resource_routes(resource, [issuer])
-    return routes, build_resource_metadata_url(resource)
+def _with_sdk_user(app: ASGIApp) -> ASGIApp:
+    """The SDK ties each session to the request's `user`, and tells handlers who that is."""
+
+    async def with_user(scope: Scope, receive: Receive, send: Send) -> None:
+        # An app that mounts this one may have a `user` of its own, who is no caller of ours.
+        scope["user"] = None
+        if caller := caller_of(scope):
+            known = {part: caller[part] for part in ("client_id", "subject", "scopes")}
+            token = AccessToken(token="", claims={"iss": caller["issuer"]}, **known)
+            scope["user"] = AuthenticatedUser(token)
+        await app(scope, receive, send)
+
+    return with_user
 
 
 class _OldTransport:

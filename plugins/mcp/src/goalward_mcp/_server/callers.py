@@ -29,14 +29,6 @@ def caller_name() -> str:
     return f"MCP caller {name!r}" if name else "the MCP caller"
 
 
-def is_current_caller(owner: Any) -> bool:
-    """Whether a run's caller is this one. A renewed token, with other scopes, is the same one."""
-    caller = current_caller()
-    if caller is None or not isinstance(owner, dict):
-        return caller is None and owner is None
-    return all(owner.get(part) == caller[part] for part in _IDENTITY)
-
-
 def require_scopes(export: Export) -> None:
     """Refuse a caller who lacks any of a goal's scopes, as one with no token does."""
     caller = current_caller()

@@ -14,12 +14,8 @@ from opentelemetry.context import attach
 from opentelemetry.trace import NonRecordingSpan, get_current_span, set_span_in_context
 
 from goalward import Export, GoalwardError, NotFound, Platform, Question, Run, Status
-from goalward_mcp._server.callers import (
-    caller_name,
-    current_caller,
-    is_current_caller,
-    require_scopes,
-)
+from goalward.serving import is_same_caller
+from goalward_mcp._server.callers import caller_name, current_caller, require_scopes
 from goalward_mcp._server.forms import DECLINE, keyed_questions
 
 UNFINISHED = (Status.RUNNING, Status.WAITING)
@@ -29,7 +25,7 @@ _log = logging.getLogger("goalward.mcp")
 
 
 class Owned(NamedTuple):
-    """A run of the current caller's, and the goal that it is for."""
+    """A caller's run, and the goal that it is for."""
 
     run: Run[Any]
     export: Export
@@ -40,6 +36,22 @@ def new_run_id() -> str:
     return f"mcp-{secrets.token_hex(16)}"
 
 
+async def owned_run(
+    platform: Platform, exports: Iterable[Export], id: str, caller: dict[str, Any] | None
+) -> Owned:
+    """One of a caller's runs. Another's is refused just as one that doesn't exist."""
+    run = None
+    if _RUN_ID.fullmatch(id):
+        with suppress(NotFound):
+            run = await platform.get(id)
+    if run is None or not is_same_caller(run.caller, caller):
+        raise NotFound(f"You have no run {id!r:.60}.")
+    for export in exports:
+        if (export.agent, export.goal) == (run.agent, run.events[0].data["goals"][0]):
+            return Owned(run, export)
+    raise NotFound(f"The run {id} is for a goal that this server doesn't publish.")
+
+
 class Runs:
     """All that lasts is in the platform's store, so any process on that store can serve a run."""
 
@@ -47,7 +59,7 @@ class Runs:
         self, platform: Platform, exports: Iterable[Export], *, remote_approvals: bool, limit: int
     ) -> None:
         self.platform = platform
-        self._exports = {(export.agent, export.goal): export for export in exports}
+        self._exports = list(exports)
         self._remote_approvals, self._limit = remote_approvals, limit
         self._going: dict[str, asyncio.Task[None]] = {}
         self._changing: dict[str, asyncio.Task[Any]] = {}
@@ -60,18 +72,10 @@ class Runs:
         await self._set_going(id, partial(start, goal=export.goal, caller=current_caller(), id=id))
 
     async def owned(self, id: str) -> Owned:
-        """A run of the current caller's. Another's is refused just as one that doesn't exist."""
-        run = None
-        if _RUN_ID.fullmatch(id):
-            with suppress(NotFound):
-                run = await self.platform.get(id)
-        if run is None or not is_current_caller(run.caller):
-            raise NotFound(f"You have no run {id!r:.60}.")
-        export = self._exports.get((run.agent, run.events[0].data["goals"][0]))
-        if export is None:
-            raise NotFound(f"The run {id} is for a goal that this server doesn't publish.")
-        require_scopes(export)
-        return Owned(run, export)
+        """A run of the current caller's, who must still have its goal's scopes."""
+        owned = await owned_run(self.platform, self._exports, id, current_caller())
+        require_scopes(owned.export)
+        return owned
 
     def keep_going(self, run: Run[Any]) -> None:
         """See a run to its next stop if there is room, taking it up if its process has gone."""
