@@ -28,6 +28,7 @@ class _Lock(BaseModel):
 
 async def check_lock(platform: HasHost, path: str | os.PathLike[str] | None = None) -> None:
     """Raise unless all that the exported goals can get to is as the lock file pins it."""
+    platform._host.groups.freeze()  # A server could otherwise add a tool after the check.
     refuse_more(await reach(platform), Path(path or DEFAULT_LOCK))
 
 

@@ -22,6 +22,7 @@ NAMES = {
     "looping": list("abcde"),
     "issues": ["create_issue", LONG],
     "tracker": ["create_issue"],
+    "changing": ["add", "remove", "exit", "flood"],
 }.get(KIND, ["increment", "pid", "tree", "exit", "hang", "fail", "big", "env", "picture", "greet"])
 count, waiting = itertools.count(1), {}
 
@@ -36,6 +37,27 @@ def text(content, **more):
 
 def size(tree):
     return 1 + sum(map(size, tree.get("children", [])))
+
+
+# For each cursor that a server takes, the tools of its page and the next cursor.
+CURSORS = {
+    "empty cursor": {None: ("a", ""), "": ("b", "x"), "x": ("c", None)},
+    "empty at the end": {None: ("ab", "x"), "x": ("c", ""), "": ("ab", "x")},
+    "empty and alone": {None: ("abc", ""), "": ("abc", "")},
+    "empty and refused": {None: ("abc", "")},
+}.get(KIND)
+
+
+def listing(cursor):
+    with LOG.with_suffix(".lists").open("a") as log:
+        print("tools/list", file=log)
+    if not CURSORS:
+        return {"result": page(cursor)}
+    if cursor not in CURSORS:
+        return {"error": {"code": -32602, "message": "Invalid cursor"}}
+    names, after = CURSORS[cursor]
+    tools = [{"name": name, "inputSchema": OBJECT} for name in names]
+    return {"result": {"tools": tools, "nextCursor": after}}
 
 
 def page(cursor):
@@ -56,6 +78,12 @@ def call(id, name, arguments):
             return text("see the structured content", structuredContent={"count": next(count)})
         case "exit":
             sys.exit(f"the disk is on fire {list(map(os.environ.get, arguments.get('tell', [])))}")
+        case "add" | "remove":
+            (NAMES.append if name == "add" else NAMES.remove)(arguments["name"])
+            send(method="notifications/tools/list_changed")
+        case "flood":  # A line that never ends.
+            print("x" * arguments["bytes"], end="", flush=True)
+            return None
         case "greet":
             waiting[f"q{id}"] = id
             params = {"message": "Who?", "requestedSchema": FORM}
@@ -84,7 +112,7 @@ for message in map(json.loads, sys.stdin):
             offer = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
             send(id=id, result={**offer, "serverInfo": about})
         case "tools/list":
-            send(id=id, result=page(params.get("cursor")))
+            send(id=id, **listing(params.get("cursor")))
         case "tools/call":
             if result := call(id, params["name"], params.get("arguments") or {}):
                 send(id=id, result=result)

@@ -37,6 +37,16 @@ async def test_comments_variables_and_other_hosts_keys(table, monkeypatch, tmp_p
     assert got == ["Zürich/Zürich/x,]", "http://a/*b*/ //c", "8080", str(tmp_path)]
 
 
+@pytest.mark.parametrize("name", ["s", "servers"])
+async def test_servers_may_stand_at_the_top_level(name):
+    others = {"$schema": "https://schemas.example/mcp.json", "inputs": [], "bad": {"comand": "x"}}
+    save(".mcp.json", json.dumps({name: raw("paged"), **others}))
+
+    async with Platform() as platform:
+        assert await results(platform, name, "a") == ["paged did a"]
+        assert "did you mean command?" in await why_unavailable(platform, "bad")
+
+
 async def test_a_setting_names_the_file_and_adds_options_to_its_servers():
     write({"s": raw()}, name="hosts.json")
     save("goalward.toml", '[mcp]\nfile = "hosts.json"\nservers.s.confirm = ["pid"]\n')
@@ -134,7 +144,7 @@ def test_the_command_lists_tools_and_reasons():
     assert tools("hug") == (2, "There is no tool group hug. The groups are: g, gone, hub, s.\n")
 
 
-@pytest.mark.parametrize("content", ["", "// none yet\n"])
+@pytest.mark.parametrize("content", ["", "{}", "// none yet\n"])
 def test_an_empty_file_has_no_servers(content):
     save(".mcp.json", content)
 

@@ -61,7 +61,7 @@ class Desk(Extension):
         ]
 
     async def list_tools(self, ctx, params):
-        names = ["big", "book", "asking", "failing", "slow", "echo"]
+        names = ["big", "huge", "book", "asking", "failing", "slow", "echo"]
         tools = [types.Tool(name=name, input_schema={"type": "object"}) for name in names]
         return types.ListToolsResult(tools=tools)
 
@@ -70,6 +70,8 @@ class Desk(Extension):
         if params.name == "big":
             await ctx.session.report_progress(1, 2, "halfway")
             return text("x" * 2_000_000)
+        if params.name == "huge":
+            return text("x" * (32 << 20))
         if params.name == "echo":
             return text(HEADERS)
         if params.name != "book":
@@ -157,6 +159,17 @@ async def test_each_transport_sends_headers_and_takes_large_results(
     assert (len(big), echo) == (2_000_000, "{'Authorization': '[redacted]'}")
     assert [e.data["text"] for e in run.events if e.kind == "progress"] == ["big: halfway"]
     assert TOKEN not in str(run.events)
+
+
+@pytest.mark.parametrize(("path", "options"), TRANSPORTS)
+async def test_each_transport_refuses_a_message_past_the_limit_and_goes_on(desk, path, options):
+    server = {"url": desk.url + path, "headers": HEADERS, **options}
+    async with platform_with({"s": server}) as platform:
+        error, echo = await results(platform, "s", "huge", "echo")
+
+    assert "sent a message of over 32 MiB during huge, which may have taken effect" in error
+    assert "Authorization" in echo
+    assert desk.calls == [("huge", None), ("echo", None)]
 
 
 @pytest.mark.parametrize(("path", "options"), TRANSPORTS)

@@ -160,6 +160,24 @@ async def test_every_page_of_tools_is_read():
         assert await results(platform, "s", *"abcde") == [f"paged did {n}" for n in "abcde"]
 
 
+@pytest.mark.parametrize("kind", ["cursor", "at the end", "and alone", "and refused"])
+async def test_an_empty_cursor_is_followed_even_if_the_server_meant_it_as_the_end(kind):
+    async with platform_with({"s": raw(f"empty {kind}")}) as platform:
+        assert await results(platform, "s", *"abc") == [f"empty {kind} did {n}" for n in "abc"]
+
+
+async def test_a_line_past_the_limit_ends_the_call_at_once_and_the_next_call_reconnects():
+    flood = ("flood", {"bytes": (32 << 20) + 1})
+    async with platform_with({"s": raw("changing"), "other": raw()}) as platform:
+        [pid] = await results(platform, "other", "pid")
+        error, after = await results(platform, "s", flood, ("add", {"name": "a"}))
+
+        assert await results(platform, "other", "pid") == [pid]
+
+    assert "sent a message of over 32 MiB during flood" in error
+    assert after == "changing did add"
+
+
 async def test_a_schema_that_refers_to_itself_is_applied():
     good = {"name": "a", "children": [{"name": "b", "children": [{"name": "c"}]}]}
     bad = {"name": "a", "children": [{"name": 1}]}

@@ -1,4 +1,4 @@
-"""Lists servers' tools, and chooses and names those that a group offers."""
+"""Chooses and names the tools that a group offers."""
 
 import asyncio
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jsonschema import Draft202012Validator, SchemaError  # type: ignore[import-untyped]
 from jsonschema.exceptions import best_match  # type: ignore[import-untyped]
 from jsonschema.validators import validator_for  # type: ignore[import-untyped]
-from mcp_types import PaginatedRequestParams, Tool
+from mcp_types import Tool
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -17,8 +17,7 @@ from goalward import Context, GoalwardError, tool
 from goalward_mcp._client.calls import Call
 from goalward_mcp._client.config import GroupConfig, Selection
 from goalward_mcp._client.connection import Connection, McpError
-
-_MOST_PAGES = 1000
+from goalward_mcp._client.listing import ToolList
 
 
 class _Offer(NamedTuple):
@@ -35,42 +34,39 @@ class _Offer(NamedTuple):
         return any(name == p or fnmatchcase(name, p) for name in names for p in patterns)
 
 
-async def tools_of(group: GroupConfig, connections: list[Connection]) -> list[object]:
-    """A group's tools. Those that share a name get their server's in front."""
+class Catalogue:
+    """The tools of one group, which follow the lists of its servers."""
+
+    def __init__(self, group: GroupConfig, lists: list[ToolList]) -> None:
+        self._group, self._lists = group, lists
+        self._listings: dict[Connection, list[Tool]] = {}
+        self._tools: list[object] = []
+
+    async def tools(self) -> list[object]:
+        """The tools as they are now. They are made anew only when a list has changed."""
+        found = await asyncio.gather(*(each.read() for each in self._lists), return_exceptions=True)
+        listings = {}
+        for each, listing in zip(self._lists, found, strict=True):
+            if isinstance(listing, BaseException):
+                raise listing
+            listings[each.connection] = listing
+        if listings != self._listings:
+            self._tools, self._listings = _tools_of(self._group, listings), listings
+        return self._tools
+
+
+def _tools_of(group: GroupConfig, listings: dict[Connection, list[Tool]]) -> list[object]:
+    """Those that share a name get their server's in front."""
     offers: list[_Offer] = []
-    for listing in await asyncio.gather(*map(_offers, connections), return_exceptions=True):
-        if isinstance(listing, BaseException):
-            raise listing
-        offers += listing
+    for connection, listing in listings.items():
+        server, own = connection.server, [_Offer(connection, listed) for listed in listing]
+        offers += _selected(own, server.config, f"the MCP server {server.name}")
     offers = _selected(offers, group, "the group")
     counts = Counter(offer.listed.name for offer in offers)
     names = [o.listed.name if counts[o.listed.name] == 1 else o.full_name for o in offers]
     for name in (name for name, count in Counter(names).items() if count > 1):
         raise GoalwardError(f"Two tools would be named {name}. Rename a server, or use allow.")
     return [_as_tool(name, offer) for name, offer in zip(names, offers, strict=True)]
-
-
-async def _offers(connection: Connection) -> list[_Offer]:
-    server = connection.server
-    offers = [_Offer(connection, listed) for listed in await _listed(connection)]
-    return _selected(offers, server.config, f"the MCP server {server.name}")
-
-
-async def _listed(connection: Connection) -> list[Tool]:
-    server = connection.server
-    tools: dict[str, Tool] = {}
-    cursors: list[str] = []
-    while len(cursors) < _MOST_PAGES:
-        params = PaginatedRequestParams(cursor=cursors[-1]) if cursors else None
-        async with connection.session("tools/list") as session:
-            page = await session.list_tools(params=params)
-        tools |= {listed.name: listed for listed in page.tools}
-        if not page.next_cursor:
-            return list(tools.values())
-        if page.next_cursor in cursors:
-            raise McpError(f"The MCP server {server.name} repeats a cursor in its list of tools.")
-        cursors.append(page.next_cursor)
-    raise McpError(f"The MCP server {server.name} lists over {_MOST_PAGES} pages of tools.")
 
 
 def _selected(offers: list[_Offer], selection: Selection, owner: str) -> list[_Offer]:

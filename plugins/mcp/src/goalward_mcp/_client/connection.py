@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any, TypeAlias
 
+import anyio
 import mcp_types as types
 from mcp import Client, ClientSession, MCPError
 
 from goalward import GoalwardError
+from goalward_mcp._client.sizes import TOO_LARGE
 from goalward_mcp._client.task_protocol import TasksExtension
 from goalward_mcp._client.transports import Transport
 from goalward_mcp._client.variables import Expanded
@@ -17,6 +19,7 @@ from goalward_mcp._protocol import on_the_wire
 Asker: TypeAlias = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
 _CLOSING_SECONDS = 10
+_LISTEN_AGAIN_SECONDS = 30
 
 
 class McpError(GoalwardError):
@@ -34,6 +37,24 @@ class Connection:
         self.server = server
         self._links: list[_Link] = []
         self._turn = nullcontext() if server.config.concurrent else asyncio.Lock()
+        self._changes = 0
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has a session, as far as it knows."""
+        return any(link.ready.done() and not link.is_lost for link in self._links)
+
+    @property
+    def is_subscribed(self) -> bool:
+        """Whether a server of the 2026 protocol has agreed to say when its tools change."""
+        return any(link.is_subscribed and not link.is_lost for link in self._links)
+
+    async def revision(self) -> object:
+        """A value that differs after anything that may have changed the server's tools."""
+        return self._changes
+
+    def _note_change(self) -> None:
+        self._changes += 1
 
     @asynccontextmanager
     async def session(self, what: str, asker: Asker | None = None) -> AsyncIterator[ClientSession]:
@@ -41,7 +62,7 @@ class Connection:
         async with self._turn:
             if not self._links or self._links[-1].is_lost:
                 self._links = [link for link in self._links if not link.owner.done()]
-                self._links.append(_Link(self.server))
+                self._links.append(_Link(self.server, self._note_change))
             link = self._links[-1]
             with _Request(link, asker):
                 session = await asyncio.shield(link.ready)
@@ -52,6 +73,7 @@ class Connection:
                 except GoalwardError:
                     raise
                 except Exception as error:
+                    self._note_change()  # The cause may be a tool that is gone.
                     raise await self._explained(link, what, error) from None
 
     async def close(self) -> None:
@@ -71,6 +93,11 @@ class Connection:
         # An older HTTP server answers 404 for a session that it has forgotten.
         if code == types.CONNECTION_CLOSED or link.transport.status == 404:
             link.is_lost = True
+            if link.transport.has_overflowed:
+                return McpError(
+                    f"{label} sent {TOO_LARGE} during {what}, which may have taken effect. "
+                    "Ask it for less."
+                )
             return ConnectionLost(
                 f"{label} went away during {what}, which may or may not have taken effect."
                 f"{await link.transport.evidence()}"
@@ -100,11 +127,11 @@ class _Request:
 class _Link:
     """One session. The SDK must be entered and left in one task, so it has a task of its own."""
 
-    def __init__(self, server: Expanded) -> None:
-        self._server, self.transport = server, Transport(server)
+    def __init__(self, server: Expanded, on_change: Callable[[], None]) -> None:
+        self._server, self.transport, self._on_change = server, Transport(server), on_change
         self.ready: asyncio.Future[ClientSession | str] = asyncio.Future()
         self.requests: list[_Request] = []
-        self.is_lost = False
+        self.is_lost = self.is_subscribed = False
         self.hint = ""
         self._closing = asyncio.Event()
         self._limit: asyncio.Timeout | None = None
@@ -112,7 +139,7 @@ class _Link:
 
     def lose(self) -> None:
         """Take no more requests, and close once those under way have ended."""
-        self.is_lost = True
+        self._mark_lost()
         if not self.requests and self.ready.done():
             self.close()
 
@@ -121,6 +148,11 @@ class _Link:
             grace = _CLOSING_SECONDS if self.ready.done() else 0
             self._limit.reschedule(asyncio.get_running_loop().time() + grace)
         self._closing.set()
+
+    def _mark_lost(self) -> None:
+        if not self.is_lost:
+            self._on_change()
+        self.is_lost = True
 
     async def _own(self) -> None:
         config, problem = self._server.config, "it was closed"
@@ -133,8 +165,11 @@ class _Link:
         except Exception as error:
             # Once it is open, each request under way reports the failure for itself.
             problem = _cause(self._server, error)
+            if self.transport.has_overflowed:
+                problem = f"it sent {TOO_LARGE}"
         finally:
-            self.is_lost, self._limit = True, None
+            self._limit = None
+            self._mark_lost()
             if not self.ready.done():
                 verb = "start" if config.command else "connect"
                 evidence = await self.transport.evidence()
@@ -151,13 +186,36 @@ class _Link:
             elicitation_capabilities=types.ElicitationCapability(
                 form=types.FormElicitationCapability()
             ),
+            message_handler=self._hear,
             extensions=[TasksExtension()],
             read_timeout_seconds=config.timeout,
             cache=None,
         ) as client:
             limit.reschedule(None)
             self.ready.set_result(client.session)
-            await self._closing.wait()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._subscribe, client)
+                await self._closing.wait()
+                tasks.cancel_scope.cancel()
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._on_change()
+
+    async def _subscribe(self, client: Client) -> None:
+        """Ask to be told of changed tools, as an older server does unasked."""
+        tools = client.server_capabilities.tools
+        while client.session.discover_result and tools and tools.list_changed:
+            # With no subscription, the list is still read again when it expires.
+            with suppress(Exception):
+                async with client.listen(tools_list_changed=True) as changes:
+                    self.is_subscribed = bool(changes.honored.tools_list_changed)
+                    self._on_change()
+                    async for _ in changes:
+                        self._on_change()
+            self.is_subscribed = False
+            self._on_change()
+            await asyncio.sleep(_LISTEN_AGAIN_SECONDS)
 
     async def _elicit(
         self, context: Any, params: types.ElicitRequestParams

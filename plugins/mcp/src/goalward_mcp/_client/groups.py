@@ -1,11 +1,11 @@
 """Makes a tool group of each server, and of each group of servers."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from goalward import GoalwardError, Settings, ToolGroup
 from goalward_mcp._client.config import AnyTable, GroupConfig, McpSettings, ServerConfig, checked
@@ -13,7 +13,9 @@ from goalward_mcp._client.host_file import read_servers
 from goalward_mcp._client.variables import Expanded
 
 if TYPE_CHECKING:
-    from goalward_mcp._client.connection import Connection
+    from goalward_mcp._client.listing import ToolList
+
+_Lister: TypeAlias = Callable[[], Awaitable[list[object]]]
 
 _FILE = ".mcp.json"
 _OTHER_HOSTS_TABLES = ("mcp_servers", "mcpServers")
@@ -23,7 +25,7 @@ def mcp_group(name: str, **server: Any) -> ToolGroup:
     """A tool group of one MCP server's tools. The options are those of `[mcp.servers.NAME]`."""
     config = checked(ServerConfig, server, f"The MCP server {name}")
 
-    def open_group() -> AbstractAsyncContextManager[list[object]]:
+    def open_group() -> AbstractAsyncContextManager[_Lister]:
         return _opened(GroupConfig(servers=[name]), _Servers({name: server}))
 
     return ToolGroup(name, open_group, config.description or _description([name]))
@@ -72,16 +74,17 @@ class _Servers:
 
     def __init__(self, entries: Mapping[str, Any], fault: str = "") -> None:
         self._entries, self._fault = entries, fault
-        self._open: dict[str, Connection] = {}
+        self._open: dict[str, ToolList] = {}
         self._users = dict.fromkeys(entries, 0)
 
     @asynccontextmanager
-    async def connection(self, name: str) -> AsyncIterator["Connection"]:
+    async def tool_list(self, name: str) -> AsyncIterator["ToolList"]:
         if name not in self._open:
             server = Expanded(name, self._config(name))
             from goalward_mcp._client.connection import Connection
+            from goalward_mcp._client.listing import ToolList
 
-            self._open[name] = Connection(server)
+            self._open[name] = ToolList(Connection(server))
         self._users[name] += 1
         try:
             yield self._open[name]
@@ -102,20 +105,20 @@ class _Servers:
 
 def _opener(
     name: str, entry: object, servers: _Servers
-) -> Callable[[], AbstractAsyncContextManager[list[object]]]:
+) -> Callable[[], AbstractAsyncContextManager[_Lister]]:
     return lambda: _opened(checked(GroupConfig, entry, f"[mcp.groups.{name}]"), servers)
 
 
 @asynccontextmanager
-async def _opened(group: GroupConfig, servers: _Servers) -> AsyncIterator[list[object]]:
+async def _opened(group: GroupConfig, servers: _Servers) -> AsyncIterator[_Lister]:
     async with AsyncExitStack() as stack:
-        connections = [
-            await stack.enter_async_context(servers.connection(name))
+        lists = [
+            await stack.enter_async_context(servers.tool_list(name))
             for name in dict.fromkeys(group.servers)
         ]
-        from goalward_mcp._client.catalogue import tools_of
+        from goalward_mcp._client.catalogue import Catalogue
 
-        yield await tools_of(group, connections)
+        yield Catalogue(group, lists).tools
 
 
 def _refuse(reason: str) -> NoReturn:

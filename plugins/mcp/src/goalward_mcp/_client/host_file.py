@@ -23,20 +23,36 @@ _UNSUPPORTED = {"envFile", "headersHelper", "arguments", "environment"}
 def read_servers(path: Path) -> dict[str, Any]:
     """The file's entries by name, with only the keys that mean the same to every host."""
     document = _parsed(path)
-    tables = [document[key] for key in _TABLES if isinstance(document, dict) and key in document]
+    tables = _tables_in(document) if isinstance(document, dict) else []
     if not tables or not all(isinstance(table, dict) for table in tables):
-        raise GoalwardError(f'{path} has no object "mcpServers" or "servers" at its top level.')
+        raise GoalwardError(
+            f'{path} has no object "mcpServers" or "servers" at its top level, and no server with '
+            'a "command" or "url".'
+        )
     entries = _without_repeats([pair for table in tables for pair in table.items()], path)
     if "" in entries:
         raise GoalwardError(f"{path} has a server whose name is empty. Name it.")
     return {name: _shared_part(entry) for name, entry in entries.items() if not _is_comment(name)}
 
 
+def _tables_in(document: dict[str, Any]) -> list[Any]:
+    """The objects that hold servers. A plugin's file often has them at its top level."""
+    if named := [document[k] for k in _TABLES if k in document and not _is_server(document[k])]:
+        return named
+    objects = {name: entry for name, entry in document.items() if isinstance(entry, dict)}
+    return [objects] if not document or any(map(_is_server, objects.values())) else []
+
+
+def _is_server(entry: object) -> bool:
+    given = entry.items() if isinstance(entry, dict) else ()
+    return any(_ALIASES.get(k, k) in ("command", "url") and isinstance(v, str) for k, v in given)
+
+
 def _parsed(path: Path) -> Any:
     try:
         text = _as_plain_json(path.read_text("utf-8-sig"))
         if not text.strip():
-            return {"servers": {}}
+            return {}
         return json.loads(text, object_pairs_hook=lambda pairs: _without_repeats(pairs, path))
     except UnicodeDecodeError:
         raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

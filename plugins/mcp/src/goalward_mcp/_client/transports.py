@@ -15,9 +15,9 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from goalward import GoalwardError
+from goalward_mcp._client.sizes import LARGEST_MESSAGE, limit_body, limited_lines
 from goalward_mcp._client.variables import Expanded
 
-_LARGEST_EVENT = 32 << 20
 _STDERR_KEPT, _STDERR_SHOWN = 1 << 16, 2000
 
 
@@ -29,6 +29,7 @@ class Transport:
         ends_in_sse = config.url.partition("?")[0].rstrip("/").endswith("/sse")
         self.kind = config.type or ("stdio" if config.command else "sse" if ends_in_sse else "http")
         self.status: int | None = None
+        self.has_overflowed = False
         self._stderr = b""
         self._reader: threading.Thread | None = None
 
@@ -71,14 +72,14 @@ class Transport:
                 sse_client(
                     config.url,
                     httpx_client_factory=self._http_client,
-                    max_sse_event_size=_LARGEST_EVENT,
+                    max_sse_event_size=LARGEST_MESSAGE,
                 )
             )
         return await stack.enter_async_context(
             streamable_http_client(
                 config.url,
                 http_client=await stack.enter_async_context(self._http_client()),
-                max_sse_event_size=_LARGEST_EVENT,
+                max_sse_event_size=LARGEST_MESSAGE,
                 keep_open_on_network_error=True,
             )
         )
@@ -87,6 +88,7 @@ class Transport:
         async def note(response: httpx2.Response) -> None:
             if response.request.method == "POST" or self.kind == "sse":
                 self.status = response.status_code if response.is_error else None
+            limit_body(response, self._overflow)
 
         # Requests are bounded one by one, and a stream may rightly be silent for long.
         config = self._server.config
@@ -100,7 +102,11 @@ class Transport:
     async def _spawn(self, stack: AsyncExitStack) -> Any:
         config = self._server.config
         parameters = StdioServerParameters(
-            command=config.command, args=config.args, env=config.env, cwd=_folder(config.cwd)
+            command=config.command,
+            args=config.args,
+            env=config.env,
+            cwd=_folder(config.cwd),
+            encoding=limited_lines(self._overflow),
         )
         ours, theirs = os.pipe()
         self._reader = threading.Thread(target=self._keep_stderr, args=[ours], daemon=True)
@@ -114,6 +120,9 @@ class Transport:
                     f"the command {config.command} was not found. Install it, or give its full "
                     f"path.{cure}"
                 ) from None
+
+    def _overflow(self) -> None:
+        self.has_overflowed = True
 
     def _keep_stderr(self, descriptor: int) -> None:
         with os.fdopen(descriptor, "rb", buffering=0) as pipe:
