@@ -15,8 +15,9 @@ def goalward_tool_groups(settings: Settings) -> list[ToolGroup]:
 
 @hookimpl
 def goalward_commands() -> dict[str, object]:
-    """Offer `serve` and `tools`."""
+    """Offer `serve`, `tools`, `login` and `logout`."""
     from goalward_mcp._client.command import app as tools
+    from goalward_mcp._client.login_commands import login_app, logout_app
     from goalward_mcp._http.command import app as serve
 
-    return {"serve": serve, "tools": tools}
+    return {"serve": serve, "tools": tools, "login": login_app, "logout": logout_app}

@@ -147,9 +147,10 @@ async def test_a_server_over_http_tells_of_a_change(protocol, later):
     @server.tool()
     async def grow(ctx: ServerContext) -> None:
         server.add_tool(lambda: "here", name="new")
-        await (
-            ctx.notify_tools_changed if protocol == "auto" else ctx.session.send_tool_list_changed
-        )()
+        if protocol == "legacy":
+            await ctx.session.send_tool_list_changed()
+        else:
+            await ctx.notify_tools_changed()
 
     lists = []
     list_tools = server.list_tools

@@ -27,9 +27,9 @@ class Served(NamedTuple):
 
 
 @asynccontextmanager
-async def in_process(app):
+async def in_process(app, listener=None):
     """The base URL of an ASGI app."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         config = uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
         config.load()

@@ -26,6 +26,10 @@ def _transport(name: object) -> object:
     return "http" if plain == "streamablehttp" else plain
 
 
+def _as_words(value: object) -> object:
+    return value.split() if isinstance(value, str) else value
+
+
 _Text = Annotated[str, BeforeValidator(_as_text)]
 
 
@@ -35,6 +39,7 @@ class McpSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     file: str | None = None
+    token_folder: str | None = None
     servers: dict[str, dict[str, Any]] = {}
     groups: dict[str, dict[str, Any]] = {}
     serve: dict[str, Any] = {}
@@ -62,6 +67,40 @@ class GroupConfig(Selection):
     servers: list[str] = Field(min_length=1)
 
 
+class OAuthConfig(BaseModel):
+    """A table `[mcp.servers.NAME.oauth]`. A person's sign-in usually needs none."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+    issuer: str | None = None
+    client_id: _Text | None = None
+    client_secret: str | None = Field(default=None, repr=False)
+    private_key: str | None = Field(default=None, repr=False)
+    algorithm: str = "RS256"
+    client_metadata_url: str | None = None
+    redirect_uri: str | None = None
+    resource: str | None = None
+    scopes: Annotated[list[str] | None, BeforeValidator(_as_words)] = None
+
+    @property
+    def is_service(self) -> bool:
+        """Whether the client signs in as itself, with no person."""
+        return self.grant == "client_credentials"
+
+    @model_validator(mode="after")
+    def _has_whole_credentials(self) -> Self:
+        has_secret = bool(self.client_secret or self.private_key)
+        if self.client_secret and self.private_key:
+            raise ValueError("give either a client_secret or a private_key")
+        if self.is_service and not has_secret:
+            raise ValueError("client_credentials needs a client_secret or a private_key")
+        # Otherwise the server would choose who is sent the secret.
+        if has_secret and not (self.client_id and self.issuer):
+            raise ValueError("a secret or key needs its client_id, and the issuer that it is for")
+        return self
+
+
 class ServerConfig(Selection):
     """A table `[mcp.servers.NAME]`, or an entry of a `.mcp.json`."""
 
@@ -72,6 +111,7 @@ class ServerConfig(Selection):
     cwd: str | None = None
     url: str = ""
     headers: dict[str, _Text] = {}
+    oauth: OAuthConfig | None = None
     protocol: Literal["auto", "legacy"] = "auto"
     timeout: float = Field(default=60, gt=0)
     connect_timeout: float = Field(default=30, gt=0)
@@ -79,6 +119,12 @@ class ServerConfig(Selection):
     max_chars: int = Field(default=50_000, gt=0)
     concurrent: bool = True
     disabled: bool = False
+
+    @property
+    def uses_oauth(self) -> bool:
+        """Whether it is an HTTP server whose `Authorization` header is ours to fill."""
+        has_own = any(name.lower() == "authorization" for name in self.headers)
+        return bool(self.url) and not has_own and not re.match(r"\w+://[^/?#]*@", self.url)
 
     @model_validator(mode="after")
     def _has_one_address(self) -> Self:
@@ -88,6 +134,8 @@ class ServerConfig(Selection):
             raise ValueError(f"the type {self.type} needs a {'url' if self.command else 'command'}")
         if self.command and self.headers:
             raise ValueError("headers go with a url; give a command env instead")
+        if self.oauth and not self.uses_oauth:
+            raise ValueError("oauth goes with a url that has no password or Authorization header")
         return self
 
     @model_validator(mode="after")
@@ -123,5 +171,6 @@ def _worded(problem: Any, model: type[BaseModel]) -> str:
     key = problem["loc"][-1].strip().lower()
     if key.endswith("tools"):
         return f"{problem['msg']} (list the tools to offer in allow)"
-    near = get_close_matches(_LONG_FORMS.get(key, key), model.model_fields, n=1)
+    fields = (OAuthConfig if problem["loc"][:-1] == ("oauth",) else model).model_fields
+    near = get_close_matches(_LONG_FORMS.get(key, key), fields, n=1)
     return f"{problem['msg']} (did you mean {near[0]}?)" if near else str(problem["msg"])

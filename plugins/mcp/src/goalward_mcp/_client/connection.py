@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 import anyio
 import mcp_types as types
 from mcp import Client, ClientSession, MCPError
+from mcp.client.oauth import OAuthError
 
 from goalward import GoalwardError
+from goalward_mcp._client.sign_in import SignIn, oauth_error_in
 from goalward_mcp._client.sizes import TOO_LARGE
 from goalward_mcp._client.task_protocol import TasksExtension
 from goalward_mcp._client.transports import Transport
@@ -35,6 +37,7 @@ class Connection:
 
     def __init__(self, server: Expanded) -> None:
         self.server = server
+        self.sign_in = SignIn(server) if server.config.uses_oauth else None
         self._links: list[_Link] = []
         self._turn = nullcontext() if server.config.concurrent else asyncio.Lock()
         self._changes = 0
@@ -51,7 +54,7 @@ class Connection:
 
     async def revision(self) -> object:
         """A value that differs after anything that may have changed the server's tools."""
-        return self._changes
+        return self._changes, self.sign_in and await self.sign_in.current_token()
 
     def _note_change(self) -> None:
         self._changes += 1
@@ -62,7 +65,7 @@ class Connection:
         async with self._turn:
             if not self._links or self._links[-1].is_lost:
                 self._links = [link for link in self._links if not link.owner.done()]
-                self._links.append(_Link(self.server, self._note_change))
+                self._links.append(_Link(self.server, self.sign_in, self._note_change))
             link = self._links[-1]
             with _Request(link, asker):
                 session = await asyncio.shield(link.ready)
@@ -85,6 +88,8 @@ class Connection:
     async def _explained(self, link: "_Link", what: str, error: Exception) -> McpError:
         server, code = self.server, error.code if isinstance(error, MCPError) else None
         label = f"The MCP server {server.name}"
+        if self.sign_in and isinstance(error, OAuthError):
+            return McpError(self.sign_in.explain(error))
         if code == types.REQUEST_TIMEOUT:
             return McpError(
                 f"{label} didn't answer {what} within {server.config.timeout:g} s. "
@@ -127,8 +132,11 @@ class _Request:
 class _Link:
     """One session. The SDK must be entered and left in one task, so it has a task of its own."""
 
-    def __init__(self, server: Expanded, on_change: Callable[[], None]) -> None:
-        self._server, self.transport, self._on_change = server, Transport(server), on_change
+    def __init__(
+        self, server: Expanded, sign_in: SignIn | None, on_change: Callable[[], None]
+    ) -> None:
+        self._server, self._sign_in, self._on_change = server, sign_in, on_change
+        self.transport = Transport(server, sign_in.auth if sign_in else None)
         self.ready: asyncio.Future[ClientSession | str] = asyncio.Future()
         self.requests: list[_Request] = []
         self.is_lost = self.is_subscribed = False
@@ -167,6 +175,8 @@ class _Link:
             problem = _cause(self._server, error)
             if self.transport.has_overflowed:
                 problem = f"it sent {TOO_LARGE}"
+            elif self._sign_in and (refusal := oauth_error_in(error)) and not self.ready.done():
+                self.ready.set_result(self._sign_in.explain(refusal))
         finally:
             self._limit = None
             self._mark_lost()
@@ -248,5 +258,9 @@ def _refusal(message: str) -> types.ErrorData:
 def _cause(server: Expanded, error: BaseException) -> str:
     if isinstance(error, BaseExceptionGroup):
         return "; ".join(dict.fromkeys(_cause(server, each) for each in error.exceptions))
-    kind = "" if isinstance(error, GoalwardError | MCPError) else f"{type(error).__name__}: "
+    kind = (
+        ""
+        if isinstance(error, GoalwardError | MCPError | OAuthError)
+        else f"{type(error).__name__}: "
+    )
     return server.without_settings(f"{kind}{error}").rstrip(". ")

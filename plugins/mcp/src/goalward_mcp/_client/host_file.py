@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from goalward import GoalwardError
+from goalward_mcp._client.config import OAuthConfig
 
 _TABLES = ("mcpServers", "servers")
 _ALIASES = {"transport": "type", "serverUrl": "url", "httpUrl": "url"}
@@ -18,6 +19,8 @@ _GUARDS = {"allow", "confirm"}
 _TOOL_FILTERS = {"disabledTools", "excludeTools", "includeTools"}
 # A server can't work as it was meant to without these, so they are kept, and then refused.
 _UNSUPPORTED = {"envFile", "headersHelper", "arguments", "environment"}
+# Hosts' words for OAuth, and ours. Their other keys stand in for discovery, which we always do.
+_OAUTH = {"clientId": "client_id", "clientSecret": "client_secret", "redirectUri": "redirect_uri"}
 
 
 def read_servers(path: Path) -> dict[str, Any]:
@@ -104,7 +107,19 @@ def _shared_part(entry: Any) -> Any:
     }
     if named.get("enabled") is False:
         named["disabled"] = True
-    return {key: value for key, value in named.items() if _is_kept(key, value)}
+    kept = {key: value for key, value in named.items() if _is_kept(key, value)}
+    headers = named["headers"] if isinstance(named.get("headers"), dict) else {}
+    may_sign_in = "url" in named and "authorization" not in map(str.lower, headers)
+    if may_sign_in and isinstance(named.get("oauth"), dict):
+        kept["oauth"] = _oauth_part(named["oauth"])
+    return kept
+
+
+def _oauth_part(oauth: dict[str, Any]) -> dict[str, Any]:
+    named = {_OAUTH.get(key, key): value for key, value in oauth.items()}
+    if port := named.get("callbackPort"):
+        named.setdefault("redirect_uri", f"http://localhost:{port}/callback")
+    return {key: value for key, value in named.items() if key in OAuthConfig.model_fields}
 
 
 def _is_kept(key: str, value: object) -> bool:

@@ -42,7 +42,7 @@ class ToolList:
             self._latest.add_done_callback(self._forget)
         return (await asyncio.shield(self._latest)).tools
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         """Stop reading, and close the connection."""
         for task in self._under_way:
             task.cancel()

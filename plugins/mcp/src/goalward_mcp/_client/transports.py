@@ -10,9 +10,12 @@ from typing import Any
 
 import anyio
 import httpx2
+from mcp.client.oauth import Challenge, OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp_types import JSONRPCResponse
 
 from goalward import GoalwardError
 from goalward_mcp._client.sizes import LARGEST_MESSAGE, limit_body, limited_lines
@@ -24,8 +27,8 @@ _STDERR_KEPT, _STDERR_SHOWN = 1 << 16, 2000
 class Transport:
     """One process, or one HTTP session."""
 
-    def __init__(self, server: Expanded) -> None:
-        self._server, config = server, server.config
+    def __init__(self, server: Expanded, auth: httpx2.Auth | None) -> None:
+        self._server, self._auth, config = server, auth, server.config
         ends_in_sse = config.url.partition("?")[0].rstrip("/").endswith("/sse")
         self.kind = config.type or ("stdio" if config.command else "sse" if ends_in_sse else "http")
         self.status: int | None = None
@@ -43,7 +46,7 @@ class Transport:
             async def relay() -> None:
                 with send, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
                     async for message in read:
-                        await send.send(message)
+                        await send.send(_with_result_type(message))
                     on_end()
 
             with receive:
@@ -85,18 +88,26 @@ class Transport:
         )
 
     def _http_client(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
+        async def hide_token(request: httpx2.Request) -> None:
+            self._server.hide(request.headers.get("authorization", "").removeprefix("Bearer "))
+
         async def note(response: httpx2.Response) -> None:
             if response.request.method == "POST" or self.kind == "sse":
                 self.status = response.status_code if response.is_error else None
             limit_body(response, self._overflow)
+            challenge = None if self._auth else Challenge.from_response(response, config.url)
+            if challenge and challenge.insufficient_scope:
+                # Only this kind of error fails one request, and leaves an SSE session working.
+                raise OAuthError(f"its token needs the scopes {' '.join(challenge.scopes)}")
 
         # Requests are bounded one by one, and a stream may rightly be silent for long.
         config = self._server.config
         return httpx2.AsyncClient(
             headers=config.headers,
+            auth=self._auth,
             timeout=httpx2.Timeout(config.connect_timeout, read=None, pool=None),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-            event_hooks={"response": [note]},
+            event_hooks={"request": [hide_token] if self._auth else [], "response": [note]},
         )
 
     async def _spawn(self, stack: AsyncExitStack) -> Any:
@@ -128,6 +139,14 @@ class Transport:
         with os.fdopen(descriptor, "rb", buffering=0) as pipe:
             while chunk := pipe.read(_STDERR_KEPT):
                 self._stderr = (self._stderr + chunk)[-_STDERR_KEPT:]
+
+
+def _with_result_type(received: Any) -> Any:
+    """A tool's result with no `resultType` is complete. The SDK would refuse it."""
+    match received:
+        case SessionMessage(message=JSONRPCResponse(result={"content": _} as result)):
+            result.setdefault("resultType", "complete")
+    return received
 
 
 def _folder(cwd: str | None) -> Path | None:

@@ -2,25 +2,32 @@
 
 import os
 import re
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 from goalward import GoalwardError, Settings
-from goalward_mcp._client.config import ServerConfig
+from goalward_mcp._client.config import OAuthConfig, ServerConfig, checked
 
 _REFERENCE = re.compile(r"\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}")
 _SHORTEST_SECRET = 8
+_TOKENS_HIDDEN = 32
 
 
 class Expanded:
     """A server's settings with their variables filled in, and the means to hide its secrets."""
 
-    def __init__(self, name: str, written: ServerConfig) -> None:
-        self.name = name
+    def __init__(self, name: str, written: ServerConfig, token_folder: str | None) -> None:
+        self.name, self.token_folder = name, token_folder
         self._named: list[tuple[str, str]] = []
+        self._tokens: deque[str] = deque(maxlen=_TOKENS_HIDDEN)
         fields = written.model_dump(include={"command", "args", "env", "cwd", "url", "headers"})
         self.config = config = written.model_copy(update=_with_texts(fields, self._filled))
         given = [*config.env.items(), *config.headers.items()]
+        if written.oauth:
+            oauth = _with_texts(written.oauth.model_dump(), self._filled)
+            config.oauth = checked(OAuthConfig, oauth, f"The oauth of the MCP server {name}")
+            given += [(key, oauth[key]) for key in ("client_secret", "private_key") if oauth[key]]
         named = [{key: value} for key, value in (*self._named, *given)]
         self._secrets = secret = Settings.secrets_in({"": [config.url, *config.args, *named]})
         self._private = _words([*secret, *(value for _, value in given)])
@@ -33,13 +40,19 @@ class Expanded:
                     "with no space at either end. Is a variable in it empty?"
                 )
 
+    def hide(self, token: str) -> None:
+        """Count an access token among the secrets, since the server may echo it."""
+        if len(token) >= _SHORTEST_SECRET and token not in self._tokens:
+            self._tokens.append(token)
+
     def without_secrets(self, data: Any) -> Any:
         """JSON from the server, less the values whose names say that they are secrets."""
-        return _with_texts(data, lambda text: _blanked(text, self._secrets))
+        secrets = [*self._tokens, *self._secrets]
+        return _with_texts(data, lambda text: _blanked(text, secrets))
 
     def without_settings(self, text: str) -> str:
         """An error's text, less every value of `env` and `headers`, whatever its name."""
-        return _blanked(text, self._private)
+        return _blanked(text, [*self._tokens, *self._private])
 
     def _filled(self, text: str) -> str:
         return _REFERENCE.sub(lambda found: self._value(found[1], found[2]), text)
