@@ -16,7 +16,8 @@ TREE = {
     "properties": {"name": {"type": "string"}, "children": {"items": {"$ref": "#"}}},
     "required": ["name"],
 }
-FORM = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+FIELDS = {"name": {"type": "string"}, "greeting": {"type": "string", "default": "Hello"}}
+FORM = {"type": "object", "properties": FIELDS, "required": ["name"]}
 NAMES = {
     "paged": list("abcde"),
     "looping": list("abcde"),
@@ -117,8 +118,8 @@ for message in map(json.loads, sys.stdin):
             if result := call(id, params["name"], params.get("arguments") or {}):
                 send(id=id, result=result)
         case None if "result" in message:
-            name = message["result"].get("content", {}).get("name", "stranger")
-            send(id=waiting.pop(id), result=text(f"Hello, {name}"))
+            form = message["result"].get("content", {"greeting": "Hello", "name": "stranger"})
+            send(id=waiting.pop(id), result=text("{greeting}, {name}".format(**form)))
         case None:
             send(id=waiting.pop(id), error=message["error"])
         case _:

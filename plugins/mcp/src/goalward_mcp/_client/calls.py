@@ -184,12 +184,23 @@ class Call:
         form = await self._ctx.ask(message, _YES_OR_NO if approval else schema, name=name)
         if form is None:
             return {"action": "decline"}
-        return {"action": "accept", "content": {approval: True} if approval else form}
+        content = {approval: True} if approval else _defaults_in(schema) | form
+        return {"action": "accept", "content": content}
 
     async def _report(self, progress: float, total: float | None, message: str | None) -> None:
         if self._ctx:
             text = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
             self._ctx.progress(f"{self._tool}: {self._server.without_settings(text)}")
+
+
+def _defaults_in(schema: dict[str, Any]) -> dict[str, Any]:
+    """A server counts on the client to fill in the fields that a person leaves as they are."""
+    fields = schema.get("properties", {}).items()
+    return {
+        name: each["default"]
+        for name, each in fields
+        if isinstance(each, dict) and each.get("default") is not None
+    }
 
 
 def _approval_in(schema: dict[str, Any]) -> str | None:
