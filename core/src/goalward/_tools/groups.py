@@ -102,13 +102,11 @@ class OpenGroups:
 
     async def _relisted(self, name: str) -> list[Tool] | str:
         try:
-            if not self._is_frozen:
-                items = await self._listers[name]()
-                if not self._is_frozen:  # It may have been frozen in the meantime.
-                    return self._converted(name, items)
+            # A frozen group is asked too, since it may have become unavailable.
+            items = await self._listers[name]()
+            return self._latest[name][1] if self._is_frozen else self._converted(name, items)
         except Exception as error:
             return _reason(error)
-        return self._latest[name][1]
 
     def _converted(self, name: str, found: Iterable[object]) -> list[Tool]:
         """Reading signatures is slow, so the same items give the same tools as last time."""

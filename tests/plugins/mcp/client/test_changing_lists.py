@@ -101,7 +101,7 @@ async def test_a_group_is_unavailable_while_a_tool_that_it_guards_is_gone():
 @pytest.fixture
 def locked():
     """An agent whose reach is pinned in the working folder."""
-    Path(".mcp.json").write_text(json.dumps({"s": raw("changing")}))
+    Path(".mcp.json").write_text(json.dumps({"s": raw("changing", confirm=["flood"])}))
     Path("locked.py").write_text(
         "from goalward import Agent, goal\n"
         "@goal(export=True, tool_groups='s')\ndef use() -> str: ...\n"
@@ -115,6 +115,8 @@ async def test_a_checked_lock_keeps_later_tools_out(locked):
     async with platform_with({}, agents=[locked]) as platform:
         await check_lock(platform)
         added, error = await results(platform, "s", ADD, "new")
+        await results(platform, "s", ("remove", {"name": "flood"}))
+        assert "confirm names flood" in await why_unavailable(platform, "s")
 
     assert added == "changing did add"
     assert "has no tool new" in error

@@ -147,6 +147,20 @@ async def test_the_planner_takes_another_route_until_someone_signs_in(issuer):
         assert (await platform.run(agent)).result.value == "person"
 
 
+async def test_a_run_that_failed_for_want_of_a_scope_is_resumed_once_it_is_granted(issuer):
+    @goal(tool_groups=["desk"])
+    async def use(ctx: Context) -> Got:
+        return Got(value=await ctx.tools("desk").call("pay"))
+
+    await log_in()
+    async with Platform() as platform:
+        run = await platform.run(Agent("Payer", [use]))
+        assert "goalward login desk --scope=pay" in run.explain()
+        await log_in("--scope=pay")
+
+        assert (await platform.resume(run.id)).result.value == PAID
+
+
 async def test_platforms_that_share_an_expired_token_refresh_it_once(issuer, expire):
     await log_in()
     expire()
