@@ -17,7 +17,7 @@ from tests.benchmarks import chains, tenfold
 from tests.benchmarks.timing import duration, medians, seconds_a_step
 from tests.plugins.temporal.stores import SERVER, platforms_on_a_new_queue
 
-LENGTH, TOGETHER, CHILDREN = 20, 20, 2100
+LENGTH, TOGETHER = 20, 20
 
 
 @activity.defn
@@ -84,11 +84,11 @@ async def footprint(id):
     return len(events) / LENGTH, sum(event.ByteSize() for event in events) / LENGTH
 
 
-async def crowd():
-    async with platforms_on_a_new_queue()() as platform:
+async def crowd(what, agent, *inputs):
+    async with platforms_on_a_new_queue()(agents=[agent]) as platform:
         began = time.perf_counter()
-        await tenfold.to_its_end(platform, *tenfold.children(CHILDREN))
-    return f"A gather of {CHILDREN:,} children takes {duration(time.perf_counter() - began)}."
+        await tenfold.to_its_end(platform, agent, *inputs)
+    return f"{what} takes {duration(time.perf_counter() - began)}."
 
 
 async def measure():
@@ -114,5 +114,6 @@ async def measure():
             f"{duration(cpu)} of the worker's CPU, and {events:.0f} events or {size / 1000:.1f} kB "
             "of history."
         )
-        rows.append(await crowd())
+        rows.append(await crowd("A gather of 2,100 children", *tenfold.children(2100)))
+        rows.append(await crowd("A batch of 3,000 items", *tenfold.batch(3000)))
     return rows

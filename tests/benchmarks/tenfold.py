@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from goalward import Agent, All, Platform, RunSubagent, Status, goal
+from goalward import Agent, All, Batch, Each, Platform, RunSubagent, Status, goal
 from goalward_patterns import Parallel
 from tests.core.kit import aim, check, models, step
 
@@ -59,6 +59,14 @@ def parallel(count):
     ]
     agent = Agent("Map", steps, planner=Parallel(each="review", over=list[Item]))
     return agent, {list[Item]: [Item(n=n) for n in range(count)]}
+
+
+def batch(count):
+    review = Agent("Review", [aim("review", [Item], Verdict)])
+    steps = [aim("count", [Batch[Verdict]], int, lambda batch: len(batch.results))]
+    return Agent("Intake", steps, subagents=[Each(review, limit=16)]), [
+        Item(n=n) for n in range(count)
+    ]
 
 
 async def to_its_end(platform, agent, *inputs):
@@ -115,6 +123,7 @@ CASES = {
     "Gathered children that each ask": (15, partial(running, partial(children, confirm="Go?"))),
     "Inputs that `All` gathers": (400, partial(running, gathered)),
     "`Parallel` over a list": (400, partial(running, parallel)),
+    "`Each` over a list": (1000, partial(running, batch)),
     "Loading a tree of children": (300, reloading),
     "`questions()` over waiting runs": (1000, listing),
 }
