@@ -145,7 +145,7 @@ async def test_several_questions_wait_at_once_and_other_work_goes_on(platform):
 async def test_nothing_that_rests_on_an_approval_runs_before_it(platform):
     steps = [
         step("book", [In], B),
-        step("approve", [In], A, confirm="OK?"),
+        step("approve", [In], A, confirm="OK?", read_only=True),
         aim("end", [A, B], Out),
     ]
     assert (await platform.run(Agent("a", steps), In())).actions == []
@@ -160,7 +160,7 @@ async def test_a_question_is_answered_while_another_step_is_at_work(platform):
 
     steps = [
         step("slow", [In], B | None, slow),
-        step("a", [In], A, lambda _: approved.set() or A(), confirm="A?"),
+        step("a", [In], A, lambda _: approved.set() or A(), confirm="A?", read_only=True),
     ]
     started = await platform.start(Agent("a", [*steps, aim("end", [A, B], Out)]), In())
     async for event in platform.events(started.id):

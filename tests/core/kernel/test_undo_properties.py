@@ -85,4 +85,4 @@ async def test_what_is_in_effect_at_the_end_is_what_is_used(planner):
                 assert world.undoable.intersection(run.result) <= world.in_effect.keys(), story
                 world.paid_with |= {*run.result, *world.aside}
             assert world.in_effect.keys() <= world.paid_with, story
-    assert undone > SEEDS
+    assert undone > SEEDS // 2

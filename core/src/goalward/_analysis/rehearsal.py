@@ -1,5 +1,7 @@
 """Asks a planner for its plan, without starting a run."""
 
+from dataclasses import replace
+
 from goalward._declarations.errors import GoalwardError, NoPlan
 from goalward._execution.host import BoundAgent, Host
 from goalward._execution.planner.job import consult
@@ -35,4 +37,4 @@ async def rehearse(host: Host, agent: BoundAgent, opening: RunStarted) -> Plan:
     except NoPlan:
         raise DeadEnd(dead_end(scope.run, agent.setup)) from None
     # A planner may keep its plans for later runs, so the caller gets a copy.
-    return Plan(plan.actions, plan.cost, plan.optimal, after=plan.after, operators=plan.operators)
+    return replace(plan)

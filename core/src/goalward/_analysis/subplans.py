@@ -45,6 +45,7 @@ async def _plan_of(host: Host, step: Action) -> Plan | str:
         plan.cost,
         plan.optimal,
         after=[[kept[earlier] for earlier in plan.after[old] if earlier in kept] for old in kept],
+        irreversible=[kept[old] for old in plan.irreversible],
     )
     return await with_subplans(host, child, own)
 

@@ -138,6 +138,12 @@ class Action:
         return self.options.has_guard and not self.is_read_only
 
     @cached_property
+    def is_irreversible(self) -> bool:
+        """Whether it is a point of no return: once it has run, the run is committed to it."""
+        is_final = self.is_guarded or (self.subagent is not None and self.may_commit)
+        return is_final and self.undo is None
+
+    @cached_property
     def products(self) -> tuple[Product, ...]:
         """Every value that it may return."""
         return tuple(product for branch in self.branches for product in branch.products)

@@ -16,6 +16,7 @@ class Plan:
     `after` has, for each step, the positions of the earlier steps that must finish before it
     starts; by default that is the one before it. `operators` are those that a search chose.
     `subagents` has the plan of each step that is a subagent, or why there is none to show.
+    `irreversible` has the positions of the steps that can't be undone.
     Plans compare by `actions`, `cost` and `optimal`.
     """
 
@@ -25,6 +26,7 @@ class Plan:
     after: tuple[tuple[int, ...], ...] = field(compare=False, repr=False)
     operators: tuple[Operator, ...] = field(compare=False, repr=False)
     subagents: "Mapping[str, Plan | str]" = field(compare=False, repr=False)
+    irreversible: tuple[int, ...] = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -35,6 +37,7 @@ class Plan:
         after: Iterable[Iterable[int]] | None = None,
         operators: Iterable[Operator] = (),
         subagents: "Mapping[str, Plan | str] | None" = None,
+        irreversible: Iterable[int] = (),
     ) -> None:
         names = list(actions)
         if after is None:
@@ -46,13 +49,14 @@ class Plan:
             after=tuple(map(tuple, after)),
             operators=tuple(operators),
             subagents=subagents or {},
+            irreversible=tuple(irreversible),
         )
 
     def __hash__(self) -> int:
         return hash((tuple(self.actions), self.cost, self.optimal))
 
     def __str__(self) -> str:
-        steps = " → ".join(self.actions) or "nothing to do"
+        steps = " → ".join(self._labels(self.actions)) or "nothing to do"
         doubt = "" if self.optimal else ", not proved cheapest"
         below = (indent(f"{name}: {plan}", "  ") for name, plan in self.subagents.items())
         return "\n".join([f"{steps} (cost {self.cost:.9g}{doubt})", *below])
@@ -65,6 +69,8 @@ class Plan:
             "optimal": self.optimal,
             "after": list(map(list, self.after)),
         }
+        if self.irreversible:
+            data["irreversible"] = list(self.irreversible)
         if self.subagents:
             below = self.subagents.items()
             data["subagents"] = {n: p.to_dict() if isinstance(p, Plan) else p for n, p in below}
@@ -73,7 +79,8 @@ class Plan:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """The plan that `to_dict` wrote, as found in a run's events."""
-        return cls(data["actions"], data["cost"], data["optimal"], after=data["after"])
+        after, marked = data["after"], data.get("irreversible", ())
+        return cls(data["actions"], data["cost"], data["optimal"], after=after, irreversible=marked)
 
     def to_json(self) -> str:
         """The plan as JSON text."""
@@ -83,14 +90,21 @@ class Plan:
         """The plan as a Mermaid flowchart, with an arrow from each step to those that await it."""
         return "\n".join(["flowchart LR", *self._mermaid("s", "    ")])
 
+    def _labels(self, names: Iterable[str]) -> list[str]:
+        labels = list(names)
+        for at in self.irreversible:
+            labels[at] += " (irreversible)"
+        return labels
+
     def _mermaid(self, prefix: str, margin: str) -> Iterator[str]:
+        labels = self._labels(map(_as_label, self.actions))
         for at, name in enumerate(self.actions):
             if isinstance(below := self.subagents.get(name), Plan):
-                yield f'{margin}subgraph {prefix}{at} ["{_as_label(name)}"]'
+                yield f'{margin}subgraph {prefix}{at} ["{labels[at]}"]'
                 yield from below._mermaid(f"{prefix}{at}_", f"{margin}    ")
                 yield f"{margin}end"
             else:
-                yield f'{margin}{prefix}{at}["{_as_label(name)}"]'
+                yield f'{margin}{prefix}{at}["{labels[at]}"]'
         for at, earlier in enumerate(self.after):
             yield from (f"{margin}{prefix}{old} --> {prefix}{at}" for old in earlier)
 

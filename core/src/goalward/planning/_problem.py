@@ -15,9 +15,10 @@ class Operator:
     It applies where all of `needs` and none of `forbids` hold. It then takes away `removes`,
     and puts in `adds`.
 
-    The last three fields don't change which plans are valid; they tell a planner how to run one.
+    The keywords don't change which plans are valid; they tell a planner how to run one.
     `guesses` are the added facts that are only hoped for. `reads` are the facts whose newest
     value the step takes, needed or not. `awaits` are facts to bring about first where possible.
+    One that `is_irreversible` can't be undone, and so should come as late as it can.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Operator:
     guesses: frozenset[str]
     reads: frozenset[str]
     awaits: frozenset[str]
+    is_irreversible: bool
 
     def __init__(
         self,
@@ -42,6 +44,7 @@ class Operator:
         guesses: Iterable[str] = (),
         reads: Iterable[str] = (),
         awaits: Iterable[str] = (),
+        is_irreversible: bool = False,
     ) -> None:
         if not 0 <= cost < inf:
             raise DefinitionError(f"{name} costs {cost}. A cost is a finite number, 0 or more.")
@@ -55,6 +58,7 @@ class Operator:
             guesses=_facts(guesses),
             reads=_facts(reads),
             awaits=_facts(awaits),
+            is_irreversible=is_irreversible,
         )
 
 

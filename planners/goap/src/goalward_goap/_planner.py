@@ -1,6 +1,6 @@
 """Chooses a goal, plans for it, and follows the plan for as long as it holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from goalward import NoPlan, SearchLimit
@@ -81,8 +81,7 @@ class Goap:
         declared = {goal.name: position for position, goal in enumerate(goals)}
         best = min(choices, key=lambda c: (-c.worth, len(c.plan.actions), declared[c.goal.name]))
         if limit or not all(choice.plan.optimal for choice in choices):
-            plan = best.plan
-            return _Choice(best.goal, Plan(plan.actions, plan.cost, False, after=plan.after))
+            return _Choice(best.goal, replace(best.plan, optimal=False))
         return best
 
 

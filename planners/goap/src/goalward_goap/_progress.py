@@ -25,6 +25,13 @@ def due_steps(plan: Plan, situation: Situation, followed: list[str]) -> list[str
         if (after and after[-1] > last) or position in begun:
             continue
         if not ended or all(earlier in ended for earlier in after):
+            # Left to wait in the run's queue, it would start whatever a later plan puts before it.
+            if (
+                running
+                and position in plan.irreversible
+                and situation.would_wait(names[position], ())
+            ):
+                continue
             due.append(names[position])
     return due[: situation.slots]
 

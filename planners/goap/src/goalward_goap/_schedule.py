@@ -15,8 +15,10 @@ Waits: TypeAlias = list[set[int]]
 def scheduled(plan: Plan, problem: Problem) -> Plan:
     """The plan with its `after`, in an order that keeps to it."""
     steps = plan.operators
-    waits = _dependencies(steps, problem.start)
+    givers = _givers(steps, problem.start)
+    waits = _dependencies(steps, givers)
     _settle_what_is_newest(steps, waits)
+    _put_irreversible_last(steps, waits, givers)
     _hold_back_guesses(steps, waits, problem.goal)
     order = _in_order(waits)
     place = {old: new for new, old in enumerate(order)}
@@ -26,18 +28,29 @@ def scheduled(plan: Plan, problem: Problem) -> Plan:
         plan.optimal,
         after=[sorted(place[earlier] for earlier in waits[old]) for old in order],
         operators=[steps[old] for old in order],
+        irreversible=[new for new, old in enumerate(order) if steps[old].is_irreversible],
     )
 
 
-def _dependencies(steps: Sequence[Operator], start: frozenset[str]) -> Waits:
+def _givers(steps: Sequence[Operator], start: frozenset[str]) -> Waits:
+    """For each step, those that first bring about what it needs."""
+    giver: dict[str, int] = {}
+    givers: Waits = []
+    for position, step in enumerate(steps):
+        givers.append({giver[fact] for fact in step.needs - start if fact in giver})
+        for fact in step.adds:
+            giver.setdefault(fact, position)
+    return givers
+
+
+def _dependencies(steps: Sequence[Operator], givers: Waits) -> Waits:
     """A step waits for what gives it a fact, and for what treats a removable fact differently."""
     contested = frozenset[str]().union(*(step.removes | step.forbids for step in steps))
-    giver: dict[str, int] = {}
     users: dict[str, list[tuple[int, str]]] = defaultdict(list)
     last_run: dict[str, int] = {}
     waits: Waits = []
     for position, step in enumerate(steps):
-        waits.append({giver[fact] for fact in step.needs - start if fact in giver})
+        waits.append(set(givers[position]))
         roles = {
             "needs": step.needs,
             "forbids": step.forbids,
@@ -53,8 +66,6 @@ def _dependencies(steps: Sequence[Operator], start: frozenset[str]) -> Waits:
         if step.name in last_run:
             waits[-1].add(last_run[step.name])
         last_run[step.name] = position
-        for fact in step.adds:
-            giver.setdefault(fact, position)
     return waits
 
 
@@ -77,6 +88,26 @@ def _settle_what_is_newest(steps: Sequence[Operator], waits: Waits) -> None:
                 if earlier is not None:
                     _start_after(waits, writer, earlier)
                 earlier = writer
+
+
+def _put_irreversible_last(steps: Sequence[Operator], waits: Waits, givers: Waits) -> None:
+    """An irreversible step waits for every step of another kind that doesn't wait for it.
+
+    Two of them can't each wait for what follows from the other, so the later one does.
+    """
+    final = {at for at, step in enumerate(steps) if step.is_irreversible}
+    if not final:
+        return
+    awaited_by: Waits = [set() for _ in steps]
+    for later, earlier in enumerate(waits):
+        for position in earlier:
+            awaited_by[position].add(later)
+    for position in sorted(final, reverse=True):
+        others = set(range(len(steps))) - final - _ancestors(awaited_by, {position})
+        # Only givers are sure to have ended first, as a running step ends whatever it waits for.
+        for other in others - _ancestors(givers, others | {position}):
+            waits[position].add(other)
+            awaited_by[other].add(position)
 
 
 def _hold_back_guesses(steps: Sequence[Operator], waits: Waits, goal: frozenset[str]) -> None:

@@ -139,7 +139,8 @@ class _Encoder:
         # To rely on a condition, or to post it, is to give up its opposite.
         settled = map(_opposite, (*step.options.pre, *step.options.post))
         removes |= {_claimed(claim) for claim in settled if claim in self._wanted}
-        return Operator(step.name, (), adds, 0, removes - adds, guesses=guesses)
+        lost, is_final = removes - adds, step.is_irreversible
+        return Operator(step.name, (), adds, 0, lost, guesses=guesses, is_irreversible=is_final)
 
     def _end(self, step: Action, branch: Branch, supply: Supply) -> Operator:
         outcome, running = self._outcome(step, branch, supply), _unended(step.name)
