@@ -188,3 +188,9 @@ async def test_the_journal_grows_linearly_with_the_steps(restart, store):
             await platform.run(Agent("chain", steps), first(n=0))
         sizes.append(query(store, "SELECT sum(length(event)) FROM events") - sum(sizes))
     assert sizes[2] / 200 < 1.1 * sizes[1] / 20
+
+
+def test_a_commit_is_flushed_past_the_drives_cache(tmp_path):
+    with closing(database.open_database(tmp_path / "runs.db")) as connection:
+        pragmas = [connection.execute(f"PRAGMA {name}") for name in ("synchronous", "fullfsync")]
+        assert [pragma.fetchone() for pragma in pragmas] == [(2,), (1,)]

@@ -77,6 +77,7 @@ def open_database(path: Path) -> sqlite3.Connection:
     try:
         database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         database.execute("PRAGMA synchronous = FULL")
+        database.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops at the drive's cache.
         database.execute("PRAGMA foreign_keys = ON")
         _use_write_ahead_log(database)
         if version < len(MIGRATIONS):
