@@ -18,8 +18,17 @@ async def test_the_server_is_found_through_ollama_host(server, monkeypatch):
     assert server.requests[0].body["model"] == "qwen3:8b"
 
 
-async def test_a_prompt_that_is_too_long_is_an_error(server):
-    server.will_reply(Error(400, "the input length exceeds the context length"))
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "the input length exceeds the context length",
+        "the prompt is longer than the context length currently available to the model",
+        "input length (900 tokens) exceeds the model's maximum context length (256 tokens)",
+        "request (900 tokens) exceeds the available context size (256 tokens), try increasing it",
+    ],
+)
+async def test_a_prompt_that_is_too_long_is_an_error(server, wording):
+    server.will_reply(Error(400, wording))
 
     run = await ask(server.role(num_ctx=256))
 

@@ -1,6 +1,7 @@
 """Makes LangChain's Ollama client from a role's options."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -22,6 +23,8 @@ from goalward import GoalwardError
 
 _TIMEOUT_SECONDS = 300
 _OPTIONS = get_pydantic_field_names(ChatOllama) - {"model"} | {"api_key", "timeout"}
+# The wording depends on the server's release, and on which of its runners has the model.
+_OVERFLOW = re.compile(r"(exceeds|longer than) .{0,30}context (length|size|window)")
 
 
 class Ollama(ChatOllama):
@@ -54,7 +57,7 @@ class Ollama(ChatOllama):
                 "or give its address in OLLAMA_HOST."
             ) from error
         except ResponseError as error:
-            if "exceeds the context length" not in str(error):
+            if not _OVERFLOW.search(str(error)):
                 raise
             raise ContextOverflowError(
                 f"The prompt is longer than the context window of ollama:{self.model}. "
