@@ -5,6 +5,7 @@ from goalward._declarations.agents import Agent, Each, Subagent, agent
 from goalward._declarations.batch import Batch
 from goalward._declarations.decorators import action, condition, goal, tool
 from goalward._declarations.errors import (
+    Blocked,
     Conflict,
     DefinitionError,
     GoalwardError,
@@ -15,6 +16,7 @@ from goalward._declarations.errors import (
     RunNotFinished,
     SearchLimit,
     SubagentFailed,
+    ToolFailed,
     Unavailable,
 )
 from goalward._declarations.handovers import RunSubagent, WaitFor
@@ -37,6 +39,8 @@ from goalward._platform.platform import Platform
 from goalward._registry.hooks import hookimpl
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
+from goalward._tools.middleware import ModelRequest, ToolRequest
+from goalward._tools.results import ToolResult
 from goalward.planning import Plan
 
 __all__ = [
@@ -44,6 +48,7 @@ __all__ = [
     "Ai",
     "All",
     "Batch",
+    "Blocked",
     "Budget",
     "Conflict",
     "Context",
@@ -53,6 +58,7 @@ __all__ = [
     "Export",
     "GoalwardError",
     "InvalidAnswer",
+    "ModelRequest",
     "Named",
     "NoPlan",
     "NotFound",
@@ -72,7 +78,10 @@ __all__ = [
     "Status",
     "Subagent",
     "SubagentFailed",
+    "ToolFailed",
     "ToolGroup",
+    "ToolRequest",
+    "ToolResult",
     "Unavailable",
     "UserInput",
     "WaitFor",

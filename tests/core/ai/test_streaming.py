@@ -79,7 +79,7 @@ async def test_pieces_are_batched_and_none_waits_for_the_next():
 async def test_a_model_that_cannot_stream_gives_one_piece():
     model = FakeMessagesListChatModel(responses=[AIMessage("all at once")])
     run, got = await ask(model, pieces)
-    assert (got, journalled(run), run.usage.tokens) == ([["all at once"]], "all at once", 0)
+    assert (got, journalled(run)) == ([["all at once"]], "all at once")
 
 
 TOKENS = st.sampled_from(["<think>", "</think>", "<thinking>", "</thinking>", "<", " \n", "word"])

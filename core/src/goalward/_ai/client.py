@@ -10,11 +10,12 @@ from typing_extensions import TypeForm
 
 from goalward._ai.failures import ModelFailed
 from goalward._ai.models import Model, Models
-from goalward._ai.prices import Price
 from goalward._ai.replies import BadReply, ReplyFormat, reply_format, without_thoughts
+from goalward._ai.terms import Terms
 from goalward._declarations.interfaces import Ai, Prompt
 from goalward._journal.events import Data
 from goalward._tools.recorder import Recorder
+from goalward._tools.results import Shown
 from goalward._tools.tool import Tool
 from goalward._tools.toolbox import toolbox
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
 
-    from goalward._ai.conversation import Conversation, Terms
+    from goalward._ai.conversation import Conversation
 
 _T = TypeVar("_T")
 
@@ -39,14 +40,11 @@ class ModelClient(Ai):
         model: "str | BaseChatModel",
         recorder: Recorder,
         gather_tools: Callable[[Iterable[object]], Awaitable[list[Tool]]],
-        call_tool: Callable[[Tool, Data], Awaitable[tuple[str, bool]]],
-        prices: Mapping[str, Price],
-        backoff: float,
-        requests: int,
+        call_tool: Callable[[Tool, Data], Awaitable[Shown]],
+        terms: Terms,
     ) -> None:
         self._models, self._model, self._recorder = models, model, recorder
-        self._gather_tools, self._prices, self._backoff = gather_tools, prices, backoff
-        self._call_tool, self._requests = call_tool, requests
+        self._gather_tools, self._call_tool, self._terms = gather_tools, call_tool, terms
 
     async def create(
         self,
@@ -84,7 +82,8 @@ class ModelClient(Ai):
     ) -> str:
         """Ask for plain text."""
         conversation, box = await self._begin(prompt, system, tools, only)
-        return without_thoughts(str((await self._use_tools(conversation, box)).text))
+        reply = await self._use_tools(conversation, box)
+        return without_thoughts(conversation.before_pauses + reply.text)
 
     async def stream(
         self,
@@ -95,10 +94,10 @@ class ModelClient(Ai):
         only: Iterable[str] | None = None,
     ) -> AsyncGenerator[str]:
         """Ask for plain text, and give it in pieces as it arrives."""
-        model, terms, box = await self._prepare(tools, only)
+        models, box = await self._prepare(tools, only)
         from goalward._ai.streaming import StreamedConversation
 
-        conversation = StreamedConversation(model, terms, self._recorder, prompt, system)
+        conversation = StreamedConversation(models, self._terms, self._recorder, prompt, system)
         has_spoken = False
         for _ in range(MAX_TOOL_TURNS):
             gap = "\n\n" if has_spoken else ""
@@ -117,20 +116,17 @@ class ModelClient(Ai):
         tools: Iterable[object],
         only: Iterable[str] | None,
     ) -> tuple["Conversation", dict[str, Tool]]:
-        model, terms, box = await self._prepare(tools, only)
+        models, box = await self._prepare(tools, only)
         from goalward._ai.conversation import Conversation
 
-        return Conversation(model, terms, self._recorder, prompt, system), box
+        return Conversation(models, self._terms, self._recorder, prompt, system), box
 
     async def _prepare(
         self, tools: Iterable[object], only: Iterable[str] | None
-    ) -> tuple[Model, "Terms", dict[str, Tool]]:
+    ) -> tuple[list[Model], dict[str, Tool]]:
         with self._recorder.working():
             box = toolbox(await self._gather_tools(tools), only)
-            model = await self._models.find(self._model)
-        from goalward._ai.conversation import Terms
-
-        return model, Terms(self._prices, self._backoff, self._requests), box
+            return await self._models.find(self._model), box
 
     async def _use_tools(self, conversation: "Conversation", box: dict[str, Tool]) -> "AIMessage":
         for _ in range(MAX_TOOL_TURNS):
@@ -156,18 +152,16 @@ class ModelClient(Ai):
                 raise
         return bool(calls)
 
-    async def _answer(self, call: Mapping[str, Any], box: dict[str, Tool]) -> tuple[str, str, bool]:
+    async def _answer(self, call: Mapping[str, Any], box: dict[str, Tool]) -> tuple[str, Shown]:
         """Every call gets exactly one result, even one that can't be made."""
-        id, tool = call["id"] or "", box.get(call["name"])
-        if tool is None:
-            return (
-                id,
-                f"There is no tool {call['name']}. There are: {', '.join(box) or 'none'}.",
-                True,
-            )
-        if not isinstance(call["args"], dict):
-            return id, f"The arguments of {call['name']} are not a valid JSON object.", True
-        return id, *await self._call_tool(tool, call["args"])
+        id, name = call["id"] or "", call["name"]
+        if name not in box:
+            fault = f"There is no tool {name}. There are: {', '.join(box) or 'none'}."
+        elif not isinstance(call["args"], dict):
+            fault = f"The arguments of {name} are not a valid JSON object."
+        else:
+            return id, await self._call_tool(box[name], call["args"])
+        return id, Shown(fault, failed=True)
 
 
 def _endless(conversation: "Conversation") -> ModelFailed:

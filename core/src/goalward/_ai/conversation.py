@@ -1,84 +1,138 @@
-"""The requests of one `Ai` call. This is the one layer that retries a model."""
+"""The requests of one `Ai` call. This is the one layer that retries a model, or tries the next."""
 
-import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
     HumanMessage,
     SystemMessage,
-    ToolMessage,
     convert_to_messages,
 )
-from langchain_core.runnables import Runnable
-from pydantic_core import to_json, to_jsonable_python
 
-from goalward._ai.failures import ModelFailed, back_off, describe_failure, is_passing
+from goalward._ai.exchange import Answer, Exchange
+from goalward._ai.failures import ModelFailed, back_off, is_down, is_passing, retries_itself
+from goalward._ai.interception import intercepted
+from goalward._ai.messages import (
+    as_data,
+    in_common,
+    plain,
+    results_of,
+    without_thinking,
+    without_tool_images,
+)
 from goalward._ai.models import Model
-from goalward._ai.prices import Price, price_of
+from goalward._ai.terms import Terms
 from goalward._declarations.interfaces import Prompt
 from goalward._journal.events import Data
-from goalward._journal.payloads import ModelCalled, ModelOutcome
+from goalward._journal.payloads import ModelCalled
+from goalward._tools.middleware import Stopped
+from goalward._tools.offers import offer
 from goalward._tools.recorder import Call, Recorder
-from goalward._tools.threads import in_thread
+from goalward._tools.results import Shown
 from goalward._tools.tool import Tool
 
-_CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded", "max_output_tokens")
-_WITHHELD = ("content_filter", "refusal")
-# OpenAI ends a refusal with an ordinary "stop", so only LangChain's own reason tells of it.
-_REASONS = ("finish_reason", "stop_reason", "done_reason", "normalized_finish_reason")
-_KEPT_OF_A_REPLY = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
+_MOST_PAUSES = 20
 
 
-class Terms(NamedTuple):
-    """The settings that apply to requests."""
+class _Turn(NamedTuple):
+    """What is asked of whichever model answers. `request` is as the action made it."""
 
-    prices: Mapping[str, Price]
-    backoff: float
-    requests_a_turn: int
+    key: str
+    request: Data
+    tools: list[Data]
+    schema: Data | None
 
 
 class Conversation:
     """Failed requests and rejected replies draw on one allowance, which each tool turn renews."""
 
+    _is_streamed = False
+
     def __init__(
-        self, model: Model, terms: Terms, recorder: Recorder, prompt: Prompt, system: str | None
+        self,
+        models: list[Model],
+        terms: Terms,
+        recorder: Recorder,
+        prompt: Prompt,
+        system: str | None,
     ) -> None:
-        self.model, self._terms, self._recorder = model, terms, recorder
+        self._models, self._terms, self._recorder = models, terms, recorder
         self._messages: list[BaseMessage] = [SystemMessage(system)] if system else []
         self._messages += convert_to_messages([prompt] if isinstance(prompt, str) else prompt)
-        self._recorded_up_to, self._last_key = 0, ""
+        self._asked_up_to, self._last_key = 0, ""
+        self._recorded: list[Data] = []
+        """The messages as the journal has them, which is as middleware left them."""
+        self._place = 0
+        """Which of the models answered last. It is asked first from then on."""
+        self._authors: dict[int, int] = {}
+        """For each reply among the messages, which of the models gave it."""
         self.requests_left = terms.requests_a_turn
+        self.before_pauses = ""
+        """The text of the newest reply, up to its last pause."""
+
+    @property
+    def model(self) -> Model:
+        """The model that answered last."""
+        return self._models[self._place]
 
     async def ask(
         self, *, tools: Mapping[str, Tool] | None = None, schema: Data | None = None
     ) -> AIMessage:
-        """The model's next message. Some servers refuse tools and a schema together."""
-        new = [_as_data(message) for message in self._messages[self._recorded_up_to :]]
-        key = self._recorder.key("model", self._last_key, new, list(tools or ()), schema)
-        request = {"model": str(self.model), "messages": new, "tools": list(tools or ())}
-        record = await self._send(key, request, tools, schema)
-        self._recorded_up_to, self._last_key = len(self._messages), key
-        self.requests_left -= 1
-        return self._accept(record)
+        """The model's next message, for which it has either tools or a schema."""
+        self.before_pauses = ""
+        for _ in range(_MOST_PAUSES):
+            record = await self._ask_once(tools or {}, schema)
+            reply = self._accept(record)
+            if not record.get("paused"):
+                self.requests_left -= 1
+                return reply
+            self.before_pauses += reply.text
+            self._add_reply(reply)
+        raise ModelFailed(
+            f"{self.model} paused its reply {_MOST_PAUSES} times without ending it. Ask for less."
+        )
 
-    def add_results(self, reply: AIMessage, results: list[tuple[str, str, bool]]) -> None:
-        """Go on after tool calls, each with its id, its result's text, and whether it failed."""
-        self._messages.append(reply)
-        self._recorded_up_to += 1
-        for id, text, failed in results:
-            status = "error" if failed else "success"
-            self._messages.append(ToolMessage(text, tool_call_id=id, status=status))
+    def add_results(self, reply: AIMessage, results: list[tuple[str, Shown]]) -> None:
+        """Go on after tool calls, each with its id."""
+        self._add_reply(reply)
+        self._messages += results_of(results)
         self.requests_left = self._terms.requests_a_turn
 
     def add_request(self, reply: str, request: str) -> None:
-        """Go on after a reply that is not yet the answer."""
-        self._messages += [AIMessage(reply.strip() or "(no reply)"), HumanMessage(request)]
-        self._recorded_up_to += 1
+        """Go on without tools, after a reply that is not yet the answer."""
+        self._drop_thinking()
+        self._add_reply(AIMessage(reply.strip() or "(no reply)"))
+        self._messages.append(HumanMessage(request))
+
+    def _add_reply(self, reply: AIMessage) -> None:
+        self._authors[len(self._messages)] = self._place
+        self._messages.append(reply)
+        self._recorded.append(as_data(reply))
+        self._asked_up_to += 1
+
+    def _drop_thinking(self) -> None:
+        self._messages = list(map(without_thinking, self._messages))
+
+    async def _ask_once(self, tools: Mapping[str, Tool], schema: Data | None) -> ModelCalled:
+        new = [as_data(message) for message in self._messages[self._asked_up_to :]]
+        key = self._recorder.key("model", self._last_key, new, list(tools), schema)
+        offers = [offer(*pair) for pair in tools.items()]
+        record = await self._send(_Turn(key, {"messages": new, "tools": [*tools]}, offers, schema))
+        self._asked_up_to, self._last_key = len(self._messages), key
+        self._place = min(record.get("fallback", 0), len(self._models) - 1)
+        if self._is_rewritten(follows := record.get("follows", len(self._recorded))):
+            self._drop_thinking()
+        self._recorded[follows:] = record["messages"]
+        return record
+
+    def _is_rewritten(self, unchanged: int) -> bool:
+        """Whether a request differs from the one before it in more than what follows that."""
+        return unchanged < len(self._recorded) - 1
 
     def _accept(self, record: ModelCalled) -> AIMessage:
+        self._terms.chain.raise_if_stopped(record)
         if "error" in record:
             raise ModelFailed(f"{record['model']} failed: {record['error']}")
         if record.get("cut_off"):
@@ -94,106 +148,89 @@ class Conversation:
             )
         return AIMessage(**record["reply"])
 
-    async def _send(
-        self, key: str, request: Data, tools: Mapping[str, Tool] | None, schema: Data | None
-    ) -> ModelCalled:
-        recorder, errors = self._recorder, list[Exception | None]()
+    async def _send(self, turn: _Turn) -> ModelCalled:
+        """Ask each model until one answers. Then wait, and ask again those that may recover."""
+        places = sorted(range(len(self._models)), key=lambda place: place != self._place)
+        while True:
+            again: dict[int, Exception] = {}
+            for place in places:
+                model = self._models[place]
+                record, error = await self._call(turn, place)
+                # Another reply would repeat, or contradict, the part that the caller has had.
+                if error is None or isinstance(error, Stopped) or "partial" in record:
+                    return record
+                if not (is_down(error) or isinstance(error, model.falls_back_on)):
+                    return record
+                if is_passing(error) and not retries_itself(model.chat):
+                    again[place] = error
+            if not again or self.requests_left <= 1:
+                return record
+            self.requests_left, places = self.requests_left - 1, list(again)
+            with self._recorder.working():
+                failures = self._terms.requests_a_turn - self.requests_left
+                await back_off(self._terms.backoff, failures, *again.values())
+
+    async def _call(self, turn: _Turn, place: int) -> tuple[ModelCalled, Exception | None]:
+        """The record of one request, and what it raised just now."""
+        recorder, terms, model, raised = self._recorder, self._terms, self._models[place], None
 
         async def perform() -> ModelCalled:
-            await recorder.admit_model_call()
+            nonlocal raised
+            exchange = Exchange(model, self._for(place), turn.tools, turn.schema, terms.prices)
+            await terms.budget.reserve(turn.key, exchange.most)
             with recorder.working():
-                began = time.perf_counter()
-                outcome, error = await self._request(key, tools, schema)
-            errors.append(error)
-            return {
-                "scope": recorder.id,
-                "call": key,
-                "model": request["model"],
-                "messages": request["messages"],
-                "tools": request["tools"],
-                **outcome,
-                "seconds": round(time.perf_counter() - began, 3),
-            }
+                answer, sent = await self._answer(turn.key, exchange)
+            raised = answer.result if isinstance(answer.result, Exception) else None
+            return self._record(turn, place, answer, sent)
 
-        # A client that was given to us with retries of its own is the one layer instead.
-        retries_itself = getattr(self.model.chat, "max_retries", 0) != 0
-        while True:
-            record = await recorder.call(Call("model_called", key, request, perform))
-            error = errors.pop() if errors else None
-            # Another reply would repeat, or contradict, the part that the caller has had.
-            if error is None or "reply" in record or "partial" in record:
-                return record
-            if retries_itself or not is_passing(error) or self.requests_left <= 1:
-                return record
-            self.requests_left -= 1
-            with recorder.working():
-                failures = self._terms.requests_a_turn - self.requests_left
-                await back_off(self._terms.backoff, failures, error)
+        request = {"model": str(model), **turn.request}
+        with terms.budget.released_if_unpaid(turn.key):
+            return await recorder.call(Call("model_called", turn.key, request, perform)), raised
 
-    async def _request(
-        self, key: str, tools: Mapping[str, Tool] | None, schema: Data | None
-    ) -> tuple[ModelOutcome, Exception | None]:
-        try:
-            return await self._described(await self._invoke(tools, schema)), None
-        except Exception as error:
-            return await self._described_error(error), error
+    def _for(self, place: int) -> list[BaseMessage]:
+        """The messages so far, as one of the models can take them."""
+        messages = [
+            plain(m) if isinstance(m, AIMessage) and self._authors.get(at, place) != place else m
+            for at, m in enumerate(self._messages)
+        ]
+        profile = getattr(self._models[place].chat, "profile", None) or {}
+        takes_images = profile.get("image_inputs", True)
+        return messages if takes_images else list(map(without_tool_images, messages))
 
-    def _with_tools(self, tools: Mapping[str, Tool] | None) -> Runnable[Any, AIMessage]:
-        chat = self.model.chat
-        return chat.bind_tools([_offer(*pair) for pair in tools.items()]) if tools else chat
-
-    async def _invoke(self, tools: Mapping[str, Tool] | None, schema: Data | None) -> AIMessage:
-        chat, messages = self.model.chat, list(self._messages)
-        if tools or schema is None:
-            return await self._with_tools(tools).ainvoke(messages)
-        try:
-            typed = chat.with_structured_output(schema, include_raw=True)
-        except NotImplementedError:
-            wish = f"Reply with only JSON that fits this schema: {to_json(schema).decode()}"
-            return await chat.ainvoke([SystemMessage(wish), *messages])
-        reply: Any = await typed.ainvoke(messages)
-        raw: AIMessage = reply["raw"]
-        return raw
-
-    async def _described(self, reply: AIMessage) -> ModelOutcome:
-        kept = to_jsonable_python(
-            reply.model_dump(include=_KEPT_OF_A_REPLY), serialize_unknown=True
+    async def _answer(
+        self, key: str, exchange: Exchange
+    ) -> tuple[Answer, list[BaseMessage] | None]:
+        if not self._terms.chain.sees("model_call"):
+            return await exchange.send(), exchange.messages
+        return await intercepted(
+            self._terms.chain, exchange, self._acceptable, stream=self._is_streamed
         )
-        details = reply.response_metadata
-        reasons = [details.get(name) for name in _REASONS]
-        reasons.append((details.get("incomplete_details") or {}).get("reason"))
-        outcome: ModelOutcome = {"reply": kept, **await self._charge(reply.usage_metadata or {})}
-        if any(reason in _CUT_OFF for reason in reasons):
-            outcome["cut_off"] = True
-        if any(reason in _WITHHELD for reason in reasons):
-            outcome["withheld"] = True
-        return outcome
 
-    async def _described_error(self, error: Exception) -> ModelOutcome:
-        # OpenAI's client raises for a typed reply that is cut off, though it was paid for.
-        completion = getattr(error, "completion", None)
-        if completion is None or completion.choices[0].finish_reason not in _CUT_OFF:
-            return {"error": self._recorder.redact(describe_failure(error)), "tokens": 0, "usd": 0}
-        used = completion.usage
-        usage = used and {
-            "input_tokens": used.prompt_tokens,
-            "output_tokens": used.completion_tokens,
+    def _acceptable(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        """What middleware has passed on, less any signed thinking that it has made void."""
+        unchanged = in_common(self._recorded, list(map(as_data, messages)))
+        return list(map(without_thinking, messages)) if self._is_rewritten(unchanged) else messages
+
+    def _record(
+        self, turn: _Turn, place: int, answer: Answer, sent: list[BaseMessage] | None
+    ) -> ModelCalled:
+        messages = list(map(as_data, sent or ()))
+        follows = in_common(self._recorded, messages)
+        record: ModelCalled = {
+            "scope": self._recorder.id,
+            "call": turn.key,
+            "model": answer.model,
+            "messages": messages[follows:],
+            "tools": turn.request["tools"],
+            **answer.outcome,
+            "seconds": round(answer.seconds, 3),
         }
-        reply = {"content": completion.choices[0].message.content or ""}
-        return {"reply": reply, "cut_off": True, **await self._charge(usage or {})}
-
-    async def _charge(self, usage: Mapping[str, Any]) -> ModelOutcome:
-        read, written = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
-        tokens = usage.get("total_tokens") or read + written
-        usd = await in_thread(price_of, self.model, usage, self._terms.prices) if tokens else 0
-        return {"tokens": tokens, "input_tokens": read, "output_tokens": written, "usd": usd}
-
-
-def _offer(name: str, tool: Tool) -> Data:
-    function = {"name": name, "description": tool.description, "parameters": tool.schema}
-    return {"type": "function", "function": function}
-
-
-def _as_data(message: BaseMessage) -> Data:
-    content = to_jsonable_python(message.content, serialize_unknown=True, bytes_mode="base64")
-    return {"role": message.type, "content": content}
+        if "error" in record:
+            record["error"] = self._recorder.redact(record["error"])
+        if sent is None:
+            record["unsent"] = True
+        elif follows < len(self._recorded):
+            record["follows"] = follows
+        if place:
+            record["fallback"] = place
+        return record

@@ -1,9 +1,9 @@
 """A conversation whose replies are passed on as they arrive."""
 
 import asyncio
-import json
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -11,14 +11,16 @@ from typing import Any
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.messages.tool import invalid_tool_call, tool_call
-from langchain_core.messages.utils import count_tokens_approximately, message_chunk_to_message
+from langchain_core.messages.utils import message_chunk_to_message
 
 from goalward._ai.conversation import Conversation
+from goalward._ai.exchange import Answer, Exchange
 from goalward._ai.failures import ModelFailed
+from goalward._ai.messages import whole_arguments
 from goalward._ai.replies import ThoughtFilter, without_thoughts
 from goalward._declarations.errors import GoalwardError
 from goalward._journal.events import Data
-from goalward._journal.payloads import ModelCalled, ModelOutcome
+from goalward._journal.payloads import ModelCalled
 from goalward._tools.recorder import Transcript
 from goalward._tools.tool import Tool
 
@@ -32,12 +34,13 @@ class StreamedConversation(Conversation):
     reply: AIMessage
     """The whole of the message that was streamed last."""
 
+    _is_streamed = True
     _reading: "_Reading | None" = None
+    """That of the newest request, if its text goes to the caller as it comes."""
 
     async def stream(self, tools: Mapping[str, Tool]) -> AsyncGenerator[str]:
         """The text of the model's next message, in pieces."""
         self._pieces: asyncio.Queue[str | None] = asyncio.Queue()
-        self._reading = None
         asking = asyncio.create_task(self.ask(tools=tools))
         leave = partial(self._leave, asking)
         self._recorder.open_streams |= {leave}
@@ -67,6 +70,10 @@ class StreamedConversation(Conversation):
         # The journal has any failure, which is in a part of the reply that the caller didn't want.
         await asyncio.gather(asking, return_exceptions=True)
 
+    async def _ask_once(self, tools: Mapping[str, Tool], schema: Data | None) -> ModelCalled:
+        self._reading = None
+        return await super()._ask_once(tools, schema)
+
     def _accept(self, record: ModelCalled) -> AIMessage:
         if self._reading is None and ("reply" in record or "partial" in record):
             for piece in _recorded_pieces(record):
@@ -78,53 +85,76 @@ class StreamedConversation(Conversation):
             )
         return super()._accept(record)
 
-    async def _request(
-        self, key: str, tools: Mapping[str, Tool] | None, schema: Data | None
-    ) -> tuple[ModelOutcome, Exception | None]:
-        transcript = self._recorder.transcript(key)
-        reading = self._reading = _Reading(self._pieces, transcript)
+    async def _answer(
+        self, key: str, exchange: Exchange
+    ) -> tuple[Answer, list[BaseMessage] | None]:
+        transcript, exchange = self._recorder.transcript(key), _StreamedExchange(**vars(exchange))
         try:
-            try:
-                await reading.read(self._with_tools(tools).astream(list(self._messages)))
-                outcome, error = await self._described_stream(reading, transcript), None
-            except Exception as raised:
-                outcome, error = await self._described_error(raised), raised
-                if reading.said:
-                    outcome["partial"] = transcript.cleared("".join(reading.said))
-                    outcome |= await self._estimate(reading.message())
+            if self._terms.chain.sees("model_call"):
+                # Middleware passes a reply as a whole. The caller's pieces come from the record.
+                answer, sent = await super()._answer(key, exchange)
+                if isinstance(answer.result, AIMessage):
+                    transcript.add(text := without_thoughts(str(answer.result.text)))
+                    answer.outcome.setdefault("pieces", [len(text)])
+                return answer, sent
+
+            def say(piece: str) -> None:
+                transcript.add(piece)
+                self._pieces.put_nowait(piece)
+
+            reading = self._reading = _Reading(say)
+            answer = await replace(exchange, live=reading).send()
         finally:
             transcript.close()
-        return outcome | {"pieces": list(map(len, reading.said))}, error
+        self._screen(answer, reading, transcript)
+        return answer, exchange.messages
 
-    async def _described_stream(self, reading: "_Reading", transcript: Transcript) -> ModelOutcome:
-        message = reading.message()
-        text = str(message.text)
+    def _screen(self, answer: Answer, reading: "_Reading", transcript: Transcript) -> None:
+        """Keep what the caller has had of a reply that broke off, and no part of a secret."""
+        outcome, result = answer.outcome, answer.result
+        if isinstance(result, Exception):
+            if reading.said:
+                outcome["partial"] = transcript.cleared("".join(reading.said))
+        elif reading.is_left:
+            outcome["reply"] = {"content": transcript.cleared(str(result.text))}
+        elif self._recorder.redact(text := str(result.text)) != text:
+            outcome["reply"]["content"] = text  # In blocks, a secret might be split, and pass.
+
+
+@dataclass(frozen=True)
+class _StreamedExchange(Exchange):
+    """A request whose reply comes in chunks. They go to a `live` reading, or else to nobody."""
+
+    live: "_Reading | None" = None
+
+    async def send(self) -> Answer:
+        if self.live is None:
+            return await replace(self, live=_Reading(lambda _: None)).send()
+        reading = self.live
+        answer = await super().send()
+        outcome = answer.outcome
         if reading.is_left:
-            reply = {"content": transcript.cleared(text)}
-            return {"reply": reply, "left_early": True, **await self._estimate(message)}
-        if self._recorder.redact(text) != text:
-            message.content = text  # In blocks, a secret might be split, and pass for none.
-        outcome = await self._described(message)
-        if not (outcome.get("cut_off") or outcome.get("withheld")):
+            outcome["left_early"] = True
+        elif outcome.keys().isdisjoint(("error", "cut_off", "withheld")):
             reading.finish()
-        if message.usage_metadata is None and isinstance(reading.chunks[0], AIMessageChunk):
-            outcome |= await self._estimate(message)
-        return outcome
+        if reading.is_left or (reading.said and "error" in outcome):
+            # Servers count tokens at the end of a stream, which this one didn't reach.
+            outcome |= await self._charge(reading.message(), is_whole=False)
+        outcome["pieces"] = list(map(len, reading.said))
+        return answer
 
-    async def _estimate(self, message: AIMessage) -> ModelOutcome:
-        """Providers count tokens at the end of a stream. One that has no count is not free."""
-        known: Mapping[str, Any] = message.usage_metadata or {}
-        written = max(known.get("output_tokens", 0), count_tokens_approximately([message]))
-        read = known.get("input_tokens") or count_tokens_approximately(self._messages)
-        usage = {**known, "input_tokens": read, "output_tokens": written, "total_tokens": 0}
-        return {**await self._charge(usage), "estimated": True}
+    async def _receive(self) -> AIMessage:
+        assert self.live
+        await self.live.read(self._runnable.astream(list(self.messages)))
+        reply: AIMessage = self.live.message()
+        return reply
 
 
 class _Reading:
     """One request's chunks, and the pieces of text that they have given."""
 
-    def __init__(self, pieces: "asyncio.Queue[str | None]", transcript: Transcript) -> None:
-        self._pieces, self._transcript, self._thoughts = pieces, transcript, ThoughtFilter()
+    def __init__(self, on_piece: Callable[[str], None]) -> None:
+        self._on_piece, self._thoughts = on_piece, ThoughtFilter()
         self.chunks: list[Any] = []
         self.said: list[str] = []
         self.is_left = self._is_cancelled = False
@@ -163,8 +193,7 @@ class _Reading:
     def _say(self, piece: str) -> None:
         if piece:
             self.said.append(piece)
-            self._transcript.add(piece)
-            self._pieces.put_nowait(piece)
+            self._on_piece(piece)
 
 
 def _reject_unfinished_calls(whole: AIMessageChunk) -> None:
@@ -173,10 +202,8 @@ def _reject_unfinished_calls(whole: AIMessageChunk) -> None:
         return
     whole.tool_calls, whole.invalid_tool_calls = [], []
     for call in whole.tool_call_chunks:
-        name, id, text, arguments = call["name"] or "", call["id"], call["args"], None
-        with suppress(ValueError):
-            arguments = json.loads(text or "{}", strict=False)
-        if isinstance(arguments, dict):
+        name, id, text = call["name"] or "", call["id"], call["args"]
+        if (arguments := whole_arguments(text)) is not None:
             whole.tool_calls.append(tool_call(name=name, args=arguments, id=id))
         else:
             whole.invalid_tool_calls.append(invalid_tool_call(name=name, args=text, id=id))

@@ -68,6 +68,7 @@ class ErrorMark(Enum):
     IN_DOUBT = auto()
     RETRIED = auto()
     HOLDS_EFFECTS = auto()
+    BLOCKED = auto()
 
 
 class MarkedError(GoalwardError):
@@ -93,6 +94,14 @@ class Expired(MarkedError):
     """No answer or signal came in time."""
 
     marks = frozenset({ErrorMark.DECLINED, ErrorMark.EXPIRED})
+class Blocked(MarkedError):
+    """Raised by middleware to refuse a call. The run fails, with no retry and no other route."""
+
+    marks = frozenset({ErrorMark.BLOCKED})
+
+
+class ToolFailed(GoalwardError):
+    """A tool call has an error in place of a result. Middleware raises it to give a call one."""
 
 
 def marks_of(error: BaseException) -> frozenset[ErrorMark]:

@@ -48,9 +48,12 @@ class ChildFailed(SubagentFailed, MarkedError):
             ErrorMark.EXPIRED: "expired" in error,
             ErrorMark.RETRIED: "retried" in error,
             ErrorMark.IN_DOUBT: "in_doubt" in error,
+            ErrorMark.BLOCKED: "blocked" in error,
             ErrorMark.HOLDS_EFFECTS: holds_effects(scope.tree.state, child),
         }
         self.marks = frozenset(mark for mark, applies in marks.items() if applies)
+        if "blocked" in error:
+            scope.blocked = self
 
 
 async def run_child(

@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from typing_extensions import TypeForm
 
 from goalward._ai.client import REQUESTS_A_TURN, ModelClient
+from goalward._ai.terms import Terms
 from goalward._declarations.agents import is_agent
 from goalward._declarations.blueprint import Call
 from goalward._declarations.codec import BadValue, copy_json, decode
@@ -23,8 +24,10 @@ from goalward._declarations.values import make_record
 from goalward._declarations.vocabulary import Status
 from goalward._execution.agent_tools import agent_as_tool
 from goalward._execution.loggers import guarded_logger
+from goalward._execution.middleware import JobChain
 from goalward._execution.once import call_once
 from goalward._execution.questions import ask_flat
+from goalward._execution.reservations import JobReservations
 from goalward._execution.scope import Scope
 from goalward._execution.secrecy import refuse_secrets
 from goalward._execution.tool_calls import call_directly, call_tool
@@ -49,7 +52,7 @@ def supplied(scope: Scope, name: str, call: Call, options: Options, inputs: dict
         extras[call.context] = RunContext(scope, name, options)
     if call.ai:
         has_model = call.needs_ai or not scope.tree.host.models.why_missing(options.model)
-        extras[call.ai] = model_client(scope, options, inputs) if has_model else None
+        extras[call.ai] = model_client(scope, options, inputs, step=name) if has_model else None
     return extras
 
 
@@ -59,6 +62,7 @@ def model_client(
     inputs: dict[str, Any],
     model: "str | BaseChatModel | None" = None,
     requests: int = REQUESTS_A_TURN,
+    step: str | None = None,
 ) -> Ai:
     """An `Ai` that sees the tools of some inputs, of some groups, and those of each call."""
     host = scope.tree.host
@@ -77,10 +81,9 @@ def model_client(
         return [_within(scope, tool) for tool in tools]
 
     core, model = host.settings._core, options.model if model is None else model
-    call = partial(call_tool, scope)
-    return ModelClient(
-        host.models, model, scope, gather_tools, call, core.prices, core.backoff, requests
-    )
+    chain = JobChain(scope, step)
+    terms = Terms(core.prices, core.backoff, requests, JobReservations(scope), chain)
+    return ModelClient(host.models, model, scope, gather_tools, partial(call_tool, chain), terms)
 
 
 class RunContext(Context):

@@ -45,6 +45,8 @@ def describe_error(error: BaseException, redact: Callable[[str], str]) -> Error:
         data["in_doubt"] = True
     if ErrorMark.EXPIRED in marks_of(error):
         data["expired"] = True
+    if ErrorMark.BLOCKED in marks_of(error):
+        data["blocked"] = True
     return data
 
 

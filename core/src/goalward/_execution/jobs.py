@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 from goalward._execution.planner.job import decide
+from goalward._execution.reservations import release_left_over
 from goalward._execution.scope import Scope
 from goalward._execution.steps import perform
 from goalward._execution.undo import undo
@@ -13,6 +14,8 @@ from goalward._kernel.attempts import PLANNER, UNDO
 async def do_job(scope: Scope) -> Payload:
     """The event with which a job ends. It never raises the errors of users' code."""
     work = decide if scope.id == PLANNER else undo if scope.id.startswith(UNDO) else perform
+    if scope.tree.state.reserved:
+        release_left_over(scope)
     if not (wrappers := scope.tree.host.wrappers):
         return await work(scope)
     with ExitStack() as stack:

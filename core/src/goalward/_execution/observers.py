@@ -12,12 +12,17 @@ from goalward._execution.snapshot import EventsView
 from goalward._execution.wrappers import Wrapper
 from goalward._journal.events import Event
 from goalward._registry.loading import Plugin
+from goalward._registry.middleware import METHODS
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
+from goalward._tools.middleware import Method
 
 
 class Observers:
-    """The plugins that follow runs. Their errors are logged, and never reach a run."""
+    """The plugins that follow runs. Their errors are only logged, unless they are middleware's."""
+
+    own_middleware: Sequence[object] = ()
+    """That which the platform was given, as opposed to its plugins'."""
 
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self.settings, self.registry = settings, registry
@@ -54,3 +59,9 @@ class Observers:
     def wrappers(self) -> list[Wrapper]:
         """What goes around each job and call, outermost first."""
         return [self.carrying] if self.carrying else []
+
+    @cached_property
+    def middleware(self) -> dict[Method, list[object]]:
+        """The middleware that has each method, outermost first."""
+        every = [*self.own_middleware, *self.registry.middleware()]
+        return {name: [each for each in every if getattr(each, name, None)] for name in METHODS}

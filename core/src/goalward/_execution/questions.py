@@ -70,6 +70,14 @@ async def approve_call(
     return False
 
 
+def was_approved_with(scope: Scope, key: str, arguments: Data) -> bool:
+    """Whether the approval of a gated call that has begun was for these arguments."""
+    count = scope.calls.entries[key].count
+    id = scope.calls.questions[f"approve:{key}:{count}" if count > 1 else f"approve:{key}"]
+    approved = scope.tree.state.questions[id].data["values"]
+    return to_json(approved).decode() == scope.redact(to_json(arguments).decode())
+
+
 async def settle_doubt(scope: Scope, step: Action) -> Proposal | None:
     """Return once a person wants code that has begun before to run again, or gives its result."""
     run, shown = scope.run, _shown_inputs(scope, step)

@@ -31,6 +31,8 @@ class Scope:
     open_streams: frozenset[Callable[[], Awaitable[None]]] = frozenset()
     salt: tuple[Any, ...] = ()
     """What sets apart the calls of a condition that is evaluated afresh."""
+    blocked: Exception | None = None
+    """What middleware has blocked, here or in a child. The job then makes no further call."""
 
     def __init__(self, tree: OpenTree, run_id: str, id: str) -> None:
         self.tree, self.run, self.id = tree, tree.state.runs[run_id], id
@@ -76,6 +78,8 @@ class Scope:
         self.ensure_live()
         if known := self.calls.results.get(call.key):
             return cast(Called, known)
+        if self.blocked:
+            raise self.blocked
         proceed = call.perform
         for wrapper in reversed(self.tree.host.wrappers):
             proceed = partial(wrapper.call, self.site, call, proceed)

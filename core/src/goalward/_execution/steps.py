@@ -144,6 +144,8 @@ class _Performance:
             data["status"] = "declined"
             if (options.on_expiry if "expired" in described else options.on_decline) == "stop":
                 data["stops"] = True
+        elif "blocked" in described:
+            data["stops"] = True
         elif isinstance(error, Lapsed):
             data = self._unstarted({**data, "status": "cancelled", "lapsed": True})
         elif isinstance(error, Unavailable) and self._has_failed_before():

@@ -103,6 +103,10 @@ class OpenTree:
         """A future for the next time that a child stops, or a question or a wait is closed."""
         return asyncio.get_running_loop().create_future()
 
+    def any_news(self) -> asyncio.Future[None]:
+        """A future for the next time that events are stored, which engines tell with no subject."""
+        return self.news_of("")
+
     def suspend(self, run_id: str, data: Suspended) -> None:
         """Cut off a job that can only wait."""
         raise NotImplementedError

@@ -24,6 +24,8 @@ Kind: TypeAlias = Literal[
     "step_failed",
     "suspended",
     "text_streamed",
+    "budget_reserved",
+    "budget_released",
     "model_called",
     "tool_called",
     "call_entered",

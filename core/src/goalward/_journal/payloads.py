@@ -25,6 +25,7 @@ class Error(TypedDict):
     retried: NotRequired[bool]
     in_doubt: NotRequired[bool]
     expired: NotRequired[bool]
+    blocked: NotRequired[bool]
 
 
 class Cause(TypedDict):
@@ -219,7 +220,20 @@ class TextStreamed(OfCall):
     restart: NotRequired[bool]
 
 
-class ModelOutcome(TypedDict, total=False):
+class BudgetReserved(OfCall):
+    tokens: int
+    usd: float | None
+
+
+class Intercepted(TypedDict, total=False):
+    """What middleware did with a call."""
+
+    blocked: bool
+    stopped: bool
+    unsent: bool
+
+
+class ModelOutcome(Intercepted, total=False):
     """What came of one request to a model."""
 
     tokens: int
@@ -234,6 +248,9 @@ class ModelOutcome(TypedDict, total=False):
     left_early: bool
     estimated: bool
     partial: str
+    paused: bool
+    follows: int
+    fallback: int
 
 
 class ModelCalled(OfCall, ModelOutcome):
@@ -249,7 +266,7 @@ class CallEntered(OfCall):
     name: NotRequired[str]
 
 
-class ToolOutcome(TypedDict, total=False):
+class ToolOutcome(Intercepted, total=False):
     """What came of a tool call."""
 
     result: Any
@@ -368,6 +385,8 @@ Payload: TypeAlias = (
     | tuple[Literal["step_failed"], StepFailed]
     | tuple[Literal["suspended"], Suspended]
     | tuple[Literal["text_streamed"], TextStreamed]
+    | tuple[Literal["budget_reserved"], BudgetReserved]
+    | tuple[Literal["budget_released"], OfCall]
     | tuple[Literal["model_called"], ModelCalled]
     | tuple[Literal["call_entered"], CallEntered]
     | tuple[Literal["tool_called"], ToolCalled]

@@ -62,6 +62,7 @@ SetupOf: TypeAlias = Callable[[RunState], Setup]
 _PASSIVE = frozenset(
     {"text_streamed", "model_called", "tool_called", "bound", "progress"}
     | {"call_entered", "once_called", "once_raised"}
+    | {"budget_reserved", "budget_released"}
 )
 _MAY_BRING_A_MATCH = ("signal_received", "wait_started")
 

@@ -1,10 +1,14 @@
 """Applies the events of what a step calls on: models, tools and children."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from goalward._declarations.vocabulary import Status, Usage
 from goalward._journal import payloads
 from goalward._kernel.attempts import BUDGET, CHILDREN, PLANNER, Entry, Wait
 from goalward._kernel.state import RunState, TreeState
 from goalward._kernel.transitions import (
+    block,
     calls_for,
     prepare_another_try,
 )
@@ -23,6 +27,7 @@ def call_returned(
     calls.results[data["call"]] = data
     if entry := calls.entries.get(data["call"]):
         entry.ended = ""
+    _end_if_blocked(run, data)
 
 
 def once_raised(_: TreeState, run: RunState, data: payloads.OnceRaised) -> None:
@@ -48,6 +53,17 @@ def bound(_: TreeState, run: RunState, data: payloads.Bound) -> None:
     run.bound[data["key"]] = data["value"]
 
 
+def budget_reserved(tree: TreeState, run: RunState, data: payloads.BudgetReserved) -> None:
+    """Put a model call's claim on the budget behind those of the others."""
+    budget_released(tree, run, data)
+    tree.reserved[run.id, data["scope"], data["call"]] = data
+
+
+def budget_released(tree: TreeState, run: RunState, data: payloads.OfCall) -> None:
+    """End a model call's claim on the budget, if it has one."""
+    tree.reserved.pop((run.id, data["scope"], data["call"]), None)
+
+
 def model_called(tree: TreeState, run: RunState, data: payloads.ModelCalled) -> None:
     """Keep a model's reply, and charge for it."""
     if "reply" in data:
@@ -57,6 +73,8 @@ def model_called(tree: TreeState, run: RunState, data: payloads.ModelCalled) -> 
     tree.model_usage += usage
     if data["usd"] is None:
         tree.unpriced = data["model"]
+    budget_released(tree, run, data)
+    _end_if_blocked(run, data)
 
 
 def suspended(tree: TreeState, run: RunState, data: payloads.Suspended) -> None:
@@ -75,6 +93,11 @@ def suspended(tree: TreeState, run: RunState, data: payloads.Suspended) -> None:
     if all(joins) and all(_is_pending(run, scope, cause) for cause in causes):
         by_child = {child: join for join in joins for child in join}
         run.waits[scope] = Wait(set(data["on"]), by_child, data["refusal"], run.working.pop(scope))
+
+
+def _end_if_blocked(run: RunState, call: Mapping[str, Any]) -> None:
+    if call.get("blocked"):
+        block(run, payloads.Error(type="Blocked", message=call["error"], blocked=True))
 
 
 def _is_pending(run: RunState, scope: str, cause: str) -> bool:

@@ -11,6 +11,7 @@ from goalward._kernel.fold_undo import note_outdated, take_back
 from goalward._kernel.state import FINAL, PAUSED, Ending, RunState, TreeState
 from goalward._kernel.transitions import (
     begin,
+    block,
     calls_for,
     note_call,
     set_going,
@@ -92,6 +93,8 @@ def run_stopped(tree: TreeState, run: RunState, data: RunStopped) -> None:
         parent.live_children.pop(run.id, None)
         parent.orphans.pop(run.id, None)
         (live := parent.calls_of(scope).live).discard(run.id)
+        if (error := data.get("error")) and "blocked" in error and not parent.stop:
+            block(parent, error)
         if wait := parent.waits.get(scope):
             if (join := wait.joins.get(run.id)) is not None:
                 join.discard(run.id)

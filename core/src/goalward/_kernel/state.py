@@ -10,6 +10,7 @@ from goalward._declarations.values import Record
 from goalward._declarations.vocabulary import Budget, Status, Usage
 from goalward._journal.events import ID_SEPARATOR
 from goalward._journal.payloads import (
+    BudgetReserved,
     ConditionEvaluated,
     Error,
     Parent,
@@ -185,6 +186,8 @@ class TreeState:
     actions: int = 0
     model_usage: Usage = _NO_USAGE
     unpriced: str | None = None
+    reserved: dict[tuple[str, str, str], BudgetReserved] = field(default_factory=dict)
+    """The claims of model calls on the budget, oldest first, by run, scope and call."""
 
     # A heap of the open questions and waits that have a deadline.
     deadlines: list[tuple[datetime, str]] = field(default_factory=list)

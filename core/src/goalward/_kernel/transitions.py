@@ -3,10 +3,10 @@
 from heapq import heappop
 
 from goalward._declarations.vocabulary import Status
-from goalward._journal.payloads import RunStopped
 from goalward._kernel.attempts import ENTERED, HANDOVER, Attempt, Calls
 from goalward._kernel.fold_undo import drop_hold
-from goalward._kernel.state import Asked, RunState, TreeState
+from goalward._journal.payloads import Error, RunStopped
+from goalward._kernel.state import Asked, Ending, RunState, TreeState
 
 
 def set_status(tree: TreeState, run: RunState, status: Status, stop: RunStopped | None) -> None:
@@ -43,6 +43,14 @@ def set_going(tree: TreeState, run: RunState, *, has_waited: bool) -> None:
         set_status(tree, each, Status.RUNNING, None)
         if has_waited:
             each.waited_at = tree.seq
+
+
+def block(run: RunState, error: Error) -> None:
+    """Have a run fail for a call that middleware has blocked, whatever its code makes of that."""
+    ending = run.ending
+    is_final = ending and ending.status in (Status.CANCELLED, Status.DECLINED)
+    if not (is_final or (ending and "blocked" in (ending.error or ()))):
+        run.queue, run.ending = [], Ending(Status.FAILED, error["message"], error=error)
 
 
 def begin(tree: TreeState, run: RunState, attempt: Attempt) -> None:

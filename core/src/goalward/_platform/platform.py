@@ -39,6 +39,7 @@ from goalward._platform.arguments import (
 )
 from goalward._platform.engines import open_runner
 from goalward._registry.loading import Plugin
+from goalward._registry.middleware import checked_middleware
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
 from goalward._stores.protocol import Selection, Summary, Unreadable, caller_key
@@ -54,8 +55,8 @@ class Platform:
     `agents` are those that it serves and, with any that it has run itself, can resume. `models`
     maps roles to `"provider:name"` or to chat models. `provides` maps the type of each service
     to a function of a run's caller that makes one. `plugins` adds plugin objects to those
-    installed. `clock` is for tests. Unset options come from `settings`, `GOALWARD_*` variables
-    and `goalward.toml`.
+    installed. Unset options come from `settings`, `GOALWARD_*` variables and `goalward.toml`.
+    `middleware` wraps every call of a model or a tool, the first outermost. `clock` is for tests.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Platform:
         tool_groups: Iterable[ToolGroup] = (),
         provides: Mapping[Any, Callable[[Any], Any]] | None = None,
         plugins: Iterable[object] = (),
+        middleware: Iterable[object] = (),
         store: str | os.PathLike[str] | None = None,
         settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         concurrency: int | None = None,
@@ -82,6 +84,7 @@ class Platform:
         self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {}, clock)
         if follow := getattr(clock, "_follow", None):
             follow(self)
+        self._host.own_middleware = checked_middleware(middleware)
         self._open_runner: Runner | None = None
         self._is_closed = False
 

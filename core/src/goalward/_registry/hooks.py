@@ -64,6 +64,12 @@ def goalward_model_providers() -> Mapping[str, Callable[..., "BaseChatModel"]]:
 
 
 @hookspec
+def goalward_middleware(settings: Settings) -> Iterable[object]:
+    """Middleware, the first outermost. If this plugin fails to load, every call is refused."""
+    raise NotImplementedError
+
+
+@hookspec
 def goalward_agents() -> Iterable[object]:
     """Agents that every platform serves."""
     raise NotImplementedError

@@ -12,6 +12,7 @@ from goalward._declarations.agents import declaration_of
 from goalward._declarations.errors import GoalwardError, suggest
 from goalward._registry import hooks
 from goalward._registry.choosing import is_admitted, refuse_misspellings
+from goalward._registry.middleware import Unloaded, checked_middleware, name_of
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
 
@@ -40,6 +41,7 @@ class Loaded:
     plugin: Plugin
     offers: dict[str, dict[str, Any]] = field(default_factory=dict)
     hooks: pluggy.HookRelay | None = None
+    middleware: list[object] = field(default_factory=list)
 
 
 def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Loaded]:
@@ -70,17 +72,23 @@ def _load(
     # A manager for each plugin, so that one that fails halfway leaves nothing behind.
     manager = pluggy.PluginManager("goalward")
     manager.add_hookspecs(hooks)
+    plugin = None
     try:
         plugin = load()
         plugin = plugin() if inspect.isclass(plugin) else plugin
         manager.register(plugin, name)
         _check_hooks(manager, plugin)
         offers = _collect(manager.hook, settings)
+        middleware = checked_middleware(_items(manager.hook.goalward_middleware(settings=settings)))
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, GoalwardError) else f"{type(error).__name__}: "
-        return Loaded(Plugin(name, *origin, error=settings.redact(f"{kind}{error}")))
+        reason = settings.redact(f"{kind}{error}")
+        # Runs must not go on without a guard, just because its settings are wrong.
+        guards: list[object] = [Unloaded(name, reason)] * hasattr(plugin, "goalward_middleware")
+        return Loaded(Plugin(name, *origin, error=reason), middleware=guards)
+    offers["middleware"] = {name_of(each): each for each in middleware}
     names = {kind: list(offered) for kind, offered in offers.items() if offered}
-    return Loaded(Plugin(name, *origin, names), offers, manager.hook)
+    return Loaded(Plugin(name, *origin, names), offers, manager.hook, middleware)
 
 
 def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:

@@ -10,10 +10,11 @@ from goalward._registry.settings import Settings
 
 # Only to tell the user what to install: these are found through the hooks like any other.
 _PATTERNS = "sequence parallel loop conditional voting debate bdi blackboard p2p"
+_PROVIDERS = ("openai", "anthropic", "google", "ollama")
 _OUR_FOLDERS = {
     **{("planner", n): f"planners/{n}" for n in ("goap", "utility", "hybrid", "supervisor")},
     **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
-    **{("provider", name): f"plugins/{name}" for name in ("openai", "anthropic", "ollama")},
+    **{("provider", name): f"plugins/{name}" for name in _PROVIDERS},
     ("engine", "temporal"): "plugins/temporal",
     ("command", "ui"): "plugins/ui",
     **{("command", name): "plugins/mcp" for name in ("serve", "tools")},
@@ -57,6 +58,10 @@ class Registry:
             for each in self._loaded
             if each.hooks and (each.hooks.goalward_event.get_hookimpls() or each.offers["carrier"])
         ]
+
+    def middleware(self) -> list[object]:
+        """The plugins' middleware, in the order in which they are loaded."""
+        return [middleware for each in self._loaded for middleware in each.middleware]
 
     def commands(
         self, build: Callable[[Any], Any], on_error: Callable[[str], None]

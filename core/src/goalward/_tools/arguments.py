@@ -59,7 +59,7 @@ def check_against_schema(
     None offers the `reserved` ones.
     """
     _check_incoming(name, given)
-    parts = list(_parts(schema, schema, set()))
+    parts = schema_parts(schema)
     listed = {
         key for part in parts for word in ("properties", "required") for key in part.get(word) or ()
     }
@@ -71,6 +71,21 @@ def check_against_schema(
         is_extra = key not in hidden and (is_open or any(_matches(p, key) for p in patterns))
         if key in reserved or not (key in listed or is_extra):
             raise _invalid(name, f"there is no argument {key}")
+
+
+def schema_parts(schema: Data) -> list[Data]:
+    """A schema, and those that it is made of."""
+    return list(_parts(schema, schema, set()))
+
+
+def referred_to(schema: Data, root: Data) -> Any:
+    """The part of `root` that a schema's `$ref` names, if there is one."""
+    if not str(schema.get("$ref")).startswith("#/"):
+        return None
+    target: Any = root
+    for step in schema["$ref"].split("/")[1:]:
+        target = target.get(step) if isinstance(target, dict) else None
+    return target
 
 
 def is_hidden(annotation: Any) -> bool:
@@ -100,19 +115,13 @@ def _check_incoming(name: str, given: Data, checked: Any = None) -> None:
 
 
 def _parts(schema: Any, root: Data, seen: set[int]) -> Iterator[Data]:
-    """A schema, and those that it is made of."""
     if not isinstance(schema, dict) or id(schema) in seen:
         return
     seen.add(id(schema))
     yield schema
     inner = [part for word in ("allOf", "anyOf", "oneOf") for part in schema.get(word) or ()]
     inner += [schema.get("then"), schema.get("else"), *schema.get("dependentSchemas", {}).values()]
-    if str(schema.get("$ref")).startswith("#/"):
-        target: Any = root
-        for step in schema["$ref"].split("/")[1:]:
-            target = target.get(step) if isinstance(target, dict) else None
-        inner.append(target)
-    for part in inner:
+    for part in [*inner, referred_to(schema, root)]:
         yield from _parts(part, root, seen)
 
 

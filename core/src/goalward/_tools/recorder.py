@@ -64,8 +64,5 @@ class Recorder(Protocol):
     def working(self) -> AbstractContextManager[None]:
         """Keep the action from being suspended while a call is under way."""
 
-    async def admit_model_call(self) -> None:
-        """Return if the budget allows a model call. If not, the action is suspended."""
-
     def redact(self, text: str) -> str:
         """The text, without any secret."""

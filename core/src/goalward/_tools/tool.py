@@ -24,6 +24,7 @@ from goalward._tools.arguments import (
 from goalward._tools.callables import unwrapped
 from goalward._tools.collecting import collecting
 from goalward._tools.langchain_tools import read_langchain_tool
+from goalward._tools.results import ToolResult
 from goalward._tools.services import Services
 from goalward._tools.signatures import ToolSignature, read_signature
 from goalward._tools.threads import call_any
@@ -132,7 +133,7 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
         signature.schema,
         prepare,
         owner,
-        signature.returns,
+        Any if signature.returns is ToolResult else signature.returns,
         confirm=mark.confirm,
         max_chars=mark.max_chars,
         services=signature.services,

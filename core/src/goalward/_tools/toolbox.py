@@ -28,6 +28,7 @@ def toolbox(tools: list[Tool], only: Iterable[str] | None) -> dict[str, Tool]:
 
 def _legal(name: str) -> str:
     legal = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    legal = re.sub(r"^(?=[0-9-])", "_", legal)  # Gemini wants a letter or an underscore first.
     if len(legal) <= _LONGEST_NAME:
         return legal
     return f"{legal[: _LONGEST_NAME - 9]}_{sha256(name.encode()).hexdigest()[:8]}"

@@ -49,7 +49,9 @@ class ScriptedModel(BaseChatModel):
             raise reply
         if not isinstance(reply, AIMessage):
             reply = AIMessage(reply if isinstance(reply, str) else to_json(reply).decode())
-        return ChatResult(generations=[ChatGeneration(message=reply.model_copy())])
+        # With no count at all, the tokens would be estimated.
+        counted = reply.model_copy(update={"usage_metadata": reply.usage_metadata or _NO_TOKENS})
+        return ChatResult(generations=[ChatGeneration(message=counted)])
 
     async def _agenerate(
         self, messages: list[BaseMessage], *args: Any, **kwargs: Any
@@ -64,6 +66,4 @@ class ScriptedModel(BaseChatModel):
             yield ChatGenerationChunk(message=AIMessageChunk(content=word))
             await asyncio.sleep(0)
         rest = reply.model_dump(exclude={"content", "type"})
-        # With no count at all, the tokens would be estimated, as they are not for `ai.text`.
-        rest["usage_metadata"] = rest.get("usage_metadata") or _NO_TOKENS
         yield ChatGenerationChunk(message=AIMessageChunk(content="", **rest))

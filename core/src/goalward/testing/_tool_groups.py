@@ -13,6 +13,7 @@ from goalward._declarations.errors import GoalwardError, suggest
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
 from goalward._tools.groups import OpenGroups, ToolGroup
+from goalward._tools.results import for_code
 from goalward._tools.tool import Tool
 from goalward._tools.toolbox import toolbox
 from goalward.testing._contract import Clause, Contract
@@ -111,7 +112,7 @@ class _Session:
 
     async def _fault_of_call(self, tool: Tool, arguments: dict[str, Any]) -> str | None:
         try:
-            result = await tool.prepare(arguments)()
+            result = for_code(await tool.prepare(arguments)())
         except Exception as error:
             return f"raised {type(error).__name__}: {error}"
         try:
