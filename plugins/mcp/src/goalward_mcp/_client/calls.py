@@ -51,7 +51,7 @@ class Call:
     async def result(self) -> Any:
         """The structured content if there is any, or else the text."""
         result = await self._last_round()
-        content = self._server.without_secrets(content_of(result))
+        content = content_of(result, self._server.without_secrets)
         if result.is_error:
             told = text_of(result.content) or content or "It gave no reason."
             raise McpError(f"{self._label} failed: {self._server.without_settings(str(told))}")
