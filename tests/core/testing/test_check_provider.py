@@ -5,8 +5,8 @@ import re
 
 import pytest
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from goalward import GoalwardError, NotFound, hookimpl
 from goalward.testing import check_provider
@@ -74,6 +74,28 @@ def retry_if_passing(model, error):
     return model.read(model.script.pop(0))
 
 
+def streaming_without(field):
+    class Streaming(Sound):
+        def _stream(self, *args, **options):
+            whole = self.read(self.script.pop(0)).model_dump(exclude={"type", field})
+            yield ChatGenerationChunk(message=AIMessageChunk(**{"content": ""} | whole))
+
+    return Streaming
+
+
+class ClientError(Exception):
+    """As botocore raises it for Bedrock. Within a stream, a code is all that it has."""
+
+    def __init__(self, code, status=None):
+        details = {"ResponseMetadata": {"HTTPStatusCode": status}} if status else {}
+        self.response = {"Error": {"Code": code}, **details}
+
+
+def as_bedrock(model, error):
+    errors = {401: ("AccessDeniedException", 403), 429: ("ThrottlingException", 400)}
+    raise ClientError(*errors.get(error.status_code, ["serviceUnavailableException"]))
+
+
 class Untyped(Sound):
     def with_structured_output(self, schema):
         return self
@@ -101,6 +123,11 @@ async def test_a_sound_provider_passes_in_an_async_test():
     assert check(Sound) is None
 
 
+@pytest.mark.parametrize("make", [streaming_without("id"), on_error(as_bedrock)])
+def test_so_does_one_that_streams_or_has_bedrocks_errors(make):
+    assert check(make) is None
+
+
 def test_tools_can_be_waived():
     assert check(Toolless, tools=False) is None
 
@@ -119,6 +146,10 @@ def test_tools_can_be_waived():
         (Untyped, "typed replies"),
         (on_error(hide_status), "fails at once"),
         (on_error(retry_if_passing), "by one layer"),
+        *(
+            (streaming_without(field), "streamed reply")
+            for field in ("content", "usage_metadata", "response_metadata", "tool_calls")
+        ),
     ],
 )
 def test_a_fault_breaks_its_own_clause_and_no_other(make, clause):

@@ -1,6 +1,7 @@
 """For the tests of agents and plugins."""
 
 from goalward.testing._clock import Clock
+from goalward.testing._middleware import check_middleware
 from goalward.testing._planners import check_planner
 from goalward.testing._plans import assert_before, assert_plan
 from goalward.testing._providers import check_provider
@@ -14,6 +15,7 @@ __all__ = [
     "assert_before",
     "assert_plan",
     "assert_replays",
+    "check_middleware",
     "check_planner",
     "check_provider",
     "check_tool_group",

@@ -48,6 +48,11 @@ class Contract:
         if self._breaches and kind in (None, _Hung):
             raise AssertionError(self._report()) from None
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether no clause has been broken so far."""
+        return not self._breaches
+
     def breach(self, clause: Clause, case: str) -> None:
         """Note a case in which a clause doesn't hold."""
         self._breaches.setdefault(clause, []).append(case)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from langchain_core.language_models import BaseChatModel
 
+from goalward._ai.failures import retries_itself
 from goalward._declarations.agents import Agent
 from goalward._declarations.decorators import goal
 from goalward._declarations.errors import GoalwardError
@@ -52,6 +53,11 @@ _RETRIES = Clause(
     "A passing failure is retried, by one layer.",
     "Raise an error whose status_code is the HTTP status, and turn off the client's own retries.",
 )
+_STREAMS = Clause(
+    "A streamed reply is the same as a whole one.",
+    "Have the chunks of _astream add up to that message, with its usage_metadata, finish_reason "
+    "and tool calls. If the server can't stream, leave _stream and _astream out.",
+)
 
 _WORDS = 'Grüße, 世界: "{1}" <b>\\n\nand a second line'
 
@@ -74,7 +80,8 @@ def check_provider(
     """Assert that the provider of `model`, a `"provider:name"`, keeps the provider contract.
 
     `options` point it at a mock of its server. `script(replies)` makes the mock drop any replies
-    that it has left, and give these in order, each in the server's own format:
+    that it has left, and give these in order, in the server's own format, and streamed if the
+    request asks for that:
 
     - `{"text": str}`, with token counts, and with `"cut_off": True` if it hit the token limit
     - `{"json": dict}`, in whichever form the request asked for a typed reply
@@ -112,14 +119,12 @@ class _Examination:
         self._expect(_TEXT, run, _WORDS)
         if run.status is not Status.COMPLETED:
             return  # Every other clause would fail for the same reason.
-        if not all(
-            r["input_tokens"] and r["output_tokens"] for r in _requests(run) if "reply" in r
-        ):
+        if not _is_counted(run):
             self.contract.breach(_USAGE, "a reply came with no count of input or output tokens")
         run = self._run(_TYPED, _name_fruit, {"json": {"name": "fig", "count": 3}})
         self._expect(_TYPED, run, "3 fig")
         if tools:
-            self._check_tools()
+            self._check_tools(_TOOLS, _use_tool)
         run = self._run(_CUT_OFF, _greet, {"text": "Once upon a", "cut_off": True})
         if not any(request.get("cut_off") for request in _requests(run)):
             self.contract.breach(_CUT_OFF, _outcome(run))
@@ -127,22 +132,41 @@ class _Examination:
         if run.status is not Status.FAILED:
             self.contract.breach(_REFUSALS, f"after a 401, {_outcome(run)}")
         self._check_retries()
+        if self.contract.is_kept:  # A stream would break each of those clauses again.
+            self._check_streaming(tools)
 
-    def _check_tools(self) -> None:
+    def _check_tools(self, clause: Clause, ask: Callable[..., Awaitable[str]]) -> None:
         call = {"tool": "add", "arguments": {"left": 2, "right": 3}}
-        run = self._run(_TOOLS, _use_tool, call, {"text": "five"})
-        self._expect(_TOOLS, run, "five")
+        run = self._run(clause, ask, call, {"text": "five"})
+        self._expect(clause, run, "five")
         results = [event.data.get("result") for event in run.events if event.kind == "tool_called"]
         if run.status is Status.COMPLETED and results != [5]:
-            self.contract.breach(_TOOLS, "the call add(left=2, right=3) was not made as given")
+            self.contract.breach(clause, "the call add(left=2, right=3) was not made as given")
 
     def _check_retries(self) -> None:
-        run = self._run(_RETRIES, _greet, {"status": 503}, {"text": "recovered"})
-        self._expect(_RETRIES, run, "recovered")
-        # Goalward leaves retrying to a client that has max_retries.
-        is_hidden = len(_requests(run)) == 1 and getattr(self.chat, "max_retries", 0) == 0
-        if is_hidden and run.status is Status.COMPLETED and run.result == "recovered":
-            self.contract.breach(_RETRIES, "it retried a 503 itself, as Goalward also would")
+        for status in (503, 429):
+            run = self._run(_RETRIES, _greet, {"status": status}, {"text": "recovered"})
+            self._expect(_RETRIES, run, "recovered")
+            is_hidden = len(_requests(run)) == 1 and not retries_itself(self.chat)
+            if is_hidden and run.status is Status.COMPLETED and run.result == "recovered":
+                case = f"it retried a {status} itself, as Goalward also would"
+                self.contract.breach(_RETRIES, case)
+
+    def _check_streaming(self, tools: bool) -> None:
+        run = self._run(_STREAMS, _stream, {"text": _WORDS})
+        self._expect(_STREAMS, run, _WORDS)
+        if run.status is not Status.COMPLETED:
+            return
+        if not _is_counted(run):
+            self.contract.breach(_STREAMS, "a stream came with no count of input or output tokens")
+        run = self._run(_STREAMS, _stream, {"text": "Once upon a", "cut_off": True})
+        if not any(request.get("cut_off") for request in _requests(run)):
+            self.contract.breach(_STREAMS, f"a stream was cut off, and {_outcome(run)}")
+        run = self._run(_STREAMS, _stream, {"status": 401}, {"text": "asked again"})
+        if run.status is not Status.FAILED:
+            self.contract.breach(_STREAMS, f"after a 401, {_outcome(run)}")
+        if tools:
+            self._check_tools(_STREAMS, _stream_with_tool)
 
     def _expect(self, clause: Clause, run: Run[Any], result: str) -> None:
         if run.status is not Status.COMPLETED or run.result != result:
@@ -172,13 +196,29 @@ async def _name_fruit(ai: Ai) -> str:
     return f"{fruit.count} {fruit.name}"
 
 
+def add(left: int, right: int) -> int:
+    """Add two numbers."""
+    return left + right
+
+
 @goal
 async def _use_tool(ai: Ai) -> str:
-    def add(left: int, right: int) -> int:
-        """Add two numbers."""
-        return left + right
-
     return await ai.text("What is 2 + 3?", tools=[add])
+
+
+@goal
+async def _stream(ai: Ai) -> str:
+    return "".join([piece async for piece in ai.stream("Say hello.")])
+
+
+@goal
+async def _stream_with_tool(ai: Ai) -> str:
+    return "".join([piece async for piece in ai.stream("What is 2 + 3?", tools=[add])])
+
+
+def _is_counted(run: Run[Any]) -> bool:
+    replies = (request for request in _requests(run) if "reply" in request)
+    return all(r["input_tokens"] and r["output_tokens"] and "estimated" not in r for r in replies)
 
 
 def _requests(run: Run[Any]) -> list[dict[str, Any]]:
