@@ -10,6 +10,8 @@ from goalward import GoalwardError
 from goalward_anthropic._typed_replies import Claude
 
 _TIMEOUT_SECONDS = 300
+# Every model since Claude 4 can write this much. LangChain gives 4,096 to those it doesn't know.
+_LONGEST_REPLY = 32_000
 # The name comes from the role, and Goalward does the retrying.
 _OPTIONS = get_pydantic_field_names(Claude) - {"model", "model_name", "max_retries"}
 
@@ -22,7 +24,14 @@ def make_model(name: str, options: dict[str, Any]) -> Claude:
         raise GoalwardError(f"anthropic:{name} needs a key. Set ANTHROPIC_API_KEY.")
     # Behind a base_url, LangChain would take a stream that breaks off for a whole reply.
     defaults = {"timeout": _TIMEOUT_SECONDS, "require_finish_signal": True}
-    return Claude(**{**defaults, **options, "model": name, "max_retries": 0})
+    # A long reply takes minutes, and a connection that carries nothing for so long times out.
+    defaults["streaming"] = True
+    model = Claude(**{**defaults, **options, "model": name, "max_retries": 0})
+    has_limit = options.keys() & {"max_tokens", "max_tokens_to_sample"}
+    is_known = (model.profile or {}).get("max_output_tokens")
+    if not (has_limit or is_known or name.startswith("claude-3")):
+        model.max_tokens = _LONGEST_REPLY
+    return model
 
 
 def _has_credentials(options: dict[str, Any]) -> bool:

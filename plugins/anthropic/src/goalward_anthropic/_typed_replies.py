@@ -8,8 +8,8 @@ from langchain_core.runnables import Runnable, RunnableMap, RunnablePassthrough
 
 from goalward_anthropic._counting import Counting
 
-# These refuse a forced tool although their LangChain profiles don't say so.
-_NEVER_FORCED = ("claude-fable-5-1", "claude-opus-5-5")
+# Many later models refuse a forced tool, and their LangChain profiles don't all say so.
+_CAN_BE_FORCED = ("claude-3", "claude-haiku-4", "claude-sonnet-4", "claude-opus-4")
 
 
 class Claude(Counting):
@@ -24,18 +24,17 @@ class Claude(Counting):
     ) -> Runnable[LanguageModelInput, Any]:
         if "method" in kwargs or not isinstance(schema, dict) or self._can_force_a_tool():
             return super().with_structured_output(schema, include_raw=include_raw, **kwargs)
-        if _fits_native_output(schema, schema.get("$defs", {})):
+        has_native_output = (self.profile or {}).get("structured_output", True)
+        if has_native_output and _fits_native_output(schema, schema.get("$defs", {})):
             return super().with_structured_output(
                 schema, include_raw=include_raw, method="json_schema", **kwargs
             )
         return self._offer_as_tool(schema, include_raw)
 
     def _can_force_a_tool(self) -> bool:
-        thinks = self.reasoning_effort or (self.thinking and self.thinking["type"] != "disabled")
-        # A model without a profile is newer than LangChain, and new models refuse to be forced.
-        if thinks or not self.profile or self.model.startswith(_NEVER_FORCED):
-            return False
-        return self.profile.get("tool_choice", True)
+        thinking = self.thinking or self.model_kwargs.get("thinking")
+        thinks = self.reasoning_effort or (thinking and thinking["type"] != "disabled")
+        return self.model.startswith(_CAN_BE_FORCED) and not thinks
 
     def _offer_as_tool(
         self, schema: dict[str, Any], include_raw: bool
