@@ -5,17 +5,17 @@ from difflib import get_close_matches
 from typing import Any
 
 from langchain_core.utils import get_pydantic_field_names
-from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from goalward import GoalwardError
+from goalward_openai._routing import Gpt
 
 _TIMEOUT_SECONDS = 300
 # The name comes from the role, and Goalward does the retrying.
-_OPTIONS = get_pydantic_field_names(ChatOpenAI) - {"model", "model_name", "max_retries"}
+_OPTIONS = get_pydantic_field_names(Gpt) - {"model", "model_name", "max_retries"}
 
 
-def make_model(name: str, options: dict[str, Any]) -> ChatOpenAI:
+def make_model(name: str, options: dict[str, Any]) -> Gpt:
     for option in sorted(options.keys() - _OPTIONS):
         hint = "".join(f" Did you mean {near}?" for near in get_close_matches(option, _OPTIONS, 1))
         raise GoalwardError(f"openai:{name} has no option {option}.{hint}")
@@ -26,7 +26,7 @@ def make_model(name: str, options: dict[str, Any]) -> ChatOpenAI:
     }
     # LangChain expects a stream's token count, and a mark at its end, only of OpenAI's own server.
     options = {"stream_usage": True, "require_finish_signal": True} | options
-    return ChatOpenAI(model=name, max_retries=0, **options)
+    return Gpt(model=name, max_retries=0, **options)
 
 
 def _api_key(name: str, options: dict[str, Any]) -> Any:
