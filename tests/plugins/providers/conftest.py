@@ -2,13 +2,14 @@ import os
 
 import pytest
 
-from tests.plugins.providers import mock_servers
+from tests.plugins.providers import mock_google, mock_servers
 
 SERVERS = {
     "openai": mock_servers.OpenAIServer,
     "openai-responses": mock_servers.OpenAIResponsesServer,
     "anthropic": mock_servers.AnthropicServer,
     "anthropic-unforceable": mock_servers.UnforceableAnthropicServer,
+    "google": mock_google.GoogleServer,
     "ollama": mock_servers.OllamaServer,
 }
 
@@ -17,6 +18,7 @@ SERVERS = {
 def no_real_credentials(monkeypatch):
     """Keeps the keys, addresses and proxies of whoever runs the tests away from the clients."""
     prefixes = ("OPENAI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_", "GOALWARD_")
+    prefixes += ("GOOGLE_", "GEMINI_")
     for name in list(os.environ):
         if name.startswith(prefixes) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)

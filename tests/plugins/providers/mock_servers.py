@@ -3,24 +3,39 @@
 import json
 import threading
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 
-from tests.plugins.providers import mock_streams
+from tests.plugins.providers import mock_rules, mock_streams
+from tests.plugins.providers.mock_rules import blocks
 
 KEY = "sk-test-4f9c2e7a1b"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 
 
+@dataclass(kw_only=True)
+class Reply:
+    """`ending` and `usage` are in the server's own words. One that `thinks` has signed thinking."""
+
+    ending: str | None = None
+    usage: dict = field(default_factory=dict)
+    more: dict = field(default_factory=dict)
+    thinks: bool = False
+
+
 @dataclass
-class Text:
-    """Streamed, it stalls halfway if `stalls`, until the client hangs up, or ends if `breaks`."""
+class Text(Reply):
+    """Streamed, it stalls halfway if `stalls`, until the client hangs up, or ends if `breaks`.
+
+    One that `is_slow` takes longer than a connection stays open with nothing on it.
+    """
 
     text: str
     cut_off: bool = False
     stalls: bool = False
     breaks: bool = False
+    is_slow: bool = False
 
 
 @dataclass
@@ -32,7 +47,7 @@ class Typed:
 
 
 @dataclass
-class Call:
+class Call(Reply):
     name: str
     arguments: dict
     cut_off: bool = False
@@ -42,6 +57,8 @@ class Call:
 class Error:
     status: int
     message: str
+    headers: dict = field(default_factory=dict)
+    more: dict = field(default_factory=dict)
 
 
 class Silence:
@@ -88,7 +105,7 @@ class MockServer:
         return {"model": self.model, "base_url": self.url, "api_key": KEY} | options
 
     def answer(self, request):
-        """The status and body to send, or None for silence."""
+        """The status, the body and any headers to send, or None for silence."""
         self.requests.append(request)
         if request.path not in self.paths:
             reply = Error(404, f"no such path: {request.path}")
@@ -100,16 +117,16 @@ class MockServer:
             case Silence():
                 return None
             case Error():
-                return reply.status, self.error(reply)
+                return reply.status, self.error(reply), reply.headers
             case Typed():
                 reply = self.typed(reply, request.body)
-        whole = self.success(reply, request)
+        whole = self.success(reply, request) | reply.more
         if not request.body.get("stream"):
-            return 200, whole
+            return None if getattr(reply, "is_slow", False) else (200, whole, {})
         frames = list(self.frames(whole, request.body))
         if isinstance(reply, Text) and (reply.stalls or reply.breaks):
             frames = frames[: len(frames) // 2] + [Silence()] * reply.stalls
-        return 200, frames
+        return 200, frames, {}
 
     def objection(self, body):
         if self.tool_names(body) and self.forced_schema(body):
@@ -130,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is None:
             self.rfile.read()
             return
-        status, reply = answer
+        status, reply, more_headers = answer
         if isinstance(reply, list):
             self._stream(reply)
             return
@@ -138,6 +155,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(content)))
+        for name, value in more_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
 
@@ -177,8 +196,13 @@ class OpenAIServer(MockServer):
     def tool_results(self, body):
         return [message["content"] for message in body["messages"] if message["role"] == "tool"]
 
+    def objection(self, body):
+        rules = mock_rules.of_responses if "input" in body else mock_rules.of_chat_completions
+        return rules(body) or super().objection(body)
+
     def error(self, reply):
-        return {"error": {"message": reply.message, "type": "error", "param": None, "code": None}}
+        error = {"message": reply.message, "type": "error", "param": None, "code": None}
+        return {"error": error | reply.more}
 
     def success(self, reply, request):
         if isinstance(reply, Call):
@@ -193,12 +217,17 @@ class OpenAIServer(MockServer):
             "created": 1,
             "model": request.body["model"],
             "choices": [
-                {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": reason}
+                {
+                    "index": 0,
+                    "message": {"role": "assistant", **message},
+                    "finish_reason": reply.ending or reason,
+                }
             ],
             "usage": {
                 "prompt_tokens": INPUT_TOKENS,
                 "completion_tokens": OUTPUT_TOKENS,
                 "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+                **reply.usage,
             },
         }
 
@@ -230,6 +259,9 @@ class OpenAIResponsesServer(OpenAIServer):
         else:
             item = {"type": "message", "id": f"msg_{number}", "role": "assistant"}
             item["content"] = [{"type": "output_text", "text": reply.text, "annotations": []}]
+        thought = {"type": "reasoning", "id": f"rs_{number}", "summary": []}
+        if "reasoning.encrypted_content" in request.body.get("include", ()):
+            thought["encrypted_content"] = "sealed"
         return {
             "id": f"resp_{number}",
             "object": "response",
@@ -237,7 +269,7 @@ class OpenAIResponsesServer(OpenAIServer):
             "model": request.body["model"],
             "status": status,
             "incomplete_details": {"reason": "max_output_tokens"} if reply.cut_off else None,
-            "output": [item | {"status": status}],
+            "output": [thought] * reply.thinks + [item | {"status": status}],
             "text": request.body.get("text"),
             "usage": {
                 "input_tokens": INPUT_TOKENS,
@@ -247,12 +279,49 @@ class OpenAIResponsesServer(OpenAIServer):
         }
 
 
+class BothOpenAIServer(OpenAIServer):
+    """OpenAI's own server, which has both APIs."""
+
+    paths = OpenAIServer.paths + OpenAIResponsesServer.paths
+
+    def success(self, reply, request):
+        api = OpenAIResponsesServer if "input" in request.body else OpenAIServer
+        self.frames = api.frames
+        return api.success(self, reply, request)
+
+    def tool_names(self, body):
+        return [tool.get("function", tool)["name"] for tool in body.get("tools", [])]
+
+
+class ReasoningServer(OpenAIServer):
+    """A compatible server, which refuses a tool call that comes back without its `reasoning`."""
+
+    model = "openai:thinker"
+
+    def __init__(self, reasoning, of_the_call):
+        super().__init__()
+        self.reasoning, self.of_the_call = reasoning, of_the_call
+
+    def objection(self, body):
+        for message in (each for each in body["messages"] if "tool_calls" in each):
+            [call] = message["tool_calls"]
+            if message | self.reasoning != message or call | self.of_the_call != call:
+                return "the reasoning must be passed back"
+        return super().objection(body)
+
+    def success(self, reply, request):
+        whole = super().success(reply, request)
+        if calls := (message := whole["choices"][0]["message"]).get("tool_calls"):
+            message |= self.reasoning
+            calls[0] |= self.of_the_call
+        return whole
+
+
 class AnthropicServer(MockServer):
     model = "anthropic:claude-haiku-4-5"
     usd_per_request = 0.0015
     paths = ("/v1/messages",)
     frames = staticmethod(mock_streams.anthropic)
-    can_force_tools = True
 
     def forced_schema(self, body):
         if name := body.get("tool_choice", {}).get("name"):
@@ -264,19 +333,18 @@ class AnthropicServer(MockServer):
         return [tool["name"] for tool in body.get("tools", []) if tool["name"] != forced]
 
     def tool_results(self, body):
-        results = [block for m in body["messages"] for block in _blocks(m, "tool_result")]
+        results = [block for m in body["messages"] for block in blocks(m, "tool_result")]
         return [block["content"] for block in results]
 
     def objection(self, body):
-        forces = body.get("tool_choice", {}).get("type") in ("any", "tool")
-        if forces and (not self.can_force_tools or "thinking" in body):
-            return "a tool can't be forced"
+        if objection := mock_rules.of_messages(body):
+            return objection
         messages = body["messages"]
-        if messages[-1]["role"] != "user":
-            return "the conversation must end with a user message"
+        if messages[-1]["role"] != "user" and not blocks(messages[-1], "server_tool_use"):
+            return "the conversation must end with a user message, unless a turn has paused"
         for message, following in pairwise(messages):
-            called = {block["id"] for block in _blocks(message, "tool_use")}
-            if called != {block["tool_use_id"] for block in _blocks(following, "tool_result")}:
+            called = {block["id"] for block in blocks(message, "tool_use")}
+            if called != {block["tool_use_id"] for block in blocks(following, "tool_result")}:
                 return "each tool_use needs a tool_result in the next message"
         if not all(message["content"] for message in messages):
             return "messages must have content"
@@ -297,27 +365,29 @@ class AnthropicServer(MockServer):
             block, reason = block | {"name": reply.name, "input": reply.arguments}, "tool_use"
         else:
             block, reason = {"type": "text", "text": reply.text}, "end_turn"
+        signature = mock_rules.signature(request.body, len(request.body["messages"]))
+        thought = {"type": "thinking", "thinking": "Let me see.", "signature": signature}
+        search = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+        is_cut_off = (
+            reply.cut_off or reply.usage.get("output_tokens", 0) > request.body["max_tokens"]
+        )
         return {
             "id": f"msg_{len(self.requests)}",
             "type": "message",
             "role": "assistant",
             "model": request.body["model"],
-            "content": [block],
-            "stop_reason": "max_tokens" if reply.cut_off else reason,
+            "content": [thought] * reply.thinks
+            + [block]
+            + [search] * (reply.ending == "pause_turn"),
+            "stop_reason": "max_tokens" if is_cut_off else reply.ending or reason,
             "stop_sequence": None,
-            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS} | reply.usage,
         }
 
 
 class UnforceableAnthropicServer(AnthropicServer):
     model = "anthropic:claude-sonnet-5-5"
     usd_per_request = 0.003
-    can_force_tools = False
-
-
-def _blocks(message, kind):
-    content = message["content"]
-    return [] if isinstance(content, str) else [block for block in content if block["type"] == kind]
 
 
 class OllamaServer(MockServer):

@@ -16,13 +16,17 @@ def as_mock_reply(reply):
             return Error(status, "not this time")
 
 
-def test_each_provider_keeps_the_contract(server):
+def script_of(server):
     def script(replies):
         server._script.clear()
         server.will_reply(*map(as_mock_reply, replies))
 
+    return script
+
+
+def test_each_provider_keeps_the_contract(server):
     options = server.role()
 
-    check_provider(options.pop("model"), script, options=options)
+    check_provider(options.pop("model"), script_of(server), options=options)
 
     assert "5" in server.tool_results(server.requests[3].body)[0]

@@ -184,10 +184,16 @@ def test_langchains_clients_are_not_imported_until_a_model_is_used():
 import sys
 from goalward import Platform
 
-Platform(models={"a": "openai:a", "b": "anthropic:b", "c": "ollama:c"}).plugins
+Platform(models={"a": "openai:a", "b": "anthropic:b", "c": "ollama:c", "d": "google:d"}).plugins
 print(*sys.modules)
 """
     modules = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
 
-    assert {"goalward_openai", "goalward_anthropic", "goalward_ollama"} <= modules
+    assert {
+        "goalward_openai",
+        "goalward_anthropic",
+        "goalward_ollama",
+        "goalward_google",
+    } <= modules
     assert not {"langchain_openai", "langchain_anthropic", "langchain_ollama"} & modules
+    assert not {"langchain_google_genai", "google.genai"} & modules

@@ -7,7 +7,11 @@ from tests.plugins.providers.mock_servers import KEY, Text
 
 each_key = pytest.mark.parametrize(
     ("server", "variable"),
-    [("openai", "OPENAI_API_KEY"), ("anthropic", "ANTHROPIC_API_KEY")],
+    [
+        ("openai", "OPENAI_API_KEY"),
+        ("anthropic", "ANTHROPIC_API_KEY"),
+        ("google", "GOOGLE_API_KEY"),
+    ],
     indirect=["server"],
 )
 
