@@ -11,7 +11,7 @@ from tests.packaging.packages import EXAMPLES, link, project_of, run_their_tests
 def test_each_passes_its_own_tests(tmp_path):
     report = run_their_tests(EXAMPLES, tmp_path)
 
-    for name in ("eager", "llamacpp", "notes"):
+    for name in ("eager", "llamacpp", "mask", "notes"):
         assert re.search(f"test_{name}.py::test_it_keeps_the_.*_contract PASSED", report)
 
 
@@ -29,6 +29,7 @@ def test_the_list_has_each_offer_or_the_setting_that_it_lacks(tmp_path):
     data = run(*listing, "--json", cwd=tmp_path, PYTHONPATH=path, GOALWARD_NOTES__PATH="notes.db")
 
     assert "planner eager example-eager 0.1.0\n" in unset
+    assert "middleware mask example-mask 0.1.0\n" in unset
     assert "provider llamacpp example-llamacpp 0.1.0\n" in unset
     assert re.search(r"notes example-notes 0.1.0\s+failed.*path: Field required.*\[notes\]", unset)
     [notes] = [plugin for plugin in json.loads(data)["plugins"] if plugin["name"] == "notes"]

@@ -10,20 +10,20 @@ from tests.core.cli.command import as_json, goalward
 from tests.packaging.conftest import run
 from tests.packaging.packages import project_of, run_their_tests
 
-KINDS = ["planner", "tools", "provider", "agent"]
+KINDS = ["planner", "tools", "provider", "middleware", "agent"]
 
 
 @pytest.fixture
 def packages(site):
     """One of each kind, between them with the shortest and longest names, and each separator."""
-    names = ["q", "goalward-word_count", "a-provider-with-a-lengthy-name", "none"]
+    names = ["q", "goalward-word_count", "a-provider-with-a-lengthy-name", "no-leaks", "none"]
     for kind, name in zip(KINDS, names, strict=True):
         assert goalward(f"new {kind} {name}").exit_code == 0
     return [site.folder / name for name in names]
 
 
 def test_each_kind_passes_its_own_tests(packages, site):
-    assert "5 passed" in run_their_tests(packages, site.folder / "site")
+    assert "7 passed" in run_their_tests(packages, site.folder / "site")
 
 
 def test_each_kind_is_tidy(packages, site):

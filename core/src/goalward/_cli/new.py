@@ -34,6 +34,7 @@ class Kind(StrEnum):
     PLANNER = "planner"
     TOOLS = "tools"
     PROVIDER = "provider"
+    MIDDLEWARE = "middleware"
     AGENT = "agent"
 
     @property
@@ -61,7 +62,7 @@ class _Names(NamedTuple):
 
 def new(
     kind: Annotated[
-        Kind, typer.Argument(metavar="KIND", help="planner, tools, provider or agent.")
+        Kind, typer.Argument(metavar="KIND", help="planner, tools, provider, middleware or agent.")
     ],
     name: Annotated[
         str, typer.Argument(metavar="NAME", help="The name of the package and of its folder.")
@@ -106,7 +107,7 @@ def _clash(names: _Names, kind: Kind) -> str | None:
         return f"there is already a module named {names.module}"
     if any(distributions(name=names.package)):
         return "it would replace an installed package"
-    if kind is Kind.TOOLS and not _is_free_table(names.name):
+    if kind in (Kind.TOOLS, Kind.MIDDLEWARE) and not _is_free_table(names.name):
         return f"its settings, under [{names.name}], would be taken for Goalward's own"
     for plugin in Platform().plugins:
         if names.name in plugin.offers.get(kind.offer, ()):
