@@ -307,3 +307,14 @@ async def test_a_replay_needs_no_middleware(tmp_path, is_blocked):
     assert run.status is (Status.FAILED if is_blocked else Status.COMPLETED)
     assert_replays(path, agent)
     assert_replays(path, agent, middleware=[on("model_call", raises_first)])
+
+
+async def test_a_secret_that_is_split_over_blocks_is_still_refused(monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", "sk-0123456789abcdef")
+
+    async def split(request, proceed):
+        return AIMessage([{"type": "text", "text": t} for t in ("sk-01234567", "89abcdef")])
+
+    run, got = await ask(ScriptedModel(), pieces, middleware=[on("model_call", split)])
+    assert (got, "holds an API key" in run.error) == ([], True)
+    assert "89abcdef" not in repr(list(run.events))

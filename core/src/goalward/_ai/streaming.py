@@ -20,7 +20,7 @@ from goalward._ai.messages import whole_arguments
 from goalward._ai.replies import ThoughtFilter, without_thoughts
 from goalward._declarations.errors import GoalwardError
 from goalward._journal.events import Data
-from goalward._journal.payloads import ModelCalled
+from goalward._journal.payloads import ModelCalled, ModelOutcome
 from goalward._tools.recorder import Transcript
 from goalward._tools.tool import Tool
 
@@ -96,6 +96,7 @@ class StreamedConversation(Conversation):
                 if isinstance(answer.result, AIMessage):
                     transcript.add(text := without_thoughts(str(answer.result.text)))
                     answer.outcome.setdefault("pieces", [len(text)])
+                    self._join_any_secret(answer.outcome, answer.result)
                 return answer, sent
 
             def say(piece: str) -> None:
@@ -117,8 +118,13 @@ class StreamedConversation(Conversation):
                 outcome["partial"] = transcript.cleared("".join(reading.said))
         elif reading.is_left:
             outcome["reply"] = {"content": transcript.cleared(str(result.text))}
-        elif self._recorder.redact(text := str(result.text)) != text:
-            outcome["reply"]["content"] = text  # In blocks, a secret might be split, and pass.
+        else:
+            self._join_any_secret(outcome, result)
+
+    def _join_any_secret(self, outcome: ModelOutcome, reply: AIMessage) -> None:
+        """In blocks, a secret might be split, and the record would pass for having none."""
+        if self._recorder.redact(text := str(reply.text)) != text:
+            outcome["reply"]["content"] = text
 
 
 @dataclass(frozen=True)
