@@ -261,3 +261,30 @@ async def test_an_agent_that_is_a_tool_can_wait_for_a_person(new_platform):
         run = await platform.answer(run.questions[0].id, True)
 
     assert (run.result, paid) == ("Done.", [600])
+
+
+async def test_an_approved_call_counts_as_made_though_middleware_fails_on_its_result(new_platform):
+    class Broken:
+        async def tool_call(self, request, proceed):
+            return (await proceed(request))["status"]
+
+    @goal(cost=1, tool_groups=["bank"])
+    async def by_card(ctx: Context) -> Done | None:
+        with suppress(Exception):
+            await ctx.tools("bank").call("pay", amount=5)
+            return Done()
+        return None
+
+    @goal(cost=5)
+    def by_bank() -> Done:
+        paid.append("again")
+        return Done()
+
+    paid = []
+    async with new_platform(
+        tool_groups=bank(paid, confirm=True), middleware=[Broken()]
+    ) as platform:
+        run = await platform.run(Agent("Shop", [by_card, by_bank]))
+        run = await platform.answer(run.questions[0].id, True)
+
+    assert (run.status, paid) == (Status.STUCK, [5])

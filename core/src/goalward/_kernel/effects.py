@@ -56,7 +56,8 @@ def holds_effects(tree: TreeState, run: RunState) -> bool:
 def has_run_a_gated_tool(calls: Calls) -> bool:
     """Whether a tool that a person approved has begun, and has not raised."""
     gated = (key for key, entry in calls.entries.items() if entry.is_tool)
-    return any("error" not in calls.results.get(key, ()) for key in gated)
+    ends = (calls.results.get(key, ()) for key in gated)
+    return any("error" not in end or "stopped" in end for end in ends)  # by middleware, after it
 
 
 def has_surely_acted(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
