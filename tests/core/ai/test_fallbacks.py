@@ -138,3 +138,16 @@ async def test_roles_share_the_limits_of_a_model_that_they_both_name():
 def test_a_bad_role_is_refused(role, fault):
     with pytest.raises(GoalwardError, match=fault):
         Platform(models={"default": role})
+
+
+async def test_a_variable_can_hold_a_list(monkeypatch):
+    models = {"a": ScriptedModel(refusal(503)), "b": ScriptedModel("Hi.")}
+
+    class Plugin:
+        @hookimpl
+        def goalward_model_providers(self):
+            return {"acme": models.get}
+
+    monkeypatch.setenv("GOALWARD_MODELS__DEFAULT", '["acme:a", {"model": "acme:b"}]')
+    run, got = await ask({}, hello, plugins=[Plugin()])
+    assert (got, asked(run)) == (["Hi."], ["acme:a", "acme:b"])

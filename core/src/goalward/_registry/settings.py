@@ -1,5 +1,6 @@
 """Settings, from the caller, then `GOALWARD_*` variables, then `goalward.toml`."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -26,6 +27,11 @@ def _at_commas(paths: object) -> object:
     if not isinstance(paths, str):
         return paths
     return [path.strip() for path in paths.split(",") if path.strip()]
+
+
+def _from_json(choice: object) -> object:
+    """A variable gives a role's list or table as text."""
+    return json.loads(choice) if isinstance(choice, str) and choice[:1] in ("[", "{") else choice
 
 
 _Paths = Annotated[list[str], BeforeValidator(_at_commas)]
@@ -61,7 +67,7 @@ class CoreSettings(BaseModel):
     log_level: Annotated[LogLevel | None, _IN_ANY_CASE] = None
     log_format: Annotated[LogFormat | None, _IN_ANY_CASE] = None
     budget: Budget = Budget()
-    models: dict[str, Any] = {}
+    models: dict[str, Annotated[Any, BeforeValidator(_from_json)]] = {}
     providers: dict[str, dict[str, Any]] = {}
     prices: dict[str, Price] = {}
     plugins: PluginChoice = Field(default_factory=PluginChoice.model_construct)
