@@ -94,6 +94,8 @@ class Expired(MarkedError):
     """No answer or signal came in time."""
 
     marks = frozenset({ErrorMark.DECLINED, ErrorMark.EXPIRED})
+
+
 class Blocked(MarkedError):
     """Raised by middleware to refuse a call. The run fails, with no retry and no other route."""
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from goalward._journal.events import Event, Kind
-from goalward._journal.payloads import Payload
+from goalward._journal.payloads import Payload, QuestionAsked
 from goalward._kernel import fold_calls, fold_runs, fold_steps, fold_undo, fold_waits
 from goalward._kernel.state import RunState, TreeState
 
@@ -75,7 +75,8 @@ class Journal:
         else:
             path = tree.runs[run_id].path
         if payload[0] == "question_asked":
-            data = {**payload[1], "question": tree.next_wait_id("q")}
+            asked: QuestionAsked = {**payload[1], "question": tree.next_wait_id("q")}
+            data = asked
         elif payload[0] == "wait_started":
             data = payload[1] | {"wait": tree.next_wait_id("w")}
         self.add(event := Event(tree.seq + 1, run_id, path, kind, at, data))  # type: ignore[arg-type]

@@ -3,9 +3,9 @@
 from heapq import heappop
 
 from goalward._declarations.vocabulary import Status
+from goalward._journal.payloads import Error, RunStopped
 from goalward._kernel.attempts import ENTERED, HANDOVER, Attempt, Calls
 from goalward._kernel.fold_undo import drop_hold
-from goalward._journal.payloads import Error, RunStopped
 from goalward._kernel.state import Asked, Ending, RunState, TreeState
 
 
