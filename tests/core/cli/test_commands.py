@@ -232,7 +232,7 @@ def test_plugins_lists_a_name_in_the_settings_that_is_not_installed(site):
 
 
 @pytest.mark.parametrize(
-    ("name", "plugin"), [("ui", "ui"), ("worker", "temporal"), ("serve", "mcp"), ("tools", "mcp")]
+    ("name", "plugin"), [("ui", "ui"), ("serve", "mcp"), ("tools", "mcp")]
 )
 def test_a_command_of_an_absent_plugin_says_how_to_get_it(monkeypatch, name, plugin):
     monkeypatch.setattr("goalward._registry.loading.entry_points", lambda group: [])
@@ -243,7 +243,7 @@ def test_a_command_of_an_absent_plugin_says_how_to_get_it(monkeypatch, name, plu
 
 def test_a_command_of_a_plugin_that_is_kept_out_says_so(site):
     site.write("goalward.toml", '[plugins]\nallow = ["goap"]')
-    assert "keep the plugin temporal out" in goalward("worker").stderr
+    assert "keep the plugin ui out" in goalward("ui").stderr
     assert "No such command" in goalward("wroker").stderr
 
 

@@ -20,7 +20,7 @@ def cancel(run_id: stored.RunId, store: stored.Store = None, as_json: options.Js
     with command(as_json) as output:
         run = asyncio.run(end())
         if run.status is Status.CANCELLED:
-            text = run.explain().partition("\n\nSteps so far:")[0].strip()
+            text = run.reason
         else:
             text = f"The run {run.id} had already ended as {run.status}, and stays so."
         output.result(text, describe_run(run))

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from goalward._cli.hints import Hint
 from goalward._cli.output import EXIT_CODES, Output, can_show, say
@@ -36,7 +37,9 @@ def describe_run(run: Run[Any]) -> Data:
         "explanation": run.explain(),
         "error": run.error,
         "usage": asdict(run.usage),
-        "questions": list(map(asdict, run.questions)),
+        "questions": to_jsonable_python(list(map(asdict, run.questions))),
+        "waits": to_jsonable_python(run.waits),
+        "undone": run.undone,
     }
 
 

@@ -15,6 +15,7 @@ from goalward._declarations.vocabulary import Status, Usage
 from goalward._execution.arguments import newest, result_of
 from goalward._journal.events import Event
 from goalward._kernel.explaining.account import account_of
+from goalward._kernel.explaining.explanation import Explanation
 from goalward._kernel.fold import Journal
 from goalward._kernel.state import Asked, RunState, TreeState
 
@@ -163,6 +164,12 @@ class Run(Generic[_T_co]):
         stop = self._state.stop if self.status is Status.FAILED else None
         error = stop.get("error") if stop else None
         return error.get("traceback", error["message"]) if error else None
+
+    @property
+    def reason(self) -> str | None:
+        """Why it has stopped with no result: `explain()`, less its advice and its list of steps."""
+        stop = self._state.stop if self.status is not Status.COMPLETED else None
+        return Explanation.of(stop).text(advises=False) if stop else None
 
     @property
     def usage(self) -> Usage:

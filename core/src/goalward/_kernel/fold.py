@@ -24,6 +24,8 @@ _HANDLERS: Mapping[Kind, Callable[[TreeState, RunState, Any], None]] = {
     "step_retried": fold_calls.step_retried,
     "suspended": fold_calls.suspended,
     "text_streamed": fold_calls.text_streamed,
+    "budget_reserved": fold_calls.budget_reserved,
+    "budget_released": fold_calls.budget_released,
     "model_called": fold_calls.model_called,
     "call_entered": fold_calls.entered,
     "tool_called": fold_calls.call_returned,

@@ -19,10 +19,7 @@ def tool_error(text: str) -> CallToolResult:
 def outcome(run: Run[Any], export: Export) -> CallToolResult:
     """The result of a run that has ended, or else why it has none."""
     if run.status is not Status.COMPLETED:
-        # How to resume is advice for the server's operator, which a caller can't follow.
-        lines = run.explain().partition("\n\nSteps so far:")[0].splitlines()
-        causes = (line for line in lines if not line.startswith(("Give the run", "Resume the run")))
-        return tool_error("\n".join([f"The run {run.id} is {run.status}.", *causes]))
+        return tool_error(f"The run {run.id} is {run.status}.\n{run.reason}")
     output = export.output(run)
     for fault in Draft202012Validator(export.output_schema).iter_errors(output):
         raise MCPError(
