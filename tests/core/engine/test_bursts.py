@@ -1,6 +1,7 @@
 """Many runs, or many children, at once."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -54,6 +55,21 @@ async def test_one_refusal_among_gathered_children_is_heard_at_once(new_platform
     async with new_platform(agents=[ASKING]) as platform:
         run = await platform.run(gathering([], "gather", ASKING))
         run = await platform.decline(run.questions[2].id)
+    assert (run.status, run.questions) == (Status.DECLINED, [])
+
+
+async def test_a_refusal_is_heard_though_the_process_stalls(new_platform):
+    async def stall():
+        time.sleep(0.05)  # noqa: ASYNC251
+
+    @goal
+    async def total() -> int:
+        calls = [RunSubagent(ASKING, Out, In(n=n)) for n in range(2)]
+        return len(await asyncio.gather(*calls, stall()))
+
+    async with new_platform(agents=[ASKING]) as platform:
+        run = await platform.run(Agent("Parent", [total]))
+        run = await platform.decline(run.questions[1].id)
     assert (run.status, run.questions) == (Status.DECLINED, [])
 
 

@@ -14,6 +14,8 @@ from goalward._journal.payloads import Suspended
 
 # Long enough for the other branches of a `gather` to reach their own next call.
 _GRACE_SECONDS = 0.01
+# A stalled process uses that time up, while a branch's error is still on its way to the action.
+_GRACE_TURNS = 16
 
 
 class _Blocked(NamedTuple):
@@ -29,7 +31,7 @@ class Waiting:
         self._scope, self._on_idle = scope, on_idle
         self._busy = 0
         self._blocked: dict[asyncio.Future[None], _Blocked] = {}
-        self._check: asyncio.TimerHandle | None = None
+        self._check: asyncio.Handle | None = None
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -61,10 +63,14 @@ class Waiting:
         if self._blocked and not self._busy:
             if self._check:
                 self._check.cancel()
-            self._check = asyncio.get_running_loop().call_later(delay, self._suspend_if_idle)
+            loop, turns = asyncio.get_running_loop(), _GRACE_TURNS if delay else 0
+            self._check = loop.call_later(delay, self._suspend_if_idle, turns)
 
-    def _suspend_if_idle(self) -> None:
+    def _suspend_if_idle(self, turns: int) -> None:
         if self._busy or not self._blocked:
+            return
+        if turns:
+            self._check = asyncio.get_running_loop().call_soon(self._suspend_if_idle, turns - 1)
             return
         if any(news.done() for news in self._blocked):
             self._check_after(_GRACE_SECONDS)
