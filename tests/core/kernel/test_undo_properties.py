@@ -17,7 +17,7 @@ class World:
     def __init__(self, seed, faulty, fault):
         self.case, self.faulty, self.fault = (seed, faulty, fault), faulty, fault
         self.in_effect, self.paid_with, self.steps, self.subagents = {}, set(), [], []
-        self.undoable, self.undone_too_soon, dice = set(), [], Random(seed)
+        self.undoable, self.paid, self.undone_too_soon, dice = set(), set(), [], Random(seed)
         levels = [*range(1, len(KINDS)), *(dice.randrange(1, len(KINDS)) for _ in range(4))]
         signatures = []
         for number, level in enumerate(levels):
@@ -58,6 +58,7 @@ class World:
             if effect == "undo":
                 self.in_effect[name] = used
             if effect == "at_most_once":
+                self.paid.add(name)
                 self.paid_with |= used & self.undoable
             return kind(made_from=used | {name})
 

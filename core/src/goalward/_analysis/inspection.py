@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
+from goalward._analysis.exclusion import two_points_of_no_return
 from goalward._analysis.graphs import key_node, step_node
 from goalward._analysis.proofs import route_without
 from goalward._analysis.slips import slips_in
@@ -94,6 +96,14 @@ class Inspection:
         elif self._gaps(goal, [step for step in steps if step.name not in self._unavailable], keys):
             out = listed(step.name for step in steps if step.name in self._unavailable)
             yield Finding("error", f"{title} is unreachable with {out} left out.", _about(goal))
+        for first, then in islice(two_points_of_no_return(blueprint, goal.name), 1):
+            yield Finding(
+                "warning",
+                f"{title} may pass two points of no return: if {then.name} fails or is declined, "
+                f"{first.name} stays in effect. Give one of them an undo, or read_only=True if it "
+                "changes nothing.",
+                (step_node(first.name), step_node(then.name)),
+            )
         needed = [need for need in inputs if need.required]
         if given is None and goal.options.inputs is None and needed:
             names = listed(map(str, needed), most=20)

@@ -47,12 +47,30 @@ def route_without(
 ) -> list[Move] | None:
     """The moves after which `step` can start, with `absent` failed or never run; or `None`."""
     others = (each for each in blueprint.steps.values() if each.name not in (absent, step))
-    pending = [[Move(each, branch) for each in others for branch in each.branches]]
+    return _search(blueprint, others, [blueprint.steps[step]], given, frozenset())
+
+
+def route_to_both(blueprint: Blueprint, ends: list[Action], given: set[str]) -> list[Move] | None:
+    """The moves of one run in which each of some steps can start; or `None`."""
+    # An undo lets a step, and those that used it, run again and take another branch.
+    undoable = [step.name for step in blueprint.steps.values() if step.undo or step.subagent]
+    again = frozenset(undoable).union(*map(blueprint.downstream, undoable))
+    return _search(blueprint, blueprint.steps.values(), ends, given, again)
+
+
+def _search(
+    blueprint: Blueprint,
+    usable: Iterable[Action],
+    ends: list[Action],
+    given: set[str],
+    unlimited: frozenset[str],
+) -> list[Move] | None:
+    pending = [[Move(each, branch) for each in usable for branch in each.branches]]
     while pending:
         moves = pending.pop()
-        if (route := _route(blueprint, moves, blueprint.steps[step], given)) is None:
+        if (route := _route(blueprint, moves, ends, given)) is None:
             continue
-        steps = [move.step for move in route]
+        steps = [move.step for move in route if move.step.name not in unlimited]
         overused = next((s for s in steps if steps.count(s) > s.options.max_runs), None)
         if overused is None:
             return route
@@ -62,11 +80,11 @@ def route_without(
 
 
 def _route(
-    blueprint: Blueprint, moves: list[Move], end: Action, given: set[str]
+    blueprint: Blueprint, moves: list[Move], ends: list[Action], given: set[str]
 ) -> list[Move] | None:
     maker: dict[str, Move | None] = dict.fromkeys(given)
     causes: dict[Move, list[Move]] = {}
-    while (last := _causes(blueprint, end, maker)) is None:
+    while None in (last := [_causes(blueprint, end, maker) for end in ends]):
         ready = ((m, _causes(blueprint, m.step, maker)) for m in moves if m not in causes)
         layer = {move: before for move, before in ready if before is not None}
         if not layer:
@@ -74,7 +92,7 @@ def _route(
         causes |= layer
         for move in layer:
             maker |= {key: move for key in _keys_made(blueprint, move) if key not in maker}
-    used = set(last)
+    used = {move for before in last for move in before or ()}
     for move in reversed(causes):
         used.update(causes[move] if move in used else ())
     return [move for move in causes if move in used]

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from goalward._analysis.proofs import possible_inputs, route_without
+from goalward._analysis.exclusion import why_both_may_stand
+from goalward._analysis.proofs import possible_inputs, route_to_both, route_without
+from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, NoPlan, NotFound, suggest
 from goalward._declarations.type_names import label
@@ -22,17 +24,10 @@ def assert_before(agent: object, first: Any, then: Any, *inputs: object) -> None
     """
     __tracebackhide__ = True
     blueprint = blueprint_of(agent)
-    first, then = (str(getattr(step, "__name__", step)) for step in (first, then))
-    for name in (first, then):
-        if name not in blueprint.steps:
-            raise NotFound(
-                f"{blueprint.name} has no step named {name}. {suggest(name, blueprint.steps)}"
-            )
+    first, then = _two_steps(blueprint, first, then)
     if first == then:
         raise DefinitionError(f"{first} can't come before itself. Name two steps.")
-    given = {key for record in input_records(blueprint, inputs) for key in record["keys"]}
-    given = given or possible_inputs(blueprint, then)
-    start = ", ".join(sorted(map(label, given))) or "no input"
+    given, start = _starting_keys(blueprint, inputs, [then])
     if route_without(blueprint, None, then, given) is None:
         raise AssertionError(f"Given {start}, {then} can never start, so its order proves nothing.")
     if (route := route_without(blueprint, first, then, given)) is not None:
@@ -42,6 +37,48 @@ def assert_before(agent: object, first: Any, then: Any, *inputs: object) -> None
             then,
         ]
         raise AssertionError("\n  ".join(lines))
+
+
+def assert_exclusive(agent: object, a: Any, b: Any, *inputs: object) -> None:
+    """Assert that no run ends with both of two steps in effect, under any planner.
+
+    That holds if they follow different branches of a union. It also holds if they are alternative
+    routes, and each is guarded or has an undo. `inputs` are as for `assert_before`.
+    """
+    __tracebackhide__ = True
+    blueprint = blueprint_of(agent)
+    a, b = names = _two_steps(blueprint, a, b)
+    if a == b:
+        raise DefinitionError(f"{a} can't exclude itself. Name two steps.")
+    given, start = _starting_keys(blueprint, inputs, names)
+    for name in (name for name in names if route_without(blueprint, None, name, given) is None):
+        raise AssertionError(f"Given {start}, {name} can never start, so this proves nothing.")
+    steps = [blueprint.steps[name] for name in names]
+    if (route := route_to_both(blueprint, steps, given)) is None:
+        return
+    for first, then in (steps, steps[::-1]):
+        if why := why_both_may_stand(blueprint, first, then):
+            taken = {move.step.name for move in route}
+            lines = [*map(str, route), *(s.name for s in (first, then) if s.name not in taken)]
+            heading = f"{a} and {b} can both be left in effect: {why}. Given {start}:"
+            raise AssertionError("\n  ".join([heading, *lines]))
+
+
+def _two_steps(blueprint: Blueprint, *steps: Any) -> list[str]:
+    names = [str(getattr(step, "__name__", step)) for step in steps]
+    for name in (name for name in names if name not in blueprint.steps):
+        raise NotFound(
+            f"{blueprint.name} has no step named {name}. {suggest(name, blueprint.steps)}"
+        )
+    return names
+
+
+def _starting_keys(
+    blueprint: Blueprint, inputs: tuple[object, ...], steps: list[str]
+) -> tuple[set[str], str]:
+    given = {key for record in input_records(blueprint, inputs) for key in record["keys"]}
+    given = given or {key for step in steps for key in possible_inputs(blueprint, step)}
+    return given, ", ".join(sorted(map(label, given))) or "no input"
 
 
 def assert_plan(
