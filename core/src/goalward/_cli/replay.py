@@ -10,6 +10,8 @@ from goalward._cli import options, stored
 from goalward._cli.output import command, say
 from goalward._declarations.errors import NotFound
 from goalward._journal.events import Event, root_of
+from goalward._journal.wording import listed
+from goalward._kernel.fold import Journal
 from goalward._platform.platform import Platform
 from goalward._platform.replay.comparing import compare
 from goalward._platform.replay.recording import Recording, read_export
@@ -18,7 +20,7 @@ from goalward._platform.replay.replaying import first_difference
 _HELP = "A run's id, a unique prefix of it, or a file that `goalward export` wrote."
 _NOTICE = (
     "Plain code in actions does run, with whatever effects it has. Models, tools, ctx.once and "
-    "people are answered from the journal, and at_most_once actions are not run."
+    "people are answered from the journal. Steps with at_most_once or undo are not run."
 )
 
 
@@ -30,7 +32,7 @@ def replay(
 ) -> None:
     """Run today's code against a recorded run, with no model. Plain code in actions does run."""
 
-    async def find_difference() -> str | None:
+    async def find_difference() -> tuple[str | None, list[str]]:
         async with stored.open_platform(targets, None, store) as platform:
             events = await _journal(platform, run)
             try:
@@ -45,10 +47,12 @@ def replay(
                 say(
                     f"The journal ends in mid-run, after {len(events)} events. No more is compared."
                 )
-            return await first_difference(platform._host, events)
+            return await first_difference(platform._host, events), _waits_and_undos(events)
 
     with command(as_json) as output:
-        difference = asyncio.run(find_difference())
+        difference, standing = asyncio.run(find_difference())
+        for line in standing if difference is None else ():
+            say(line)
         text = f"The first difference (recorded → now):\n{difference}"
         output.result(text if difference else "No difference.", {"difference": difference})
         raise typer.Exit(int(difference is not None))
@@ -70,6 +74,13 @@ def diff(
         differences = asyncio.run(find_differences())
         output.result("\n".join(differences) or "No difference.", {"differences": differences})
         raise typer.Exit(int(bool(differences)))
+
+
+def _waits_and_undos(events: list[Event]) -> list[str]:
+    """What the recorded run still waits for, and what it has undone."""
+    root = Journal(events).state.top
+    waits = root.stop["explanation"].splitlines() if root.stop and root.open_questions else []
+    return waits + ([f"Undone: {listed(root.undone.values())}."] if root.undone else [])
 
 
 async def _journal(platform: Platform, run: str) -> list[Event]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
 from goalward._journal.events import Event
+from goalward._journal.wording import narrate
 from goalward._kernel.state import TreeState
 from goalward._platform.replay.contrasts import (
     contrast,
@@ -33,6 +34,7 @@ class Auditor:
         self.recording = recording
         self.twins = {recording.tree.root: recording.tree.root}
         self._unmatched = {key: ends[-1] for key, ends in recording.endings.items() if ends}
+        self._not_undone = {key: ends[0] for key, ends in recording.undos.items() if ends}
         self._checked = 0
         # The recorded children that have no twin yet, by their parent's attempt and call.
         self._children: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
@@ -53,6 +55,10 @@ class Auditor:
                 self._check_ending(event)
             elif event.kind == "question_asked":
                 self._check_question(event)
+            elif event.kind == "wait_started":
+                self._check_wait(event)
+            elif event.kind == "undo_started":
+                self._check_undo(event)
 
     def skip_children(self, run_id: str, attempt: str) -> None:
         """Expect nothing of the subagents of an attempt that is not run."""
@@ -62,6 +68,7 @@ class Auditor:
         self._unmatched = {
             key: end for key, end in self._unmatched.items() if key[0] not in skipped
         }
+        self._not_undone = {k: end for k, end in self._not_undone.items() if k[0] not in skipped}
 
     def conclude(self, tree: TreeState) -> None:
         """Raise if the replay has stopped short of the recording, or in another status."""
@@ -71,6 +78,8 @@ class Auditor:
             raise Differs(f"{title(end.path, attempt)}: {outcome(end)} → not run\n{why}".strip())
         asked = self.recording.root.open_questions.values()
         is_in_doubt = any(question.data["kind"] == "doubt" for question in asked)
+        for end in self._not_undone.values() if was not in _UNFINISHED else ():
+            raise Differs(f"{title(end.path, end.data['attempt'])}: undone → not undone")
         if was is not now.status and was not in _UNFINISHED and not is_in_doubt:
             raise Differs(f"{now.path[0]}: {was} → {now.status}\n{why}".strip())
 
@@ -116,6 +125,20 @@ class Auditor:
         for part in ("kind", "values", "message", "type"):
             for line in contrast(recorded.get(part), data.get(part), part):
                 raise Differs(f"{name}: the question's {line}")
+
+    def _check_wait(self, event: Event) -> None:
+        data, name = event.data, title(event.path, event.data["scope"])
+        twin = self.twins[event.run_id]
+        if (recorded := self.recording.questions.get((twin, data["scope"], data["call"]))) is None:
+            raise self._beyond(f"{name}: no wait → {narrate(event)}")
+        for line in contrast(recorded.get("signal"), data.get("signal"), "signal"):
+            raise Differs(f"{name}: the wait's {line}")
+
+    def _check_undo(self, event: Event) -> None:
+        key = self.twins[event.run_id], event.data["scope"]
+        if key not in self.recording.undos:
+            raise self._beyond(f"{title(event.path, event.data['attempt'])}: kept → undone")
+        self._not_undone.pop(key, None)
 
     def _beyond(self, difference: str) -> Exception:
         was_cut_short = self.recording.root.status in _UNFINISHED

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from goalward._journal.wording import listed
 from goalward._kernel.state import RunState
 from goalward._platform.replay.contrasts import contrast_endings, contrast_records, outcome, title
 from goalward._platform.replay.recording import Recording
@@ -38,6 +39,9 @@ class _Comparison:
             a for each, run in both for id, a in each.endings if id == run.id
         ):
             yield from self._of_attempts(old, new, attempt)
+        if not old.parent and [*old.undone.values()] != [*new.undone.values()]:
+            was, now = (listed(run.undone.values()) or "nothing" for run in (old, new))
+            yield f"{name}: undone: {was} → {now}"
         if old.status is not new.status:
             yield f"{name}: {old.status} → {new.status}"
 

@@ -1,10 +1,12 @@
 """The wrapper by which a recording answers every call of a replay."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
+from goalward._declarations.blueprint import Action
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.values import read_result
 from goalward._engine.local.driver import Driver
@@ -13,7 +15,7 @@ from goalward._execution.wrappers import Site
 from goalward._journal.events import Event, payload_of
 from goalward._journal.payloads import Payload
 from goalward._kernel import reports
-from goalward._kernel.attempts import PLANNER
+from goalward._kernel.attempts import PLANNER, UNDO
 from goalward._platform.replay.auditor import Auditor, Differs, RecordingEnds
 from goalward._platform.replay.contrasts import contrast, title
 from goalward._tools.recorder import Call
@@ -32,11 +34,17 @@ class Playback:
 
     def __init__(self, auditor: Auditor) -> None:
         self._auditor, self._recording = auditor, auditor.recording
+        self._skipped: Counter[tuple[str, str]] = Counter()
 
     @contextmanager
     def job(self, site: Site) -> Iterator[None]:
-        """Start no work after an event that differs."""
+        """Start no work after an event that differs, no undo, and no step that has one."""
         self._audit()
+        twin = self._auditor.twins[site.run_id], site.scope
+        if site.scope.startswith(UNDO):
+            self._skip(site, twin, self._recording.undos[twin])
+        elif site.scope != PLANNER and (step := self._step_at(site)).undo and not step.is_guarded:
+            self._skip(site, twin, self._recording.endings[twin])
         yield
 
     async def call(self, site: Site, call: Call[Any], proceed: Callable[[], Awaitable[Any]]) -> Any:
@@ -44,8 +52,10 @@ class Playback:
         twin = self._auditor.twins[site.run_id], site.scope
         if call.kind == "call_entered":  # A gated call that has no record was never made.
             self._stop(RecordingEnds())
-        if call.kind == "step_entered":
-            self._skip_if_at_most_once(site, twin)
+        if call.kind == "step_entered" and (
+            (step := self._step_at(site)).options.at_most_once or step.undo
+        ):
+            self._skip(site, twin, self._recording.endings[twin])
         if call.kind not in _COMPARED or call.key.startswith("agent:"):
             return await proceed()
         tries = self._recording.calls[twin].get(call.key)
@@ -57,22 +67,23 @@ class Playback:
             return await proceed()
         return self._miss(site, twin, call)
 
-    def _skip_if_at_most_once(self, site: Site, twin: tuple[str, str]) -> None:
-        """Such an action is not run: it ends as it was recorded."""
-        driver = self.driver
-        run = driver.state.runs[site.run_id]
-        step = driver.agents.of(run).blueprint.steps[run.attempts[site.scope].step]
-        if step.options.at_most_once:
-            if not (endings := self._recording.endings[twin]):
-                self._stop(RecordingEnds())
-            self._auditor.skip_children(*twin)
-            ending = self._as_before(site, endings[-1])
-            driver.abort(site.run_id, site.scope)
-            driver.record(site.run_id, ending)
-            raise asyncio.CancelledError
+    def _step_at(self, site: Site) -> Action:
+        run = self.driver.state.runs[site.run_id]
+        return self.driver.agents.of(run).blueprint.steps[run.attempts[site.scope].step]
+
+    def _skip(self, site: Site, twin: tuple[str, str], endings: list[Event]) -> NoReturn:
+        """End a job as it was recorded, without running it. One that was resumed has several."""
+        if not endings:
+            self._stop(RecordingEnds())
+        self._auditor.skip_children(*twin)
+        ending = self._as_before(site, endings[min(self._skipped[twin], len(endings) - 1)])
+        self._skipped[twin] += 1
+        self.driver.abort(site.run_id, site.scope)
+        self.driver.record(site.run_id, ending)
+        raise asyncio.CancelledError
 
     def _as_before(self, site: Site, ending: Event) -> Payload:
-        if ending.kind == "step_failed":
+        if ending.kind != "step_finished":
             return payload_of(ending)
         tree, twin = self.driver.state, self._recording.tree.runs[ending.run_id]
         blueprint = self.driver.agents.of(run := tree.runs[site.run_id]).blueprint

@@ -23,6 +23,7 @@ class Recording:
         self.endings: dict[tuple[str, str], list[Event]] = {}
         self.calls: dict[tuple[str, str], dict[str, deque[Event]]] = defaultdict(dict)
         self.questions: dict[tuple[str, str, str], Data] = {}
+        self.undos: dict[tuple[str, str], list[Event]] = {}
         for event in events:
             run_id, data = event.run_id, event.data
             if event.kind == "step_started":
@@ -33,7 +34,11 @@ class Recording:
                 self.endings[run_id, data["attempt"]].append(event)
             elif event.kind in _CALLS:
                 self.calls[run_id, data["scope"]].setdefault(data["call"], deque()).append(event)
-            elif event.kind == "question_asked":
+            elif event.kind == "undo_started":
+                self.undos.setdefault((run_id, data["scope"]), [])
+            elif event.kind in ("undo_finished", "undo_failed"):
+                self.undos[run_id, data["scope"]].append(event)
+            elif event.kind in ("question_asked", "wait_started"):
                 self.questions[run_id, data["scope"], data["call"]] = data
 
 

@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Iterator
 from contextvars import Context
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, Final, NoReturn
 
 from goalward._ai.models import Models
 from goalward._declarations.errors import GoalwardError
@@ -14,14 +14,17 @@ from goalward._engine.local.driver import Driver
 from goalward._execution.host import Host
 from goalward._execution.tree import OpenTree, TreeAgents
 from goalward._journal.events import Event, payload_of
-from goalward._journal.payloads import QuestionAnswered
+from goalward._journal.payloads import DeadlinePassed, QuestionAnswered, SignalReceived
 from goalward._kernel import reports
 from goalward._kernel.advance import Write
 from goalward._kernel.fold import Journal
+from goalward._kernel.state import FINAL, Asked
 from goalward._platform.replay.auditor import Auditor, Differs, RecordingEnds
 from goalward._platform.replay.playback import Playback
 from goalward._platform.replay.recording import Recording
 from goalward._stores.memory import MemoryStore
+
+_PLACE: Final = ("scope", "call")
 
 
 class _NoModel:
@@ -54,7 +57,8 @@ class _Replay:
         self._tree = OpenTree(host, TreeAgents(host), Journal())
         self._playback = Playback(self._auditor)
         self._tasks: set[asyncio.Task[None]] = set()
-        host.wrappers = [self._playback]
+        self._now = recording.events[0].at
+        host.wrappers, host.now = [self._playback], lambda: self._now
 
     async def run(self) -> None:
         first, *rest = self._recording.events
@@ -66,25 +70,38 @@ class _Replay:
         opening = first._replace(data={**first.data, "budget": budget})
         await self._drive(Write(root.id, payload_of(opening)))
         for event in rest:
+            self._now = event.at
             for write in list(self._repeating(event)):
                 await self._drive(write)
         self._auditor.conclude(self._tree.state)
 
     def _repeating(self, event: Event) -> Iterator[Write]:
-        """What a person did to the recorded run, if the replay has come to the same point."""
+        """What came from outside to the recorded run, if the replay is at the same point."""
         root, payload = self._tree.state.top, payload_of(event)
         if payload[0] == "question_answered":
-            was = self._recording.tree.questions[payload[1]["question"]].data
-            for asked in root.open_questions.values():
-                is_same = (asked.data["scope"], asked.data["call"]) == (was["scope"], was["call"])
-                if is_same and self._auditor.twins[asked.run_id] == event.run_id:
-                    answer: QuestionAnswered = {**payload[1], "question": asked.id}
-                    yield Write(asked.run_id, (payload[0], answer))
+            for asked in self._open_twins(payload[1]["question"]):
+                answer: QuestionAnswered = {**payload[1], "question": asked.id}
+                yield Write(asked.run_id, (payload[0], answer))
+        elif payload[0] == "deadline_passed":
+            for asked in self._open_twins(payload[1]["wait"]):
+                yield Write(asked.run_id, (payload[0], DeadlinePassed(wait=asked.id)))
+        elif payload[0] == "signal_received" and root.status not in FINAL:
+            twins = self._auditor.twins.items()
+            for id in (id for id, twin in twins if twin == payload[1]["to"]):
+                signal: SignalReceived = {**payload[1], "to": id}
+                yield Write(root.id, (payload[0], signal))
         elif payload[0] == "run_resumed" and event.run_id == root.id:
             inputs, blueprint = payload[1]["inputs"], self._tree.agents.of(root).blueprint
             is_stopped = root.status in (Status.STUCK, Status.FAILED)
             if is_stopped or (inputs and root.status is Status.WAITING):
                 yield Write(root.id, (payload[0], reports.resumed(root, blueprint, inputs, None)))
+
+    def _open_twins(self, recorded: str) -> Iterator[Asked]:
+        was = self._recording.tree.questions[recorded]
+        for asked in self._tree.state.top.open_questions.values():
+            is_same = all(asked.data[part] == was.data[part] for part in _PLACE)
+            if is_same and self._auditor.twins[asked.run_id] == was.run_id:
+                yield asked
 
     async def _drive(self, write: Write) -> None:
         driver = self._playback.driver = Driver(self._tree, MemoryStore(1, str), self._spawn)
