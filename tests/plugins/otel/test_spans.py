@@ -9,9 +9,9 @@ from langchain_core.messages import AIMessage
 from opentelemetry import trace
 from opentelemetry.sdk.trace.sampling import Decision, SamplingResult, StaticSampler
 
-from goalward import Agent, Ai, Context, Platform, Retry, RunSubagent, ToolGroup, run, tool
-from goalward.testing import ScriptedModel, assert_replays
-from tests.core.kit import aim, models, raises, step
+from goalward import Agent, Ai, Context, Platform, Retry, RunSubagent, ToolGroup, WaitFor, run, tool
+from goalward.testing import Clock, ScriptedModel, assert_replays
+from tests.core.kit import aim, function, models, raises, step
 from tests.plugins.otel.agents import EDITOR, WRITER, Notes, Report, own_span, researching
 from tests.plugins.otel.receivers import CONTENT
 
@@ -350,3 +350,15 @@ def test_a_replay_adds_nothing_to_the_trace(receiver, tmp_path):
     assert_replays(export, EDITOR)
 
     assert receiver.tree(receiver.one("invoke_agent Editor").trace) == recorded
+
+
+async def test_waits_and_undos_are_traced(receiver):
+    book = step("book", [], Half, undo=function("free", [], None, lambda: None))
+    hear = aim("hear", [Half], WaitFor[Out], lambda _: WaitFor.signal(Out, expires=60))
+    async with Platform(clock=(clock := Clock())) as platform:
+        await platform.run(Agent("Stay", [book, hear]))
+        await clock.advance(days=1)
+    notes = [note for span in receiver.spans if span.name == "action hear" for note in span.events]
+    assert "'goalward.signal': 'Out', 'goalward.until': '20" in str(notes)
+    assert "goalward.deadline_passed" in str(notes)
+    assert receiver.tree()[-1].strip() == "undo book"

@@ -12,12 +12,17 @@ Attributes: TypeAlias = dict[str, Any]
 NOTES = {
     "cancel_requested": (),
     "condition_evaluated": ("condition", "holds"),
+    "deadline_passed": ("wait",),
     "progress": (),
     "question_answered": ("question", "accepted"),
-    "question_asked": ("question", "kind"),
+    "question_asked": ("question", "kind", "approver", "until"),
+    "signal_delivered": ("wait",),
+    "signal_received": (),
     "step_dropped": ("step",),
     "step_retried": (),
     "suspended": (),
+    "undo_requested": ("attempts",),
+    "wait_started": ("wait", "signal", "until"),
 }
 """The kinds of event that are events of a span, each with the parts of its data that it shows."""
 
@@ -40,7 +45,9 @@ def describe(span: Span) -> tuple[str, Attributes]:
         case "plan":
             name, own = _operation("plan", agent, _decision(opening, data))
         case "step":
-            name = f"action {opening['step']}"
+            name = (
+                f"{'undo' if span.opening.kind == 'undo_started' else 'action'} {opening['step']}"
+            )
             own = {"goalward.step": opening["step"], "goalward.attempt": opening["attempt"]}
         case "model":
             provider, model = _provider_and_model(data["model"])

@@ -81,10 +81,11 @@ def serve(
                 await platform.runs(limit=1)  # A bad store should stop start-up, not each call.
                 if locked or lock_file:
                     await check_lock(platform, lock_file)
-                if speaks_http:
-                    await _over_http(platform, serving, stateless=stateless, sse=sse)
-                else:
-                    await _over_stdio(platform, serving, output)
+                async with platform.working(remote=False):
+                    if speaks_http:
+                        await _over_http(platform, serving, stateless=stateless, sse=sse)
+                    else:
+                        await _over_stdio(platform, serving, output)
 
         asyncio.run(run())
 

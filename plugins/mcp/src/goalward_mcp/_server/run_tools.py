@@ -61,6 +61,7 @@ async def call(
     if isinstance(given, _Answer):
         question = next((q for q in run.questions if q.id == given.question_id), None)
         answered = (e.data["question"] for e in run.events if e.kind == "question_answered")
+        kept = (e.data["question"] for e in run.events if "approver" in e.data)
         if given.decline == (given.answer is not None):
             raise GoalwardError("goalward_answer takes either an answer or decline=true.")
         value = DECLINE if given.decline else given.answer
@@ -73,7 +74,7 @@ async def call(
             )
         if question:
             await runs.answer(run, question, value)
-        elif given.question_id in answered:
+        elif given.question_id in answered and given.question_id not in kept:
             # A client may repeat an answer whose reply it lost. A different one is refused.
             await runs.record(given.question_id, value)
         else:

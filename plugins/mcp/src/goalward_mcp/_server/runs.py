@@ -89,7 +89,7 @@ class Runs:
 
     def may_answer(self, question: Question) -> bool:
         """Whether callers answer it. Every question but a form is an approval."""
-        return self._remote_approvals or question.kind == "form"
+        return not question.approver and (self._remote_approvals or question.kind == "form")
 
     def open_questions(self, run: Run[Any]) -> dict[str, Question]:
         """Those that its caller may answer, by the keys of their forms."""
@@ -97,6 +97,8 @@ class Runs:
 
     async def answer(self, run: Run[Any], question: Question, value: Any) -> None:
         """Answer one of the open questions of a run that `owned` gave, perhaps with `DECLINE`."""
+        if question.approver:
+            raise GoalwardError(f"Only {question.approver} can answer that question, not a caller.")
         if not self.may_answer(question):
             raise GoalwardError(
                 "This server takes no approvals from its callers. Its operator answers with: "

@@ -18,12 +18,12 @@ from mcp.types import (
 )
 from pydantic import ConfigDict, ValidationError
 
-from goalward import GoalwardError, InvalidAnswer, NotFound, QuestionClosed, Run, Status
+from goalward import GoalwardError, InvalidAnswer, NotFound, Question, QuestionClosed, Run, Status
 from goalward_mcp._protocol import TASKS, on_the_wire
 from goalward_mcp._server import forms
 from goalward_mcp._server.abilities import MODERN, has_tasks
 from goalward_mcp._server.callers import MissingScopes
-from goalward_mcp._server.results import outcome, progress_in
+from goalward_mcp._server.results import outcome, progress_in, until, waits_and_undos
 from goalward_mcp._server.runs import UNFINISHED, Runs
 
 _POLL_MILLISECONDS = 500
@@ -133,20 +133,28 @@ def _task_request(ctx: ServerRequestContext[Any]) -> Iterator[None]:
         raise MCPError(code=code, message=str(error)) from None
 
 
+def _awaited(runs: Runs, question: Question) -> str | None:
+    """What the question's own input request, if it has one, doesn't say."""
+    deadline = until(question.expires_at)
+    if question.approver:
+        return f"This is for {question.approver} to answer{deadline}: {question.message}"
+    if not runs.may_answer(question):
+        how = f"The server's operator has to approve this, with `goalward answer {question.id}`"
+        return f"{how}{deadline}: {question.message}"
+    return f"This is open{deadline}: {question.message}" if deadline else None
+
+
 def _summary(runs: Runs, run: Run[Any]) -> dict[str, Any]:
     events = run.events
-    notes = [
-        f"The server's operator has to approve this, with `goalward answer {question.id}`: "
-        f"{question.message}"
-        for question in run.questions
-        if not runs.may_answer(question)
-    ]
-    if run.status is Status.RUNNING:
+    asked = (_awaited(runs, question) for question in run.questions)
+    notes = [note for note in asked if note] + waits_and_undos(run)
+    if run.status not in UNFINISHED:
+        notes.insert(0, f"The run is {run.status}.")
+    elif run.status is Status.RUNNING:
         notes += [line for line in map(progress_in, events) if line][-1:]
     return {
         "taskId": run.id,
-        "statusMessage": "\n".join(notes)
-        or ("The run is going." if run.status in UNFINISHED else f"The run is {run.status}."),
+        "statusMessage": "\n".join(notes) or "The run is going.",
         "createdAt": events[0].at.isoformat(),
         "lastUpdatedAt": events[-1].at.isoformat(),
         "ttlMs": None,
