@@ -231,9 +231,7 @@ def test_plugins_lists_a_name_in_the_settings_that_is_not_installed(site):
     ]
 
 
-@pytest.mark.parametrize(
-    ("name", "plugin"), [("ui", "ui"), ("serve", "mcp"), ("tools", "mcp")]
-)
+@pytest.mark.parametrize(("name", "plugin"), [("ui", "ui"), ("serve", "mcp"), ("tools", "mcp")])
 def test_a_command_of_an_absent_plugin_says_how_to_get_it(monkeypatch, name, plugin):
     monkeypatch.setattr("goalward._registry.loading.entry_points", lambda group: [])
     ran = goalward(name)

@@ -4,9 +4,11 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from langchain_core.messages import AIMessage
 
 from goalward import (
     Agent,
+    Ai,
     Context,
     DefinitionError,
     GoalwardError,
@@ -18,9 +20,10 @@ from goalward import (
     WaitFor,
     action,
     goal,
+    tool,
 )
 from goalward._engine import changes
-from goalward.testing import Clock
+from goalward.testing import Clock, ScriptedModel
 from tests.core.kit import aim, models, step
 
 In, Approved, Paid, Bounced, Other, Out = models("In Approved Paid Bounced Other Out")
@@ -253,3 +256,16 @@ async def test_a_signal_that_nothing_could_take_is_refused(platform, monkeypatch
         await platform.signal(run.id, Approved())
     with pytest.raises(GoalwardError, match="keeps 2 signals"):
         await platform.signal(run.id, Approved())
+
+
+async def test_a_tools_question_has_its_approver(new_platform):
+    @tool(confirm=True, approver="finance")
+    def refund() -> str: ...
+
+    call = AIMessage("", tool_calls=[{"name": "refund", "args": {}, "id": "1"}])
+    agent = Agent("a", [aim("go", [Ai], str, lambda ai: ai.text("Go", tools=[refund]))])
+    async with new_platform(agents=[agent], models={"default": ScriptedModel(call)}) as platform:
+        run = await platform.run(agent)
+    assert [question.approver for question in run.questions] == ["finance"]
+    with pytest.raises(DefinitionError, match="needs confirm=True"):
+        tool(approver="finance")

@@ -24,6 +24,7 @@ from goalward._cli import (
     runs,
     shell,
     show,
+    signal,
     worker,
 )
 from goalward._cli.log_lines import Format, Level, add_log_options, start_logging
@@ -91,7 +92,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for driving in (run.run, answer.answer, resume.resume):
+for driving in (run.run, answer.answer, signal.signal, resume.resume):
     app.command(epilog=run.EPILOG)(driving)
 for command in (
     shell.shell,

@@ -70,7 +70,7 @@ class Session:
 
     def conclude(self, run: Run[Any]) -> int:
         """Report on a run that has stopped. Gives the exit code."""
-        if run.status in FINAL:
+        if run._tree.is_final:
             return report(run, self.output)
         if not (self._is_kept or self.platform_stays_open):
             return report(run, self.output, _IN_MEMORY)
@@ -89,8 +89,8 @@ class Session:
     async def take_up(self, id: str) -> Run[Any]:
         """A stored run, once it is sure that its code is at hand."""
         run = await self.platform.get(id)
-        if run.status not in (Status.CANCELLED, Status.DECLINED):
-            self._require_code(run)
+        if run.status is Status.COMPLETED or not run._tree.is_final:
+            require_code(self.platform, run, self.hints.targets)
         if run.status not in FINAL:
             self._warn_of_lost_models(run)
         self.id, self._seen = run.id, run._moment.seq
@@ -123,25 +123,27 @@ class Session:
         chosen = [question for question in run.questions if question.id == self.first_question]
         return next(iter(chosen or run.questions), None)
 
-    def _require_code(self, run: Run[Any]) -> None:
-        try:
-            self.platform._host.agent(run.agent)
-        except NotFound:
-            given = self.hints.targets or self.platform._host.settings._core.targets
-            where = f"is not in {', '.join(given)}" if given else "is needed, and no target is set"
-            raise NotFound(
-                f"The code of {run.agent} {where}. Pass --target with the file or module that "
-                "has it, or list that under `targets` in goalward.toml."
-            ) from None
-        for child in run.children:
-            if child.status in (Status.RUNNING, Status.WAITING, Status.OVER_BUDGET):
-                self._require_code(child)
-
     def _warn_of_lost_models(self, run: Run[Any]) -> None:
         had = next((e.data["models"] for e in reversed(run.events) if "models" in e.data), ())
         for role in had:
             if role not in self.platform._host.models.roles and ":" not in role:
                 say(f'warning: the run had a model for the role "{role}". Set it with --model.')
+
+
+def require_code(platform: Platform, run: Run[Any], targets: list[str] | None) -> None:
+    """Raise unless a platform has the agents of a run and of its unfinished children."""
+    try:
+        platform._host.agent(run.agent)
+    except NotFound:
+        given = targets or platform._host.settings._core.targets
+        where = f"is not in {', '.join(given)}" if given else "is needed, and no target is set"
+        raise NotFound(
+            f"The code of {run.agent} {where}. Pass --target with the file or module that "
+            "has it, or list that under `targets` in goalward.toml."
+        ) from None
+    for child in run.children:
+        if child.status in (Status.RUNNING, Status.WAITING, Status.OVER_BUDGET):
+            require_code(platform, child, targets)
 
 
 def ask(question: Question, run: Run[Any]) -> Any:

@@ -11,8 +11,10 @@ from goalward._cli.inputs import example_arguments
 from goalward._declarations.blueprint import Blueprint, Need
 from goalward._declarations.targets import starting_inputs
 from goalward._declarations.vocabulary import Status
-from goalward._execution.snapshot import Question, Run
+from goalward._execution.snapshot import Question, Run, Wait
+from goalward._journal.events import root_of
 from goalward._journal.payloads import Cause
+from goalward._journal.wording import moment, spell_terms
 from goalward._registry.settings import Settings
 
 
@@ -61,13 +63,17 @@ class Hints(NamedTuple):
         return Hint(advice, self.command("answer", question.id, value))
 
     def after_stop(self, run: Run[Any], blueprint: Blueprint, filled: list[str]) -> list[Hint]:
-        """For a run that is waiting, stuck, failed, over budget or cut off.
+        """For a run that can go on, or has something left to undo.
 
         `filled` are the roles that have a model.
         """
         match run.status:
             case Status.WAITING:
-                return list(map(self.to_answer, run.questions))
+                waits = (self._to_end(wait) for wait in run.waits)
+                return [*map(self.to_answer, run.questions), *waits]
+            case Status.DECLINED | Status.CANCELLED:
+                cancel = self._replace(models=None).command("cancel", run.id)
+                return [Hint("To undo what is left:", cancel)]
             case Status.STUCK:
                 return [self._to_unstick(run, blueprint, filled)]
             case Status.FAILED:
@@ -78,6 +84,14 @@ class Hints(NamedTuple):
             case Status.RUNNING:
                 return [self.after_interrupt(run.id)]
         return []
+
+    def _to_end(self, wait: Wait) -> Hint:
+        until = f" until {moment(wait.until)}" if wait.until else ""
+        if wait.signal:
+            command = self.command("signal", wait.run_id, f"{wait.signal.split(' | ')[0]}={{…}}")
+            return Hint(f"{wait.step} waits for the signal {wait.signal}{until}. Send it:", command)
+        advice = f"{wait.step} waits{until}. Keep `goalward worker` running, or after then:"
+        return Hint(advice, self.command("resume", root_of(wait.run_id)))
 
     def _to_unstick(self, run: Run[Any], blueprint: Blueprint, filled: list[str]) -> Hint:
         state = run._state
@@ -113,4 +127,5 @@ def spell_question(question: Question) -> list[str]:
         f"  {name}: {json.dumps(value, ensure_ascii=False)}"
         for name, value in question.values.items()
     )
-    return [f"{question.id}: {question.message}", *values]
+    terms = spell_terms(question.approver, question.expires_at)
+    return [f"{question.id}: {question.message}{terms}", *values]

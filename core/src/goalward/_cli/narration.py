@@ -47,6 +47,12 @@ def in_full(event: Event) -> list[str]:
         case "question_asked", asked:
             values = [f"  {name}: {as_json(value)}" for name, value in asked["values"].items()]
             return [f"{line} (asked at {when})", *values]
+        case "deadline_passed", _:
+            return [f"the time was up at {when}"]
+        case "signal_received", signal:
+            return [f"signal {spell_value(signal['value'])} came at {when}"]
+        case "undo_finished", _:
+            return [f"done at {when}"]
         case "question_answered", answer:
             filled = [f"  {spell_value(answer['value'])}"] if "value" in answer else []
             return [f"{line} at {when}", *filled]

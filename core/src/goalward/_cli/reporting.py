@@ -14,6 +14,8 @@ from goalward._execution.snapshot import Run
 from goalward._journal.events import Data
 from goalward._kernel.explaining.explanation import Explanation
 
+_HINTS_SHOWN = 10
+
 
 def report(run: Run[Any], output: Output, *advice: Hint | str) -> int:
     """Print the result, or the explanation and what to do next. Gives the exit code."""
@@ -21,7 +23,9 @@ def report(run: Run[Any], output: Output, *advice: Hint | str) -> int:
     if run.status is Status.COMPLETED:
         output.result(_as_text(run.result, described["result"], output), described)
     else:
-        say("\n".join([*_explanation(run, advice), *map(str, advice)]))
+        more = len(advice) - _HINTS_SHOWN
+        rest = [f"And {more} more, which `goalward show` lists."] * (more > 0)
+        say("\n".join([*_explanation(run, advice), *map(str, advice[:_HINTS_SHOWN]), *rest]))
         output.result(None, described)
     return EXIT_CODES[run.status]
 
@@ -49,7 +53,9 @@ def _explanation(run: Run[Any], advice: tuple[Hint | str, ...]) -> list[str]:
         return [f"{run.agent} is running."]
     explanation = Explanation.of(stop)
     if run.status is Status.WAITING and all(isinstance(each, Hint) for each in advice):
-        return [f"{run.agent} is waiting for an answer."]
+        if "headline" not in stop:
+            return [f"{run.agent} is waiting for an answer."]
+        return [explanation.headline, *explanation.effects]
     is_superseded = run.status is Status.OVER_BUDGET or (
         run.status is Status.FAILED and any("cure" in cause for cause in explanation.causes)
     )

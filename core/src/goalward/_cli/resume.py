@@ -8,7 +8,6 @@ from goalward._cli.driving import Session
 from goalward._cli.hints import Hints
 from goalward._cli.inputs import read_inputs
 from goalward._cli.output import command, say
-from goalward._kernel.state import FINAL
 
 
 def resume(
@@ -41,5 +40,5 @@ async def go_on(
     given = read_inputs(session.blueprint(run), text, inputs) if has_inputs else []
     budget = read_budget(limits, run._tree.budget)
     await session.platform.resume(run.id, *given, budget=budget, wait=False)
-    if run.status in FINAL:
+    if run._tree.is_final:
         say(f"The run {run.id} had already ended.")

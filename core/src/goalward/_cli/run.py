@@ -1,5 +1,7 @@
 """`goalward run`."""
 
+from typing import Annotated
+
 import typer
 
 from goalward._cli import options, stored, targets
@@ -23,6 +25,12 @@ def run(
     planner: options.Planner = None,
     limits: options.Limits = None,
     store: stored.Store = None,
+    id: Annotated[
+        str | None,
+        typer.Option(
+            "--id", metavar="ID", help="Name the run. The same request gives the same run."
+        ),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run an agent, and print its result."""
@@ -39,7 +47,9 @@ def run(
         async def begin() -> None:
             if where == stored.DEFAULT_STORE:
                 stored.prepare_default_store()
-            started = await platform.start(agent, *given, goal=goal, planner=planner, budget=budget)
+            started = await platform.start(
+                agent, *given, goal=goal, planner=planner, budget=budget, id=id
+            )
             session.id = started.id
 
         raise typer.Exit(session.drive(begin))

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from goalward._cli.batch_progress import BatchLines, item_of, tally
 from goalward._cli.output import harmless, logs_json, say
 from goalward._cli.streams import Passage, StreamedLines
 from goalward._journal.events import Event, payload_of
@@ -14,6 +15,7 @@ from goalward._journal.view.tree import TreeView
 from goalward._journal.wording import narrate, results, setback_line
 
 if TYPE_CHECKING:
+    from rich.table import Table
     from rich.tree import Tree
 
 _MARKS = {
@@ -22,7 +24,10 @@ _MARKS = {
     "OVER_BUDGET": ("?", "yellow"),
     "COMPLETED": ("✓", "green"),
     "RETURNED_NONE": ("✓", "green"),
+    "UNDONE": ("↶", "dim"),
 }
+_TOLD_OF_AN_ITEM = ("question_asked", "question_answered", "step_failed", "undo_failed")
+_BAR_WIDTH = 30
 
 
 async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
@@ -41,13 +46,19 @@ async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
 
 
 async def _show_lines(events: AsyncIterator[Event], seen: int) -> None:
-    tree, streamed = TreeView(), StreamedLines()
+    tree, streamed, batches = TreeView(), StreamedLines(), BatchLines()
     async for event in events:
-        tree.add(event)
-        if event.seq > seen:
-            for path, line in [*streamed.after(tree), (event.path, narrate(event))]:
-                if line:
-                    say(_one_line(f"[{' > '.join(path)}] {line}"))
+        part = tree.add(event)
+        if event.seq <= seen:
+            continue
+        lines = [*streamed.after(tree), (event.path, narrate(event))]
+        if item := item_of(part):
+            lines = lines[-1:] if event.kind in _TOLD_OF_AN_ITEM else []
+            if part is item and event.kind == "run_stopped" and (batch := item.parent):
+                lines.append((event.path[:-1], batches.after_stop(batch)))
+        for path, line in lines:
+            if line:
+                say(_one_line(f"[{' > '.join(path)}] {line}"))
 
 
 def _one_line(text: str) -> str:
@@ -98,13 +109,26 @@ def _draw(run: RunView, parent: "Tree") -> None:
         return node.add(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"))
 
     for step in run.steps.values():
-        below = row(*_MARKS.get(step.status, ("✗", "red")), step.name, _note(step))
+        mark = _MARKS.get("UNDONE" if step.is_undone else step.status, ("✗", "red"))
+        below = row(*mark, step.name, "" if step.items else _note(step))
+        if step.items:
+            below.add(_progress_bar(step))
+            continue
         _draw_replies(step, below)
         for child in step.children:
             _draw(child, below)
     for name in run.planned:
         row("○", "dim", name)
     _draw_replies(run.planning, node)
+
+
+def _progress_bar(batch: StepView) -> "Table":
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+
+    (ended, words), line = tally(batch), Table.grid(padding=(0, 1))
+    line.add_row(ProgressBar(batch.items, ended, _BAR_WIDTH), words)
+    return line
 
 
 def _note(step: StepView) -> str:
@@ -117,7 +141,7 @@ def _note(step: StepView) -> str:
                 return setback_line(failed["status"], failed["error"])
             case "progress", progress:
                 return progress["text"]
-            case "step_started" | "step_failed" | "question_answered", _:
+            case "step_started" | "step_failed" | "question_answered" | "undo_finished", _:
                 break
         if line := narrate(event):
             return line

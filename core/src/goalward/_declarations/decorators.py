@@ -8,7 +8,13 @@ from types import FrameType
 from typing import Any, Literal, TypeVar, Unpack, overload
 
 from goalward._declarations.errors import DefinitionError
-from goalward._declarations.options import ActionOptions, GoalOptions, Options, read_options
+from goalward._declarations.options import (
+    ActionOptions,
+    GoalOptions,
+    Options,
+    checked_approver,
+    read_options,
+)
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -36,6 +42,7 @@ class ToolMark:
     description: str | None = None
     schema: dict[str, Any] | None = None
     max_chars: int | None = None
+    approver: str | None = None
 
 
 @overload
@@ -74,6 +81,7 @@ def tool(
     description: str | None = None,
     schema: dict[str, Any] | None = None,
     confirm: bool = False,
+    approver: str | None = None,
     max_chars: int | None = None,
 ) -> Callable[[_F], _F]: ...
 def tool(
@@ -84,6 +92,7 @@ def tool(
     description: str | None = None,
     schema: dict[str, Any] | None = None,
     confirm: bool = False,
+    approver: str | None = None,
     max_chars: int | None = None,
 ) -> Any:
     """Let a model call a method or function. With `confirm`, a person approves each call.
@@ -96,7 +105,9 @@ def tool(
         raise DefinitionError('A tool\'s schema is a dict, with "type": "object".')
     if not (max_chars is None or (type(max_chars) is int and max_chars > 0)):
         raise DefinitionError(f"max_chars is a whole number above 0, not {max_chars!r}.")
-    made = ToolMark(name, confirm, _local_types(), description, schema, max_chars)
+    if checked_approver(approver) and not confirm:
+        raise DefinitionError("A tool with an approver needs confirm=True, or nobody is asked.")
+    made = ToolMark(name, confirm, _local_types(), description, schema, max_chars, approver)
 
     def mark(target: _F) -> _F:
         setattr(_function_of("tool", target), _TOOL_MARK, made)

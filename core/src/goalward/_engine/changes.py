@@ -158,14 +158,17 @@ def cancelling() -> Change:
         if state.round > rounds[0] and state.top.status in FINAL:
             return None
         write = cancellation(state)
-        # Only what has to be undone needs the run's code.
-        attempts = (each for run in state.running.values() for each in run.attempts.values())
-        is_needed = state.top.held or any(attempt.is_undoable for attempt in attempts)
-        if write and is_needed and tree.host.does_the_work and not is_driven:
+        if write and tree.host.does_the_work and not is_driven and has_anything_to_undo(state):
             check_that_it_can_go_on(tree)
         return write
 
     return change
+
+
+def has_anything_to_undo(tree: TreeState) -> bool:
+    """Whether a cancellation may undo a step, and so needs the run's code."""
+    attempts = (each for run in tree.running.values() for each in run.attempts.values())
+    return not tree.is_final and bool(tree.top.held or any(a.is_undoable for a in attempts))
 
 
 def forcing(tree: OpenTree, is_driven: bool) -> Write | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence, Set
 from contextlib import AbstractAsyncContextManager, suppress
 from datetime import datetime
 from functools import partial
@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from goalward._declarations.codec import copy_json
-from goalward._declarations.errors import GoalwardError, QuestionClosed
+from goalward._declarations.errors import GoalwardError, NotFound, QuestionClosed
 from goalward._declarations.vocabulary import Budget, Status
 from goalward._engine import changes
 from goalward._execution.host import BoundAgent
@@ -19,7 +19,7 @@ from goalward._execution.tree import OpenTree
 from goalward._journal.events import Event, root_of
 from goalward._journal.payloads import RunStarted
 from goalward._kernel.advance import Write
-from goalward._stores.protocol import Selection, Summary
+from goalward._stores.protocol import Selection, Summary, Unreadable
 
 
 class Runner(ABC):
@@ -104,9 +104,25 @@ class Runner(ABC):
         await self._change(id, changes.forcing)
         return await self.wait(id)
 
+    async def prune(self, statuses: Sequence[Status], before: datetime) -> list[str]:
+        """Delete the trees that have stood in one of some statuses since before a time.
+
+        One with something left to undo stays, as it is the only record of that.
+        """
+        kept = set()
+        for status in (status for status in statuses if status is not Status.COMPLETED):
+            for listed in await self.summaries(Selection(status)):
+                with suppress(NotFound, Unreadable):
+                    is_old = listed.updated_at <= before
+                    if is_old and "left" in ((await self.get(listed.id))._state.stop or ()):
+                        kept.add(listed.id)
+        return await self._remove(statuses, before, kept)
+
     @abstractmethod
-    async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
-        """Delete the trees that have stood in one of some statuses since before a time."""
+    async def _remove(
+        self, statuses: Sequence[Status], before: datetime, but: Set[str]
+    ) -> list[str]:
+        """Delete those trees, but for some."""
 
     @abstractmethod
     async def close(self) -> None:

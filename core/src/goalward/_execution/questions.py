@@ -47,7 +47,7 @@ async def confirm_start(scope: Scope, step: Action, arguments: dict[str, Any]) -
 
 
 async def approve_call(
-    scope: Scope, key: str, tool: str, arguments: Data, approver: str | None = None
+    scope: Scope, key: str, tool: str, arguments: Data, approver: str | None
 ) -> bool:
     """Whether a person approves one execution of a gated tool, which then counts as begun."""
     entry = scope.calls.entries.get(key)

@@ -1,6 +1,6 @@
 """Checks a signal against the types that a run and its subagents may wait for."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from inspect import isfunction
 from itertools import islice
@@ -15,9 +15,9 @@ from goalward._declarations.forms import alternatives, runtime_class
 from goalward._declarations.incoming import validated
 from goalward._declarations.mentions import mentioned_by, names_in
 from goalward._declarations.values import Record, make_record
-from goalward._execution.tree import OpenTree
+from goalward._execution.tree import OpenTree, TreeAgents
 from goalward._journal.wording import listed
-from goalward._kernel.state import RunState
+from goalward._kernel.state import RunState, TreeState
 
 _LOOKED_AT = 100
 _OTHER_WAITS = {"confirm", "form", "time"}
@@ -25,7 +25,7 @@ _OTHER_WAITS = {"confirm", "form", "time"}
 
 def signal_record(tree: OpenTree, run: RunState, value: object) -> Record:
     """A value as the journal keeps it. A dict is JSON: `{"Type": {…}}`, or the fields alone."""
-    forms = {b.types.name(form): (form, b) for b, form in _awaited_within(tree, run)}
+    forms = signal_types(tree.agents, tree.state, run)
     name = next((n for n, (form, _) in forms.items() if _is_of(value, form)), None)
     if name is None and isinstance(value, dict):
         if len(value) == 1 and (only := next(iter(value))) in forms:
@@ -35,10 +35,8 @@ def signal_record(tree: OpenTree, run: RunState, value: object) -> Record:
         if name is not None:
             value = validated(forms[name][0], value, f"The signal {name}")
     if name is None:
-        awaited = f"only for {listed(forms, 'or')}" if forms else "nor for any other"
         cure = ' Name the type of JSON: {"Type": {…}}.' * (isinstance(value, dict) and bool(forms))
-        given = f"a signal of type {type(value).__name__}"
-        raise GoalwardError(f"{run.path[-1]} never waits for {given}, {awaited}.{cure}")
+        raise GoalwardError(never_awaited(run, type(value).__name__, forms) + cure)
     form, blueprint = forms[name]
     try:
         return make_record(value, form, None, blueprint.types)
@@ -46,21 +44,36 @@ def signal_record(tree: OpenTree, run: RunState, value: object) -> Record:
         raise BadValue(f"The signal can't be kept. {error}") from None
 
 
+def signal_types(
+    agents: TreeAgents, tree: TreeState, run: RunState
+) -> dict[str, tuple[Any, Blueprint]]:
+    """By name, each type that a run or its subagents may wait for, and an agent that does."""
+    return {b.types.name(form): (form, b) for b, form in _awaited_within(agents, tree, run)}
+
+
+def never_awaited(run: RunState, name: str, awaited: Collection[str]) -> str:
+    """The refusal of a signal's type."""
+    others = f"only for {listed(awaited, 'or')}" if awaited else "nor for any other"
+    return f"{run.path[-1]} never waits for a signal of type {name}, {others}."
+
+
 def _is_of(value: object, form: Any) -> bool:
     cls = runtime_class(form)
     return cls is not None and isinstance(value, cls)
 
 
-def _awaited_within(tree: OpenTree, run: RunState) -> Iterator[tuple[Blueprint, Any]]:
-    agent = tree.agents.of(run)
+def _awaited_within(
+    agents: TreeAgents, tree: TreeState, run: RunState
+) -> Iterator[tuple[Blueprint, Any]]:
+    agent = agents.of(run)
     blueprints = [agent.blueprint]
     for child in descendants(agent.source):
         with suppress(DefinitionError):  # It is reported when that agent is run or checked.
             blueprints.append(blueprint_of(child))
     # A subagent that no code names is known only once it waits.
     waiting = (asked.run_id for asked in islice(run.open_questions.values(), _LOOKED_AT))
-    runs = {tuple(each.path): each for each in map(tree.state.runs.get, waiting) if each}
-    blueprints += (tree.agents.of(each).blueprint for each in runs.values())
+    runs = {tuple(each.path): each for each in map(tree.runs.get, waiting) if each}
+    blueprints += (agents.of(each).blueprint for each in runs.values())
     for blueprint in dict.fromkeys(blueprints):
         for step in filter(_may_wait_for_a_signal, blueprint.steps.values()):
             yield from ((blueprint, form) for each in step.awaits for form, _ in alternatives(each))

@@ -113,7 +113,7 @@ class _ToolCall:
 
     async def _approve(self, arguments: Data) -> None:
         scope, name = self._scope, self._tool.name
-        if not await approve_call(scope, self._key, name, arguments):
+        if not await approve_call(scope, self._key, name, arguments, self._tool.approver):
             raise ToolFailed(f"A person refused this call to {name}.")
         # Middleware has run again since the question was asked, and may have done otherwise.
         if self._chain.sees("tool_call") and not was_approved_with(scope, self._key, arguments):

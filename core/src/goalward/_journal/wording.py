@@ -109,14 +109,20 @@ def wait_line(wait: WaitStarted) -> str:
 
 def terms_of(question: Ask) -> str:
     """Who may answer a question and until when, in brackets, if it says."""
-    terms = [f"for {question['approver']}"] if "approver" in question else []
-    terms += [f"until {moment(question['until'])}"] if "until" in question else []
+    until = datetime.fromisoformat(question["until"]) if "until" in question else None
+    return spell_terms(question.get("approver"), until)
+
+
+def spell_terms(approver: str | None, until: datetime | None) -> str:
+    """An approver and a deadline, in brackets, if there is either."""
+    terms = [f"for {approver}"] if approver else []
+    terms += [f"until {moment(until)}"] if until else []
     return f" ({', '.join(terms)})" if terms else ""
 
 
-def moment(time: str) -> str:
+def moment(time: str | datetime) -> str:
     """A time of the journal's, to the second."""
-    return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{datetime.fromisoformat(str(time)):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def verdict_line(condition: str, holds: bool | None) -> str:

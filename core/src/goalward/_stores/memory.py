@@ -1,6 +1,6 @@
 """Journals in this process's memory."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from itertools import islice
@@ -88,10 +88,12 @@ class MemoryStore:
         """The roots whose earliest deadline is by some time, each after that deadline, in order."""
         return sorted((due, root) for root, due in self._due.items() if due <= until)
 
-    async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+    async def remove(
+        self, statuses: Iterable[Status], before: datetime, but: Set[str]
+    ) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""
         runs = [run for status in statuses for run in await self.summaries(Selection(status))]
-        roots = [run.id for run in runs if run.updated_at <= before]
+        roots = [run.id for run in runs if run.updated_at <= before and run.id not in but]
         for root in roots:
             self._forget(root)
         return roots

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import AbstractContextManager
 from datetime import datetime
 from hashlib import sha256
@@ -97,7 +97,9 @@ class Store(Protocol):
     async def deadlines(self, until: datetime) -> list[tuple[datetime, str]]:
         """The roots whose earliest deadline is by some time, each after that deadline, in order."""
 
-    async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+    async def remove(
+        self, statuses: Iterable[Status], before: datetime, but: Set[str]
+    ) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""
 
     async def close(self) -> None:

@@ -86,7 +86,7 @@ def _mark(layers: list[Any]) -> ToolMark:
         option: next(
             filter(None, (getattr(mark, option) for mark in marks)), getattr(outer, option)
         )
-        for option in ("name", "confirm", "description", "schema", "max_chars")
+        for option in ("name", "confirm", "approver", "description", "schema", "max_chars")
     }
     return replace(marks[-1], **merged)
 

@@ -57,6 +57,7 @@ class Tool:
     owner: str = ""
     returns: Any = Any
     confirm: bool = False
+    approver: str | None = None
     delegates: bool = False
     max_chars: int | None = None
     services: tuple[Service, ...] = ()
@@ -135,6 +136,7 @@ def _from_function(function: Callable[..., Any], owner: str) -> Tool:
         owner,
         Any if signature.returns is ToolResult else signature.returns,
         confirm=mark.confirm,
+        approver=mark.approver,
         max_chars=mark.max_chars,
         services=signature.services,
         prepare_values=prepare_values,

@@ -16,6 +16,7 @@ from goalward._cli.shell import views
 from goalward._cli.shell.desk import Desk
 from goalward._cli.shell.requests import inputs_for, starts_from
 from goalward._cli.show import report_on, was_cut_off
+from goalward._cli.signal import Key, Signal, send_signal
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._declarations.targets import find_target
@@ -126,6 +127,17 @@ def answer(
 
 
 @_app.command()
+def signal(ctx: typer.Context, value: Signal, run: _Run = None, key: Key = None) -> int:
+    """Give a run a value that it waits for."""
+    desk: Desk = ctx.obj
+
+    async def begin(session: Session) -> None:
+        await send_signal(session, await desk.find(run), value, key)
+
+    return desk.drive(begin)
+
+
+@_app.command()
 def resume(
     ctx: typer.Context,
     run: _Run = None,
@@ -149,6 +161,8 @@ def cancel(ctx: typer.Context, run: _Run = None) -> None:
     desk: Desk = ctx.obj
     ended = desk.runner.run(desk.platform.cancel(desk.run(run).id))
     say(f"The run {ended.id} is {ended.status}.")
+    for line in ended._state.stop.get("effects", ()) if ended._state.stop else ():
+        say(line)
 
 
 @_app.command()

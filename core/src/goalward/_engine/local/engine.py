@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence, Set
 from contextlib import asynccontextmanager
 from contextvars import Context, copy_context
 from datetime import datetime
@@ -110,8 +110,10 @@ class LocalEngine(Runner):
         async for event in events_within(self._follow(root_of(id)), id, after):
             yield event
 
-    async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
-        for root in (roots := await self._store.remove(statuses, before)):
+    async def _remove(
+        self, statuses: Sequence[Status], before: datetime, but: Set[str]
+    ) -> list[str]:
+        for root in (roots := await self._store.remove(statuses, before, but)):
             self._drivers.forget(root)
         return roots
 

@@ -1,7 +1,7 @@
 """A platform's side of a plugin's engine."""
 
 import secrets
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence, Set
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from contextvars import copy_context
 from datetime import datetime
@@ -111,10 +111,12 @@ class EngineClient(Runner):
         async for event in events_within(self._follow(mirror), id, after):
             yield event
 
-    async def prune(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+    async def _remove(
+        self, statuses: Sequence[Status], before: datetime, but: Set[str]
+    ) -> list[str]:
         runs = [run for status in statuses for run in await self.summaries(Selection(status))]
         pruned = []
-        for listed in (run for run in runs if run.updated_at <= before):
+        for listed in (run for run in runs if run.updated_at <= before and run.id not in but):
             # One that could be resumed may have been, since it was listed.
             if listed.status is Status.COMPLETED or await self._is_still(listed, before):
                 await self.engine.delete(listed.id)

@@ -13,7 +13,10 @@ def account_of(tree: TreeState, run: RunState) -> str:
     """How a run stands and why, then the steps that it has taken."""
     steps = list(_steps(tree, run, 1))
     if run.stop and run.status is Status.COMPLETED:
-        return "\n".join([f"{run.path[-1]} completed. {run.stop['reason']}".strip(), *steps])
+        undone = [f"Undone: {listed(run.undone.values())}."] if run.undone else []
+        return "\n".join(
+            [f"{run.path[-1]} completed. {run.stop['reason']}".strip(), *steps, *undone]
+        )
     headline = run.stop["explanation"] if run.stop else f"{run.path[-1]} is running."
     return "\n".join([headline, *(["", "Steps so far:", *steps] if steps else [])])
 
@@ -28,7 +31,12 @@ def _steps(tree: TreeState, run: RunState, depth: int) -> Iterator[str]:
     }
     for attempt, outcome in (ended | live).values():
         yield f"{'  ' * depth}{attempt.step} {outcome}"
-        for child in children.get(attempt.id, ()):
+        below = children.get(attempt.id, [])
+        if items := below and below[0].parent and below[0].parent.get("items"):
+            done = sum(child.status is Status.COMPLETED for child in below)
+            yield f"{'  ' * (depth + 1)}{done} of {items} items completed"
+            below = [child for child in below if child.status is not Status.COMPLETED]
+        for child in below:
             yield f"{'  ' * (depth + 1)}{child.path[-1]} ({child.planner}): {child.status}"
             yield from _steps(tree, child, depth + 2)
             if child.stop and child.status is Status.STUCK and run.status is Status.COMPLETED:

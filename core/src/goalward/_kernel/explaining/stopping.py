@@ -35,7 +35,7 @@ def ended(
             for e in each.history
             if e.status == "cancelled" and e.error and e.error.get("in_doubt")
         ]
-        headline = f"{agent} was cancelled. {ending.reason}"
+        headline = f"{agent} was cancelled. {ending.reason}".rstrip()
         return Explanation(headline, notes=doubts).as_stop(ending.status)
     failure = next((e for e in reversed(run.history) if e.error is ending.error), None)
     if failure is None:

@@ -6,7 +6,7 @@ decides every race: to start a run, to answer a question, or to take over from a
 
 import asyncio
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
@@ -157,13 +157,16 @@ class SqliteStore:
 
         return await self._thread.read(read) if self._path.exists() else []
 
-    async def remove(self, statuses: Iterable[Status], before: datetime) -> list[str]:
+    async def remove(
+        self, statuses: Iterable[Status], before: datetime, but: Set[str]
+    ) -> list[str]:
         """Delete the trees that have stood in one of some statuses since before a time."""
         wanted = [(status.value, before.isoformat()) for status in statuses]
 
         def write(database: sqlite3.Connection) -> list[str]:
             query = "SELECT id FROM runs WHERE status = ? AND updated_at <= ?"
-            roots = [row for each in wanted for row in database.execute(query, each).fetchall()]
+            rows = (row for each in wanted for row in database.execute(query, each).fetchall())
+            roots = [row for row in rows if row[0] not in but]
             database.executemany("DELETE FROM runs WHERE id = ?", roots)
             return [root for [root] in roots]
 
