@@ -269,3 +269,15 @@ async def test_a_tools_question_has_its_approver(new_platform):
     assert [question.approver for question in run.questions] == ["finance"]
     with pytest.raises(DefinitionError, match="needs confirm=True"):
         tool(approver="finance")
+
+
+async def test_a_run_can_be_read_after_an_early_signal_and_an_answer(new_platform):
+    Early, Bill = models("Early Bill")
+    hear = aim("hear", [Bill], WaitFor[Early], lambda _: WaitFor.signal(Early))
+    agent = Agent("a", [step("pay", [], Bill, confirm="Pay?"), hear])
+    async with new_platform(agents=[agent]) as platform:
+        run = await platform.run(agent)
+        await platform.signal(run.id, Early(n=4))
+        await platform.answer(run.questions[0].id, True)
+        run = await platform.get(run.id)
+    assert (run.result.n, [e.seq for e in run.events]) == (4, [*range(1, len(run.events) + 1)])

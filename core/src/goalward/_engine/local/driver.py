@@ -163,7 +163,8 @@ class Driver(OpenTree):
     def _send(self) -> None:
         """One write at a time, so that nothing is ever stored after a write that failed."""
         self._will_send, count = False, self.state.seq
-        if self._is_writing or self.failure or self.committed == count:
+        # Once this has settled, the journal's further events are another driver's to store.
+        if self._is_writing or self.settled.done() or self.committed == count:
             return
         if pending := self._store.append(self.journal.events[self.committed :], self.state):
             self._is_writing = True
