@@ -147,7 +147,7 @@ async def test_what_a_committed_step_used_is_kept(platform, world):
     steps = [*world.bookings, world.booking("car", [Trip], Car), world.payment()]
     run = await platform.run(Agent("a", [*steps, world.ending(needs=[Paid, Car])]), Trip())
     assert run.undone == ["car"]
-    assert "Kept, as a step that can't be undone has used them: flight and hotel." in run.explain()
+    assert "Kept, as pay used them and can't be undone: flight and hotel." in run.explain()
     assert (await platform.cancel(run.id)).undone == ["car"]
 
 

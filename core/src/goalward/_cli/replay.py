@@ -10,7 +10,7 @@ from goalward._cli import options, stored
 from goalward._cli.output import command, say
 from goalward._declarations.errors import NotFound
 from goalward._journal.events import Event, root_of
-from goalward._journal.wording import listed
+from goalward._journal.wording import undone_line
 from goalward._kernel.fold import Journal
 from goalward._platform.platform import Platform
 from goalward._platform.replay.comparing import compare
@@ -80,7 +80,7 @@ def _waits_and_undos(events: list[Event]) -> list[str]:
     """What the recorded run still waits for, and what it has undone."""
     root = Journal(events).state.top
     waits = root.stop["explanation"].splitlines() if root.stop and root.open_questions else []
-    return waits + ([f"Undone: {listed(root.undone.values())}."] if root.undone else [])
+    return waits + undone_line(root.undone.values())
 
 
 async def _journal(platform: Platform, run: str) -> list[Event]:

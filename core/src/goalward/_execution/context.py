@@ -33,6 +33,7 @@ from goalward._execution.secrecy import refuse_secrets
 from goalward._execution.tool_calls import call_directly, call_tool
 from goalward._journal.events import Data
 from goalward._journal.payloads import Bound, Payload, Progress
+from goalward._kernel.repeats import idempotency_key
 from goalward._tools.threads import call_any
 from goalward._tools.tool import CallSite, Tool, tool_methods, tools_of
 
@@ -97,7 +98,7 @@ class RunContext(Context):
     @property
     def key(self) -> str:
         """An idempotency key for this step."""
-        return f"{self._scope.run.id}/{self._scope.id}"
+        return idempotency_key(self._scope.tree.state, self._scope.run, self._scope.id)
 
     @property
     def run_id(self) -> str:

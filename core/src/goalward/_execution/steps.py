@@ -103,6 +103,7 @@ class _Performance:
         spare, scope.tree.spare = scope.tree.spare, None
         arguments = arguments_for(call, inputs, run.board, agent.setup.blueprint.types, spare)
         is_gated = options.has_guard or scope.id in run.calls or run.waited_at or run.unsettled
+        is_gated = is_gated or scope.tree.state.round
         has_begun = self._has_begun or (step.batch and calls.children)
         has_gates = not has_begun and (is_gated or call.needs_ai or options.tool_groups)
         if has_gates and (given := await self._prepare(arguments)):

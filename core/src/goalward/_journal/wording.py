@@ -1,5 +1,6 @@
 """Events and values in few words."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from reprlib import Repr
@@ -161,6 +162,13 @@ def _first_line(error: Mapping[str, Any]) -> str:
     place = f" ({error['where']})" if "where" in error else ""
     first = error["message"].partition("\n")[0]
     return f"{first}{place}"
+
+
+def undone_line(steps: Iterable[str]) -> list[str]:
+    """The sentence that lists what has been undone, if anything has."""
+    counts = Counter(steps).items()
+    names = listed(name if count == 1 else f"{name} ({count} times)" for name, count in counts)
+    return [f"Undone: {names}."] if names else []
 
 
 def listed(items: Iterable[str], conjunction: str = "and", most: int = 6) -> str:

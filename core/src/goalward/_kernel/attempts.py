@@ -144,6 +144,11 @@ class Calls:
         return ENTERED in self.entries and self.entries[ENTERED].ended is not None
 
     @property
+    def has_own_effects(self) -> bool:
+        """Whether guarded code, a gated tool, a `ctx.once` function or an awaited child began."""
+        return bool(self.entries) or any(key.startswith("child:") for key in self.children)
+
+    @property
     def has_unended_calls(self) -> bool:
         """Whether a gated tool or a `ctx.once` function has begun, and not ended."""
         return any(e.ended is None for key, e in self.entries.items() if key != ENTERED)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from goalward._declarations.vocabulary import Status
 from goalward._journal.payloads import StepFailed
 from goalward._kernel.attempts import Attempt, Calls
+from goalward._kernel.repeats import would_repeat_unseen
 from goalward._kernel.state import RunState, TreeState
 
 
@@ -72,8 +73,14 @@ def has_surely_acted(tree: TreeState, run: RunState, attempt: Attempt) -> bool:
 
 
 def would_repeat(tree: TreeState, run: RunState, attempt: Attempt) -> Attempt | None:
-    """An unsettled attempt that this one redoes, and whose recorded effects it can't see."""
-    for other in run.unsettled.values():
+    """An attempt that this one redoes, and whose recorded effects it can't see."""
+    if unseen := would_repeat_unseen(tree, run, attempt):
+        return unseen
+    # The steps of a child that is started in another's place keep their keys, or ask themselves.
+    repeated = run.repeats.get(attempt.id)
+    for other in (
+        each for each in run.unsettled.values() if not repeated or each.id != repeated.id
+    ):
         has_acted = run.calls_of(other.id).entries or _children_hold(tree, run, other)
         if has_acted and attempt.redoes(other, run.board):
             return other

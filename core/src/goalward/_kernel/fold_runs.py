@@ -8,6 +8,7 @@ from goalward._journal.payloads import CancelRequested, RunResumed, RunStopped
 from goalward._kernel.attempts import BUDGET, CHILDREN
 from goalward._kernel.board import Value
 from goalward._kernel.fold_undo import note_outdated, take_back
+from goalward._kernel.repeats import match_child, note_what_may_repeat
 from goalward._kernel.state import FINAL, PAUSED, Ending, RunState, TreeState
 from goalward._kernel.transitions import (
     begin,
@@ -37,6 +38,7 @@ def run_started(tree: TreeState, event: Event) -> None:
         tree.runs[parent["run"]].running_children += 1
         calls_for(tree.runs[parent["run"]], parent["scope"]).results[parent["call"]] = data
         _attach(tree, run)
+        match_child(tree, run, parent, data)
         if "limit" in parent:
             share_out_work(tree, run, is_running=True)
     else:
@@ -154,6 +156,7 @@ def _reopen(tree: TreeState, run: RunState) -> None:
             if ended.error and ended.error.get("in_doubt"):
                 del past.setbacks[ended.attempt.id]
                 begin(tree, run, ended.attempt)
+    note_what_may_repeat(run)
     take_back(run, run.owed)
     run.taken_back, run.owed = run.taken_back.union(run.owed), ()
     run.outdated.update((id, None) for id, hold in run.holds.items() if hold.is_given_up)

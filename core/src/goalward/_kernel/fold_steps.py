@@ -4,9 +4,19 @@ from goalward._declarations.type_names import flag_key
 from goalward._declarations.values import Record
 from goalward._declarations.vocabulary import Status
 from goalward._journal import payloads
-from goalward._kernel.attempts import CONFIRM, ENTERED, PLANNER, Attempt, Ended, Past, Request
+from goalward._kernel.attempts import (
+    CONFIRM,
+    ENTERED,
+    NO_CALLS,
+    PLANNER,
+    Attempt,
+    Ended,
+    Past,
+    Request,
+)
 from goalward._kernel.board import Value, ids_in
 from goalward._kernel.fold_undo import add_hold, note_outdated
+from goalward._kernel.repeats import match_attempt
 from goalward._kernel.state import Ending, RunState, TreeState, Verdict
 from goalward._kernel.transitions import begin, calls_for, close_question, end, prepare_another_try
 from goalward.planning import Plan
@@ -69,6 +79,8 @@ def step_started(tree: TreeState, run: RunState, data: payloads.StepStarted) -> 
     else:
         run.actions += 1
         tree.actions += 1
+        if run.repeatable:
+            match_attempt(run, attempt)
 
 
 def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -> None:
@@ -98,7 +110,8 @@ def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -
             hold.part = holds or "nothing"
             if "empty" in data:
                 run.outdated[attempt.id] = None
-        run.calls.pop(attempt.id, None)
+        if run.calls.pop(attempt.id, NO_CALLS).has_own_effects and attempt.effect:
+            run.had_own_effects.add(attempt.id)
     if run.unsettled:
         _settle(run, attempt)
     if commits:

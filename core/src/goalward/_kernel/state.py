@@ -147,6 +147,13 @@ class RunState:
     undoing: Hold | None = None
     owed: tuple[str, ...] = ()
     taken_back: frozenset[str] = frozenset()
+    # For `repeats.py`: the attempts that may run again, by step; that which each new one repeats;
+    # the child of each call; and for a child, the one that it is in place of.
+    repeatable: dict[str, dict[str, Attempt]] = field(default_factory=dict)
+    repeats: dict[str, Attempt] = field(default_factory=dict)
+    had_own_effects: set[str] = field(default_factory=set)
+    started: dict[tuple[str, str], tuple[str, object]] = field(default_factory=dict)
+    replaces: str = ""
     held: dict[str, int] = field(default_factory=dict)
     """How many of its own and its descendants' undoable attempts are in effect, by step."""
     undone: dict[int, str] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from goalward._declarations.vocabulary import Status
-from goalward._journal.wording import brief, listed, setback_line
+from goalward._journal.wording import brief, listed, setback_line, undone_line
 from goalward._kernel.attempts import Ended
 from goalward._kernel.explaining.explanation import Explanation
 from goalward._kernel.state import RunState, TreeState
@@ -13,7 +13,7 @@ def account_of(tree: TreeState, run: RunState) -> str:
     """How a run stands and why, then the steps that it has taken."""
     steps = list(_steps(tree, run, 1))
     if run.stop and run.status is Status.COMPLETED:
-        undone = [f"Undone: {listed(run.undone.values())}."] if run.undone else []
+        undone = undone_line(run.undone.values())
         return "\n".join(
             [f"{run.path[-1]} completed. {run.stop['reason']}".strip(), *steps, *undone]
         )

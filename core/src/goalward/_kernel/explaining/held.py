@@ -2,7 +2,7 @@
 
 from goalward._declarations.vocabulary import Status
 from goalward._journal.payloads import RunStopped
-from goalward._journal.wording import listed, setback_line
+from goalward._journal.wording import listed, setback_line, undone_line
 from goalward._kernel import undoing
 from goalward._kernel.explaining.explanation import Explanation
 from goalward._kernel.state import FINAL, PAUSED, RunState, TreeState
@@ -27,7 +27,7 @@ def with_effects(tree: TreeState, run: RunState, stop: RunStopped) -> RunStopped
 
 
 def _at_the_end(tree: TreeState, run: RunState, status: Status) -> tuple[list[str], bool]:
-    lines = [f"Undone: {listed(run.undone.values())}."] if run.undone else []
+    lines = undone_line(run.undone.values())
     left = undoing.left_to_undo(tree, run)
     names = [hold.ended.attempt.step for hold in left]
     if left and (doubts := undoing.in_doubt(tree, run)):
@@ -42,5 +42,6 @@ def _at_the_end(tree: TreeState, run: RunState, status: Status) -> tuple[list[st
         more = f" There are {len(left)} in all." * (len(left) > _FAILURES_LISTED)
         lines.append(f"Resume or cancel the run to try the undo again.{more}")
     if kept := [step for step, count in run.held.items() if count > names.count(step)]:
-        lines.append(f"Kept, as a step that can't be undone has used them: {listed(kept)}.")
+        users = listed(step for each in tree.subtree(run) for step in each.commitments) or "a step"
+        lines.append(f"Kept, as {users} used them and can't be undone: {listed(kept)}.")
     return lines, bool(left)
