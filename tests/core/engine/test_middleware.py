@@ -11,6 +11,8 @@ from goalward import (
     Ai,
     Blocked,
     Context,
+    DefinitionError,
+    Platform,
     Retry,
     RunSubagent,
     Status,
@@ -288,3 +290,25 @@ async def test_an_approved_call_counts_as_made_though_middleware_fails_on_its_re
         run = await platform.answer(run.questions[0].id, True)
 
     assert (run.status, paid) == (Status.STUCK, [5])
+
+
+async def test_middleware_that_forgets_to_return_fails_the_call(new_platform):
+    class Forgetful:
+        async def tool_call(self, request, proceed):
+            await proceed(request)
+
+    def count() -> int:
+        return 1
+
+    @goal(tool_groups=["g"])
+    async def go(ctx: Context) -> str:
+        return str(await ctx.tools("g").call("count"))
+
+    options = {"tool_groups": [ToolGroup("g", [count])], "middleware": [Forgetful()]}
+    async with new_platform(agents=[agent := Agent("a", [go])], **options) as platform:
+        assert "it dropped the result" in (await platform.run(agent)).explain()
+
+
+def test_middleware_is_refused_as_a_plugin():
+    with pytest.raises(DefinitionError, match=r"Redact is middleware. Pass it as middleware="):
+        Platform(plugins=[Redact()])

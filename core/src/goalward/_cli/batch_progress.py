@@ -4,7 +4,6 @@ from collections import Counter
 
 from goalward._journal.view.parts import RunView, StepView
 
-_WORDS = {"COMPLETED": "done", "RUNNING": "at work"}
 _LINES_FOR_A_BATCH = 10
 
 
@@ -12,8 +11,9 @@ def tally(batch: StepView) -> tuple[int, str]:
     """How many items have ended, and the count of each status in words."""
     counts = Counter(item.status for item in batch.children)
     ended, done = sum(item.is_over for item in batch.children), counts.pop("COMPLETED", 0)
-    others = (f", {n} {_WORDS.get(s, s.lower().replace('_', ' '))}" for s, n in counts.items())
-    return ended, f"{done} of {batch.items} done{''.join(sorted(others))}"
+    counts["to go"] = counts.pop("RUNNING", 0)
+    others = (f", {n} {word.lower().replace('_', ' ')}" for word, n in sorted(counts.items()) if n)
+    return ended, f"{done} of {batch.items} done{''.join(others)}"
 
 
 def item_of(part: RunView | StepView) -> RunView | None:

@@ -38,7 +38,7 @@ async def watch(events: AsyncIterator[Event], seen: int = 0) -> None:
     try:
         can_redraw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
         if can_redraw:
-            await _show_tree(events)
+            await _show_tree(events, seen)
         elif not logs_json():
             await _show_lines(events, seen)
     except Exception as error:
@@ -65,11 +65,15 @@ def _one_line(text: str) -> str:
     return " ".join(harmless(text).splitlines())
 
 
-async def _show_tree(events: AsyncIterator[Event]) -> None:
+async def _show_tree(events: AsyncIterator[Event], seen: int) -> None:
     from rich.console import Console
     from rich.live import Live
 
     picture = _Picture()
+    async for event in events:  # The past is taken in first, or it would be played again.
+        picture.add(event)
+        if event.seq >= seen:
+            break
     # What actions print passes through this console, and must stay as they wrote it.
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)
     with Live(picture, console=console, refresh_per_second=10):

@@ -83,7 +83,7 @@ class _Passage:
         """Those that the call itself raised, which middleware only passes on."""
         self._final: BaseException | None = None
         """An error that stands, even if outer middleware catches it."""
-        self._is_over = False
+        self._is_over = self._has_result = False
 
     async def through(self, request: Any) -> Any:
         try:
@@ -116,7 +116,8 @@ class _Passage:
 
     async def _make(self, request: Any) -> Any:
         try:
-            return await self._send(request)
+            self._has_result = (result := await self._send(request)) is not None
+            return result
         except BaseException as error:
             self._own_errors.append(error)
             if marks_of(error) - {ErrorMark.RETRIED}:  # Such as a person's refusal.
@@ -127,6 +128,8 @@ class _Passage:
         if isawaitable(result):
             getattr(result, "close", lambda: None)()
             raise TypeError("it returned an awaitable. Write `return await proceed(request)`")
+        if result is None and self._has_result:
+            raise TypeError("it dropped the result. Write `return await proceed(request)`")
         if self._method == "tool_call":
             return result
         from langchain_core.messages import AIMessage

@@ -48,6 +48,13 @@ def checked_middleware(given: Any) -> list[object]:
     return listed
 
 
+def refuse_as_plugins(objects: Iterable[object]) -> None:
+    """Given as a plugin, middleware would be left out, and guard nothing."""
+    for each in (each for each in objects if not hasattr(each, "goalward_middleware")):
+        if any(hasattr(each, method) for method in METHODS):
+            raise DefinitionError(f"{name_of(each)} is middleware. Pass it as middleware=[…].")
+
+
 def _fault_in(middleware: object) -> str | None:
     if isclass(middleware):
         return "is a class. Pass an instance of it"

@@ -6,6 +6,7 @@ from typing import Any
 
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._registry.loading import Loaded, Plugin, load_plugins
+from goalward._registry.middleware import refuse_as_plugins
 from goalward._registry.settings import Settings
 
 # Only to tell the user what to install: these are found through the hooks like any other.
@@ -26,6 +27,7 @@ class Registry:
 
     def __init__(self, settings: Settings, objects: Iterable[object] = ()) -> None:
         self._settings, self._objects = settings, list(objects)
+        refuse_as_plugins(self._objects)
 
     @property
     def plugins(self) -> list[Plugin]:

@@ -69,9 +69,13 @@ class _Replay:
         budget = asdict(Budget(depth=self._recording.tree.budget.depth))
         opening = first._replace(data={**first.data, "budget": budget})
         await self._drive(Write(root.id, payload_of(opening)))
+        was_stopped = False
         for event in rest:
             self._now = event.at
-            for write in list(self._repeating(event)):
+            is_takeover = event.kind == "run_resumed" and not (was_stopped or event.data["inputs"])
+            if event.kind != "signal_received":
+                was_stopped = event.kind == "run_stopped" and event.run_id == root.id
+            for write in [] if is_takeover else list(self._repeating(event)):
                 await self._drive(write)
         self._auditor.conclude(self._tree.state)
 
