@@ -9,9 +9,19 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tests.benchmarks import durable, engines, growth, overhead, search, serving, tenfold, timing
+from tests.benchmarks import (
+    durable,
+    engines,
+    growth,
+    overhead,
+    search,
+    serving,
+    tenfold,
+    timing,
+    tuning,
+)
 
-PARTS = ("overhead", "durable", "engines", "growth", "tenfold", "mcp", "search")
+PARTS = ("overhead", "durable", "engines", "growth", "tenfold", "tuning", "mcp", "search")
 
 
 def draw(comparisons, path):
@@ -61,6 +71,8 @@ def main():
             print(asyncio.run(growth.typed_catalogue(largest)), end="\n\n")
     if "tenfold" in parts:
         asyncio.run(tenfold.report())
+    if "tuning" in parts:
+        asyncio.run(tuning.report())
     failure = 0
     if "mcp" in parts:
         rows, is_whole = serving.measure()

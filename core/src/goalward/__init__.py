@@ -1,6 +1,8 @@
 """Typed agents. The model thinks inside a step; an algorithm chooses the steps."""
 
 from goalward._analysis.exports import Export
+from goalward._analysis.measuring.stats import StepStats
+from goalward._analysis.measuring.tuning import PlanChange, Tuning
 from goalward._declarations.agents import Agent, Each, Subagent, agent
 from goalward._declarations.batch import Batch
 from goalward._declarations.decorators import action, condition, goal, tool
@@ -63,6 +65,7 @@ __all__ = [
     "NoPlan",
     "NotFound",
     "Plan",
+    "PlanChange",
     "PlannerType",
     "Platform",
     "Provided",
@@ -76,12 +79,14 @@ __all__ = [
     "Settings",
     "Some",
     "Status",
+    "StepStats",
     "Subagent",
     "SubagentFailed",
     "ToolFailed",
     "ToolGroup",
     "ToolRequest",
     "ToolResult",
+    "Tuning",
     "Unavailable",
     "UserInput",
     "WaitFor",

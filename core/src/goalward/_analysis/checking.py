@@ -15,6 +15,7 @@ from goalward._declarations.targets import find_target
 from goalward._execution.host import Host
 from goalward._execution.openings import faults_of_setup
 from goalward._execution.provision import unprovided_in
+from goalward._kernel.weighing.weights import misfits
 
 
 def check_agent(
@@ -66,6 +67,8 @@ def check_one(
         yield from inspection.of_goal(blueprint.steps[name], given if inputs else None)
     yield from inspection.of_subagents(target, given if inputs else None)
     yield from inspection.of_steps(target, needs_goals=needs_goals)
+    if costs := host.costs.get(blueprint.name):
+        yield from (Finding("warning", misfit) for misfit in misfits(blueprint, costs))
     for step, slip in cleanups_around_pauses(blueprint):
         yield Finding("warning", slip, (step_node(step.name),))
 

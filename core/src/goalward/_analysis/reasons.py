@@ -92,6 +92,8 @@ class Reasons:
     async def _deciding_factor(self, plan: Plan, rival: Plan) -> str:
         if (ours := plan.actions[-1]) != (theirs := rival.actions[-1]):
             values = await consult(rehearsal(self._host, self._agent, self._opening), _goal_values)
+            if "costs" in self._opening and values[ours] != values[theirs]:
+                return f"as {ours} is worth more than {theirs} after declared costs"
             worth = [round(values[ours] - plan.cost, 9), round(values[theirs] - rival.cost, 9)]
             if worth[0] != worth[1]:
                 return f"as {ours} is worth {worth[0]:.9g} after costs, and {theirs} {worth[1]:.9g}"

@@ -31,7 +31,8 @@ async def rehearse(host: Host, agent: BoundAgent, opening: RunStarted) -> Plan:
             f"The planner {agent.planner_name} chooses its steps as it goes, so it has no plan to "
             "show. For the cheapest route, ask for the planner goap."
         )
-    scope = rehearsal(host, agent, opening)
+    costs = host.costs_of(agent.blueprint)
+    scope = rehearsal(host, agent, (opening | {"costs": costs}) if costs else opening)
     try:
         plan: Plan = await consult(scope, plan_ahead)
     except NoPlan:

@@ -41,7 +41,7 @@ async def suppose(
     verdicts: Mapping[str, bool],
 ) -> Supposed:
     """The cheapest plan from values of some keys. `verdicts` stand in for conditions on them."""
-    steps = {name: _without_code(step) for name, step in blueprint.steps.items()}
+    steps = {name: without_code(step) for name, step in blueprint.steps.items()}
     blueprint, keys = replace(blueprint, steps=steps, _routes={}), value_keys(blueprint)
     reasons = {n: host.why_unavailable(blueprint, steps[n]) or _SUPPOSED for n in failing}
     setup = Setup(blueprint, reasons, 1)
@@ -55,6 +55,8 @@ async def suppose(
         "goal_keys": list(target.keys),
         "inputs": [_stand_in(key, keys[key]) for key in known],
     }
+    if costs := host.costs_of(blueprint):
+        opening["costs"] = costs
     scope, assumed = rehearsal(host, agent, opening), dict[str, bool]()
     while True:
         try:
@@ -71,7 +73,7 @@ async def suppose(
             return Supposed(None, assumed, str(error))
 
 
-def _without_code(step: Action) -> Action:
+def without_code(step: Action) -> Action:
     """A cost or value that is a function counts as 0, as it does while its inputs are missing."""
     cost, value = (0 if isinstance(n, Call) else n for n in (step.cost, step.value))
     return replace(step, cost=cost, value=value)

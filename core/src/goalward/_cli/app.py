@@ -13,6 +13,7 @@ from goalward._cli import (
     answer,
     cancel,
     check,
+    costs,
     export,
     new,
     plan,
@@ -106,6 +107,8 @@ for command in (
     export.export,
     replay.replay,
     replay.diff,
+    costs.stats,
+    costs.tune,
     plugins.plugins,
     new.new,
 ):

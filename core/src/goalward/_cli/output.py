@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
@@ -48,6 +48,12 @@ def say(text: str) -> None:
 def can_show(text: str, stream: TextIO) -> bool:
     """Whether the text would be printed as it is, with nothing spelt out."""
     return _printable(text, stream) == text
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows, in columns that line up."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def located(error: BaseException) -> str:

@@ -7,7 +7,7 @@ import typer
 
 from goalward._cli import options, stored
 from goalward._cli.narration import local_time
-from goalward._cli.output import command, say
+from goalward._cli.output import command, say, table
 from goalward._registry.settings import Settings
 from goalward._stores.protocol import Summary
 
@@ -54,5 +54,4 @@ def runs_table(found: list[Summary]) -> str:
         (run.id, run.agent, run.status + " (cut off)" * run.is_cut_off, local_time(run.updated_at))
         for run in found
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return table(rows)

@@ -68,6 +68,11 @@ class Branch(NamedTuple):
         """The values that it gives."""
         return [place for place in self.places if place]
 
+    @property
+    def label(self) -> str:
+        """What plans and measurements call it: its types, or `"done"` if it has none."""
+        return ", ".join(place.keys[0] if place else "None" for place in self.places) or "done"
+
 
 @dataclass(frozen=True, eq=False)
 class Call:

@@ -80,6 +80,9 @@ async def start_child(scope: Scope, agent: BoundAgent, data: RunStarted, parent:
         if refusal := refuses_child(tree.state, scope.run):
             await scope.block(BUDGET, refusal, alone=key == HANDOVER)
         tree.agents.expected[scope.run.id, scope.id, key] = agent
+        # Not part of the call's key, or other costs after a restart would start a second child.
+        if costs := tree.host.costs_of(agent.blueprint):
+            return {**data, "parent": parent, "costs": costs}
         return {**data, "parent": parent}
 
     await scope.call(Call("run_started", key, {**data}, start))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -18,9 +19,13 @@ from goalward._declarations.family import descendants
 from goalward._declarations.instances import has_state, token_of
 from goalward._declarations.mentions import mentioned_by
 from goalward._declarations.times import TellsTime
+from goalward._execution.loggers import logger
 from goalward._execution.observers import Observers
 from goalward._execution.provision import unprovided_in
+from goalward._journal.payloads import Costs
 from goalward._kernel.state import RunState, Setup
+from goalward._kernel.weighing.weights import misfits
+from goalward._registry.costs_file import read_costs
 from goalward._registry.registry import Registry
 from goalward._registry.secrets import Secrets
 from goalward._registry.settings import Settings
@@ -103,6 +108,7 @@ class Host(Observers):
             if self._served.setdefault(name, agent) is not agent:
                 raise DefinitionError(f"Two agents are named {name}. Give one another name=.")
         self._has_run: dict[str, object] = {}
+        self._fitted: set[str] = set()
         self._planners: dict[str, Planner] = {}
         self._instances: dict[type, object] = {}
         self._prepared: WeakKeyDictionary[Agent, dict[Blueprint, _Prepared]] = WeakKeyDictionary()
@@ -113,6 +119,22 @@ class Host(Observers):
         """The agents that the platform was given or that plugins offer, by name."""
         names = self.registry.names("agent")
         return {name: self.registry.find("agent", name) for name in names} | self._served
+
+    @cached_property
+    def costs(self) -> Mapping[str, Costs]:
+        """The measured costs that the settings load, by agent."""
+        path = self.settings._core.costs
+        return read_costs(Path(path)) if path else {}
+
+    def costs_of(self, blueprint: Blueprint) -> Costs | None:
+        """The measured costs that a new run of an agent plans by, if it has any."""
+        if not ((costs := self.costs.get(blueprint.name)) and costs["steps"]):
+            return None
+        if blueprint.name not in self._fitted:
+            self._fitted.add(blueprint.name)
+            for misfit in misfits(blueprint, costs):
+                logger(agent=blueprint.name).warning("costs are out of date", error=misfit)
+        return costs
 
     def agent(self, name: str) -> object:
         """An agent that is served or has been run here, or a subagent of one."""

@@ -77,6 +77,24 @@ class OfCall(InScope):
     call: str
 
 
+Unit: TypeAlias = Literal["usd", "seconds"]
+
+
+class StepCosts(TypedDict):
+    """The mean `cost` of a step over some `runs`, and how often it had each outcome."""
+
+    runs: int
+    cost: float
+    rates: dict[str, float]
+
+
+class Costs(TypedDict):
+    """The measured costs that an agent plans by."""
+
+    unit: Unit
+    steps: dict[str, StepCosts]
+
+
 class RunStarted(TypedDict):
     agent: str
     planner: str
@@ -89,6 +107,7 @@ class RunStarted(TypedDict):
     instance: NotRequired[str]
     parent: NotRequired[Parent]
     carried: NotRequired[dict[str, Any]]
+    costs: NotRequired[Costs]
 
 
 class RunResumed(TypedDict):

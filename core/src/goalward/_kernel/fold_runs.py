@@ -32,6 +32,7 @@ def run_started(tree: TreeState, event: Event) -> None:
     run = tree.runs[id] = tree.running[id] = RunState(
         id, len(tree.runs), event.path, data["planner"], target, parent, data.get("instance"), bound
     )
+    run.costs = data.get("costs")
     _give(tree, run, data["inputs"])
     if parent:
         tree.runs[parent["run"]].children.append(id)

@@ -12,6 +12,7 @@ from goalward._journal.events import ID_SEPARATOR
 from goalward._journal.payloads import (
     BudgetReserved,
     ConditionEvaluated,
+    Costs,
     Error,
     Parent,
     QuestionAnswered,
@@ -110,6 +111,7 @@ class RunState:
     stop: RunStopped | None = None
     actions: int = 0
     model_usage: Usage = _NO_USAGE
+    costs: Costs | None = None
 
     # The planner. `turn` counts the changes after which it is to be asked.
     turn: int = 0

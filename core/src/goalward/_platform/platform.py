@@ -10,6 +10,8 @@ from typing_extensions import TypeForm
 from goalward._analysis.checking import check_agent
 from goalward._analysis.exports import Export, exports_of
 from goalward._analysis.inspection import Finding
+from goalward._analysis.measuring.stats import StepStats, Tally
+from goalward._analysis.measuring.tuning import Tuning, tuning_of
 from goalward._analysis.reasons import Reasons
 from goalward._analysis.rehearsal import rehearse
 from goalward._analysis.subplans import with_subplans
@@ -38,6 +40,7 @@ from goalward._platform.arguments import (
     checked_key,
 )
 from goalward._platform.engines import open_runner
+from goalward._platform.measuring import LEAST_RUNS, RUNS_READ, checked_unit, stats_in, tallies
 from goalward._registry.loading import Plugin
 from goalward._registry.middleware import checked_middleware
 from goalward._registry.registry import Registry
@@ -321,6 +324,24 @@ class Platform:
         agent, goal = addressed(self._host, agent, goal)
         return check_agent(self._host, agent, inputs, goal, planner)
 
+    async def stats(self, agent: object, *, limit: int | None = RUNS_READ) -> dict[str, StepStats]:
+        """What each step of an agent has done, within the newest `limit` root runs."""
+        [tally] = await self._tallies([agent], limit)
+        return stats_in(tally, self._host.costs_of(tally.blueprint))
+
+    async def tune(
+        self, agent: object, unit: str, *, min_runs: int = LEAST_RUNS, limit: int | None = RUNS_READ
+    ) -> Tuning:
+        """Measure an agent's costs in `"usd"` or `"seconds"`. It writes and changes nothing."""
+        measure, bound = checked_unit(unit, min_runs), self._host.bind(agent)
+        [tally] = await self._tallies([agent], limit)
+        now = self._host.costs.get(bound.blueprint.name)
+        return await tuning_of(self._host, bound, tally, measure, min_runs, now)
+
+    async def _tallies(self, agents: Iterable[object], limit: int | None) -> list[Tally]:
+        bound = [self._host.bind(agent) for agent in agents]
+        return await tallies(self._each(await self.summaries(limit=limit)), bound)
+
     @property
     def _runner(self) -> Runner:
         if self._is_closed:
@@ -343,4 +364,7 @@ class Platform:
     ) -> tuple[BoundAgent, RunStarted]:
         agent, goal = addressed(self._host, agent, goal)
         bound = self._host.bind(agent, planner, is_root=True)
-        return bound, opening(bound, goal, run_inputs(bound.blueprint, inputs))
+        data = opening(bound, goal, run_inputs(bound.blueprint, inputs))
+        if costs := self._host.costs_of(bound.blueprint):
+            data["costs"] = costs
+        return bound, data

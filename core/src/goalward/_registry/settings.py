@@ -59,6 +59,7 @@ class CoreSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     store: str | None = None
+    costs: str | None = None
     targets: _Paths | str = Field(default=[], union_mode="left_to_right")
     concurrency: int = Field(default=8, ge=1)
     cancel_grace: float = Field(default=5, ge=0)
@@ -72,7 +73,7 @@ class CoreSettings(BaseModel):
     prices: dict[str, Price] = {}
     plugins: PluginChoice = Field(default_factory=PluginChoice.model_construct)
 
-    @field_validator("store", "targets")
+    @field_validator("store", "targets", "costs")
     @classmethod
     def _has_kept_its_backslashes(cls, paths: str | list[str] | None) -> str | list[str] | None:
         if re.search("[\b\t\n\f\r]", "".join(paths or "")):

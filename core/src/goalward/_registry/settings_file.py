@@ -8,6 +8,10 @@ from goalward._declarations.errors import GoalwardError
 _FILE = Path("goalward.toml")
 # Windows hides the ending that its editors add. To pass one by would drop its budget unnoticed.
 _MISNAMED = ("goalward.toml.txt", "goalward.toml.toml", "Goalward.toml")
+_SYNTAX = (
+    "Text goes in straight quotes, a Windows path in single ones, "
+    "and only plain spaces around them."
+)
 
 
 def read_settings(path: Path | None) -> dict[str, Any]:
@@ -16,7 +20,7 @@ def read_settings(path: Path | None) -> dict[str, Any]:
         for name in (name for name in _MISNAMED if Path(name).exists()):
             raise GoalwardError(f"{name} is not read as settings. Rename it to {_FILE}.")
         return {}
-    tables = _parsed(path := path or _FILE)
+    tables = parsed(path := path or _FILE, "settings", _SYNTAX)
     for prefix, within in (("goalward", tables), ("tool.goalward", tables.get("tool"))):
         if isinstance(within, dict) and "goalward" in within:
             raise GoalwardError(
@@ -26,7 +30,8 @@ def read_settings(path: Path | None) -> dict[str, Any]:
     return tables
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def parsed(path: Path, kind: str, cure: str) -> dict[str, Any]:
+    """The tables of some `kind` of TOML file. `cure` is the advice if its syntax is wrong."""
     import tomllib
 
     try:
@@ -34,9 +39,6 @@ def _parsed(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise GoalwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise GoalwardError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            "a Windows path in single ones, and only plain spaces around them."
-        ) from None
+        raise GoalwardError(f"{path} is not valid TOML: {error}. {cure}") from None
     except OSError as error:
-        raise GoalwardError(f"The settings file {path} can't be read: {error.strerror}.") from None
+        raise GoalwardError(f"The {kind} file {path} can't be read: {error.strerror}.") from None

@@ -19,6 +19,7 @@ class Operator:
     `guesses` are the added facts that are only hoped for. `reads` are the facts whose newest
     value the step takes, needed or not. `awaits` are facts to bring about first where possible.
     One that `is_irreversible` can't be undone, and so should come as late as it can.
+    `outcome` says which branch of the step's return type it stands for.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Operator:
     reads: frozenset[str]
     awaits: frozenset[str]
     is_irreversible: bool
+    outcome: str
 
     def __init__(
         self,
@@ -45,6 +47,7 @@ class Operator:
         reads: Iterable[str] = (),
         awaits: Iterable[str] = (),
         is_irreversible: bool = False,
+        outcome: str = "",
     ) -> None:
         if not 0 <= cost < inf:
             raise DefinitionError(f"{name} costs {cost}. A cost is a finite number, 0 or more.")
@@ -59,21 +62,32 @@ class Operator:
             reads=_facts(reads),
             awaits=_facts(awaits),
             is_irreversible=is_irreversible,
+            outcome=outcome,
         )
 
 
 @dataclass(frozen=True, init=False)
 class Problem:
-    """Operators in declared order, the facts that hold now, and the facts to bring about."""
+    """Operators in declared order, the facts that hold now, and the facts to bring about.
+
+    With a `unit`, such as `"usd"`, the costs are measured ones, and can't be set against values.
+    """
 
     operators: tuple[Operator, ...]
     start: frozenset[str]
     goal: frozenset[str]
+    unit: str
 
     def __init__(
-        self, operators: Iterable[Operator], start: Iterable[str], goal: Iterable[str]
+        self,
+        operators: Iterable[Operator],
+        start: Iterable[str],
+        goal: Iterable[str],
+        unit: str = "",
     ) -> None:
-        vars(self).update(operators=tuple(operators), start=_facts(start), goal=_facts(goal))
+        vars(self).update(
+            operators=tuple(operators), start=_facts(start), goal=_facts(goal), unit=unit
+        )
 
     def __hash__(self) -> int:
         return self._hash

@@ -192,11 +192,16 @@ class Situation(ABC):
 
     @abstractmethod
     def problem(
-        self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
+        self,
+        goal: str | Step | None = None,
+        after: str | Step | Iterable[str | Step] = (),
+        *,
+        declared: bool = False,
     ) -> Problem:
         """The task of reaching a goal, or any goal, from here or once `after` has run.
 
-        Its operators are named after steps. Running steps are among them, at no cost.
+        Its operators are named after steps. Running steps are among them, at no cost. It has
+        the run's measured costs, if there are any, unless the `declared` ones are asked for.
         """
 
 

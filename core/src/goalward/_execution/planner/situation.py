@@ -164,7 +164,11 @@ class RunSituation(Situation):
         return must_wait(run, self._setup, action, ahead={r.step for r in run.queue})
 
     def problem(
-        self, goal: str | Step | None = None, after: str | Step | Iterable[str | Step] = ()
+        self,
+        goal: str | Step | None = None,
+        after: str | Step | Iterable[str | Step] = (),
+        *,
+        declared: bool = False,
     ) -> Problem:
         run, target = self._run, self._run.target
         if goal is not None:
@@ -173,7 +177,7 @@ class RunSituation(Situation):
                 target._replace(steps=(name,)) if name in target.steps else type(target)((name,))
             )
         supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
-        return problem_of(run, self._agent, target, supposed)
+        return problem_of(run, self._agent, target, supposed, None if declared else run.costs)
 
     def _claim(self, condition: str) -> Claim:
         claim, blueprint = Claim.parse(condition), self._blueprint

@@ -140,7 +140,16 @@ class _Encoder:
         settled = map(_opposite, (*step.options.pre, *step.options.post))
         removes |= {_claimed(claim) for claim in settled if claim in self._wanted}
         lost, is_final = removes - adds, step.is_irreversible
-        return Operator(step.name, (), adds, 0, lost, guesses=guesses, is_irreversible=is_final)
+        return Operator(
+            step.name,
+            (),
+            adds,
+            0,
+            lost,
+            guesses=guesses,
+            is_irreversible=is_final,
+            outcome=branch.label,
+        )
 
     def _end(self, step: Action, branch: Branch, supply: Supply) -> Operator:
         outcome, running = self._outcome(step, branch, supply), _unended(step.name)

@@ -41,6 +41,7 @@ async def first_difference(host: Host, events: list[Event]) -> str | None:
     had = (event.data.get(key, ()) for event in events for key in ("models", "worker_models"))
     roles = {role: _NoModel() for each in had for role in each}
     host.models = Models(roles, {}, partial(host.registry.find, "provider"), host.secrets.note)
+    host.costs = {e.path[-1]: e.data["costs"] for e in events if "costs" in e.data}
     host.listeners, host.settings._core.backoff = [], 0
     try:
         await _Replay(host, Recording(events)).run()

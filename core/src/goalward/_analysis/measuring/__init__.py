@@ -1,0 +1,1 @@
+"""What the journals say about each step, and what planning by that would save."""
