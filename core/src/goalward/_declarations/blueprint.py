@@ -90,10 +90,11 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """A named test of blackboard values."""
+    """A named test of blackboard values. `otherwise` is the message for when it is false."""
 
     name: str
     call: Call
+    otherwise: str | None = None
 
 
 class Items(NamedTuple):

@@ -23,7 +23,7 @@ from goalward._declarations.handovers import RunSubagent
 from goalward._declarations.mentions import mentioned_by
 from goalward._declarations.options import Amount
 from goalward._declarations.signatures import read_call, read_need, read_returns, twins_in
-from goalward._declarations.soundness import check_action, check_agent
+from goalward._declarations.soundness import check_action, check_agent, check_message
 from goalward._declarations.supplies import under
 from goalward._declarations.targets import find_target, result_forms, starting_inputs
 from goalward._declarations.type_names import TypeNames, is_name_key
@@ -104,7 +104,8 @@ class _Compiler:
         signature = self._signature(function, label, mark, function)
         call = self._call(function, signature, label, takes_self=function in self._methods)
         if mark.kind == "condition":
-            return Condition(name, call)
+            check_message(mark.otherwise, call, f"The otherwise message of {label}")
+            return Condition(name, call, mark.otherwise)
         description = inspect.cleandoc(function.__doc__ or "")
         step = self._action(name, description, call, signature.return_annotation, mark)
         may_commit = not step.undo and _may_start_a_guarded_step(function)

@@ -30,6 +30,7 @@ class StepMark:
     kind: Literal["action", "goal", "condition"]
     options: Options
     scope: dict[str, Any]
+    otherwise: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +67,15 @@ def goal(function: Any = None, /, **options: Any) -> Any:
 @overload
 def condition(function: _F, /) -> _F: ...
 @overload
-def condition() -> Callable[[_F], _F]: ...
-def condition(function: Any = None, /) -> Any:
-    """Declare a test of blackboard values, which steps name in `pre` and `post`."""
-    return _marker("condition", function, {})
+def condition(*, otherwise: str | None = None) -> Callable[[_F], _F]: ...
+def condition(function: Any = None, /, *, otherwise: str | None = None) -> Any:
+    """Declare a test of blackboard values, which steps name in `pre` and `post`.
+
+    `otherwise` tells a person why it is false. It is formatted with the condition's inputs.
+    """
+    if not (otherwise is None or (isinstance(otherwise, str) and otherwise.strip())):
+        raise DefinitionError(f"otherwise={otherwise!r} must be a message, such as 'It is late.'")
+    return _marker("condition", function, {}, otherwise)
 
 
 @overload
@@ -134,14 +140,17 @@ def members(cls: type) -> dict[str, Any]:
 
 
 def _marker(
-    kind: Literal["action", "goal", "condition"], function: Any, given: dict[str, Any]
+    kind: Literal["action", "goal", "condition"],
+    function: Any,
+    given: dict[str, Any],
+    otherwise: str | None = None,
 ) -> Any:
     scope = _local_types()
 
     def mark(target: _F) -> _F:
         plain = _function_of(kind, target)
         options = read_options(plain.__name__, given, is_goal=kind == "goal")
-        setattr(plain, _STEP_MARK, StepMark(kind, options, scope))
+        setattr(plain, _STEP_MARK, StepMark(kind, options, scope, otherwise))
         return target
 
     return mark if function is None else mark(function)

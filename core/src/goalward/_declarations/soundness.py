@@ -4,7 +4,7 @@ import re
 from string import Formatter
 from typing import Any, NewType
 
-from goalward._declarations.blueprint import Action, Blueprint
+from goalward._declarations.blueprint import Action, Blueprint, Call
 from goalward._declarations.errors import DefinitionError, suggest
 from goalward._declarations.forms import alternatives, is_standard, runtime_class
 from goalward._declarations.type_names import is_name_key, name_key
@@ -29,7 +29,7 @@ def check_action(step: Action, label: str, asked: tuple[Any, ...]) -> None:
                 'could skip the question. Give it post="approved" or an output, and require that.'
             )
     _check_branches_differ(step, label)
-    _check_confirm(step, label)
+    check_message(step.options.confirm, step.call, f"The confirm message of {label}")
     _check_undo(step, label)
     options = step.options
     for name in ("expires", "approver"):
@@ -70,25 +70,26 @@ def _check_branches_differ(step: Action, label: str) -> None:
             )
 
 
-def _check_confirm(step: Action, label: str) -> None:
-    parameters = [need.parameter for need in step.call.needs]
+def check_message(message: str | None, call: Call, label: str) -> None:
+    """Refuse a message that could not be formatted with a function's inputs."""
+    parameters = [need.parameter for need in call.needs]
     try:
-        fields = [field for _, field, _, _ in Formatter().parse(step.options.confirm or "")]
+        fields = [field for _, field, _, _ in Formatter().parse(message or "")]
     except ValueError as error:
-        raise DefinitionError(f"The confirm message of {label} is malformed: {error}.") from None
+        raise DefinitionError(f"{label} is malformed: {error}.") from None
     for field in fields:
         if field is not None and (name := re.split(r"[.\[]", field)[0]) not in parameters:
             raise DefinitionError(
-                f"The confirm message of {label} has {{{field}}}, which is not one of its inputs. "
+                f"{label} has {{{field}}}, which is not one of its inputs. "
                 + suggest(name, parameters)
             )
         if field and (found := re.match(r"(\w+)\.(\w+)", field)):
-            form = step.call.needs[parameters.index(found[1])].form
+            form = call.needs[parameters.index(found[1])].form
             known = [*getattr(form, "model_fields", ()), *getattr(form, "__dataclass_fields__", ())]
             is_open = getattr(form, "model_config", {}).get("extra") == "allow"
             if known and found[2] not in known and not hasattr(form, found[2]) and not is_open:
                 raise DefinitionError(
-                    f"The confirm message of {label} has {{{field}}}, but {form.__name__} has no "
+                    f"{label} has {{{field}}}, but {form.__name__} has no "
                     f"{found[2]}. {suggest(found[2], known)}"
                 )
 

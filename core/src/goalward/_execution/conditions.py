@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 from types import MethodType
+from typing import Any
 
+from goalward._declarations.blueprint import Condition
 from goalward._declarations.errors import DefinitionError, Missing, Unavailable
 from goalward._declarations.options import Options
 from goalward._execution.arguments import arguments_for
 from goalward._execution.context import supplied
 from goalward._execution.failures import describe_error
+from goalward._execution.loggers import log_error
 from goalward._execution.scope import Scope
 from goalward._journal.payloads import ConditionEvaluated
 from goalward._kernel.attempts import PLANNER
@@ -22,7 +25,7 @@ async def evaluate(
     """Record a verdict, or the error in its place, for the scope or an attempt `above`. Give it."""
     (run, owner), name = above or (scope.run, scope.id), needed.condition
     agent = scope.tree.agents.at_work(run, scope.tree.state.top)
-    call = agent.blueprint.conditions[name].call
+    call = (condition := agent.blueprint.conditions[name]).call
     data = ConditionEvaluated(scope=owner, condition=name, inputs=needed.inputs)
     if scope.id != PLANNER:
         data["afresh"] = True
@@ -42,6 +45,8 @@ async def evaluate(
         if verdict not in (True, False):
             raise DefinitionError(f"it returned {verdict!r:.60}, where a condition returns a bool")
         data["holds"] = bool(verdict)
+        if not verdict and (reason := _why_false(scope, condition, arguments)):
+            data["otherwise"] = reason
     except BaseException as error:
         if is_own_cancellation(error):
             raise
@@ -55,6 +60,19 @@ async def evaluate(
     await scope.tree.applied()
     scope.ensure_live()
     return data.get("holds")
+
+
+def _why_false(scope: Scope, condition: Condition, arguments: dict[str, Any]) -> str | None:
+    """A message that can't be filled in is logged. It must not cost the run its verdict."""
+    if condition.otherwise is None:
+        return None
+    absent = {need.parameter: None for need in condition.call.needs}
+    try:
+        return condition.otherwise.format_map(absent | arguments)
+    except Exception as error:
+        what = f"the otherwise message of {condition.name} can't be filled in"
+        log_error(what, error, scope.redact, run=scope.run.id)
+        return None
 
 
 async def lapsed_above(scope: Scope) -> str | None:

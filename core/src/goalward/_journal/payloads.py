@@ -170,6 +170,7 @@ class ConditionEvaluated(InScope):
     error: NotRequired[Error]
     failed: NotRequired[bool]
     afresh: NotRequired[bool]
+    otherwise: NotRequired[str]
 
 
 class StepStarted(TypedDict):

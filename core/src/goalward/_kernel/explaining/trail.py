@@ -141,6 +141,7 @@ class Trail:
             revisers += self._makers(tuple(key for record in values for key in record["keys"]))
         if flag_key(claim.name) in self._prospects.reachable and not values:
             return
+        subject += f": {found['otherwise']}" if "otherwise" in found else ""
         yield _Reason(f"{start}, which is false{subject}", (*posters, *revisers), cure, about)
 
     def _makers(self, keys: tuple[str, ...]) -> tuple[Action, ...]:
