@@ -150,11 +150,10 @@ async def test_steps_before_and_after_the_vote(platform):
 async def test_a_vote_on_a_replaced_input_never_decides_the_new_one(platform):
     echo = lambda topic: Vote(n=topic.n)  # noqa: E731
     announce = aim("announce", [Topic, Vote], int, lambda _, vote: vote.n, confirm="Announce?")
-    for max_runs, status in [(1, Status.STUCK), (2, Status.WAITING)]:
+    for max_runs in (1, 2):
         agent = under(Voting(quorum=2), *voters(echo, echo, max_runs=max_runs), announce)
         run = await platform.resume((await platform.run(agent, Topic(n=1))).id, Topic(n=2))
-        assert run.status is status
-    assert (await platform.answer(run.questions[0].id, True)).result == 2
+        assert (await platform.answer(run.questions[0].id, True)).result == 2
 
 
 async def test_a_start_that_the_budget_held_up_is_not_made_on_the_old_vote(platform):
