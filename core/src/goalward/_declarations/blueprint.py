@@ -10,7 +10,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
-from goalward._declarations.options import Options
+from goalward._declarations.options import Claim, Options
 from goalward._declarations.type_names import TypeNames, flag_key, label, name_key
 from goalward._declarations.vocabulary import UserInput
 
@@ -233,6 +233,31 @@ class Blueprint:
         """The keys whose values, not just whose presence, can change a plan."""
         keys = {key for call in self._tests() for need in call.needs for key in need.keys}
         return frozenset(keys.union(map(flag_key, self.conditions)))
+
+    @cached_property
+    def priced_by(self) -> frozenset[str]:
+        """The keys that costs and values are worked out from."""
+        amounts = (amount for step in self.steps.values() for amount in (step.cost, step.value))
+        needs = (need for amount in amounts if isinstance(amount, Call) for need in amount.needs)
+        return frozenset(key for need in needs for key in need.keys)
+
+    @cached_property
+    def testers(self) -> Mapping[str, list[str]]:
+        """For each key, the conditions that a new value, or a post, may turn."""
+        index: dict[str, list[str]] = {}
+        for name, condition in self.conditions.items():
+            for key in {flag_key(name)}.union(*(need.keys for need in condition.call.needs)):
+                index.setdefault(key, []).append(name)
+        return index
+
+    @cached_property
+    def claimants(self) -> Mapping[str, list[tuple[str, Claim]]]:
+        """For each condition or flag, the steps that name it in `pre`, each with its claim."""
+        index: dict[str, list[tuple[str, Claim]]] = {}
+        for name, step in self.steps.items():
+            for claim in step.options.pre:
+                index.setdefault(claim.name, []).append((name, claim))
+        return index
 
     @cached_property
     def has_inputless_tests(self) -> bool:

@@ -14,6 +14,7 @@ from goalward._execution.loggers import log_error
 from goalward._execution.scope import Scope
 from goalward._journal.payloads import ConditionEvaluated
 from goalward._kernel.attempts import PLANNER
+from goalward._kernel.foresight import counted_on
 from goalward._kernel.preconditions import Unevaluated, holds, known_verdict, tested_inputs
 from goalward._kernel.state import RunState
 from goalward._tools.threads import call_any, is_own_cancellation
@@ -47,6 +48,8 @@ async def evaluate(
         data["holds"] = bool(verdict)
         if not verdict and (reason := _why_false(scope, condition, arguments)):
             data["otherwise"] = reason
+        if scope.id == PLANNER and counted_on(run, agent.blueprint, name) == (name, data["holds"]):
+            data["foreseen"] = True
     except BaseException as error:
         if is_own_cancellation(error):
             raise

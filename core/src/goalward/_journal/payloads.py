@@ -145,6 +145,7 @@ class Decided(TypedDict):
     steps: NotRequired[list[str]]
     plan: NotRequired[dict[str, Any]]
     as_planned: NotRequired[bool]
+    reserve: NotRequired[dict[str, Any] | None]
     memo: NotRequired[Any]
     again: NotRequired[bool]
     sees: NotRequired[list[str]]
@@ -171,6 +172,7 @@ class ConditionEvaluated(InScope):
     failed: NotRequired[bool]
     afresh: NotRequired[bool]
     otherwise: NotRequired[str]
+    foreseen: NotRequired[bool]
 
 
 class StepStarted(TypedDict):
@@ -214,6 +216,7 @@ class StepFinished(TypedDict):
     holds: NotRequired[Literal["values", "posts", "nothing"]]
     undoable: NotRequired[bool]
     surprise: NotRequired[bool]
+    foreseen: NotRequired[bool]
 
 
 class StepFailed(TypedDict):

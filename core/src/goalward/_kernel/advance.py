@@ -199,7 +199,7 @@ def _why_unneeded(tree: TreeState, run: RunState, attempt: Attempt) -> str | Non
         return "One of its inputs was replaced."
     # Nobody should be left to approve an effect that the plan has dropped.
     is_dropped = attempt.effect and run.plan and attempt.step not in run.plan.actions
-    if is_dropped and not effects.may_have_acted(tree, run, attempt):
+    if is_dropped and not run.is_reserve and not effects.may_have_acted(tree, run, attempt):
         return "The plan has no more use for it."
     return None
 

@@ -58,6 +58,7 @@ def forgive_time_cut_off(tree: TreeState, resumed: Event) -> None:
 def run_resumed(tree: TreeState, run: RunState, data: RunResumed) -> None:
     """Reopen a run's failed steps, give it new inputs, and ask its planner again."""
     was_cut_off = run.status is Status.RUNNING
+    run.worked_out.clear()
     if not was_cut_off:
         tree.round, tree.is_forced = tree.round + 1, False
         if _goes_on_undoing(tree, run):

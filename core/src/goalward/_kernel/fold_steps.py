@@ -35,8 +35,10 @@ def decided(_: TreeState, run: RunState, data: payloads.Decided) -> None:
         run.queue, run.ending = [], Ending(Status.STUCK, data["reason"], soft=True)
     if "memo" in data:
         run.memo = data["memo"]
-    if "plan" in data:
-        run.plan, run.followed = Plan.from_dict(data["plan"]), []
+    if "plan" in data or "reserve" in data:
+        plan, run.is_reserve = data.get("plan") or data["reserve"], "plan" not in data
+        run.plan, run.followed, run.followed_counts = Plan.from_dict(plan) if plan else None, [], {}
+    run.unchecked = ()
     if "values" in data:
         _add_handed(run, data["values"])
     run.calls.pop(PLANNER, None)
@@ -49,9 +51,12 @@ def planner_failed(_: TreeState, run: RunState, data: payloads.PlannerFailed) ->
 
 
 def condition_evaluated(tree: TreeState, run: RunState, data: payloads.ConditionEvaluated) -> None:
-    """Keep a verdict, or the error in its place. One that is as before changes no plan."""
+    """Keep a verdict, or the error in its place. One as before, or foreseen, changes no plan."""
     known, ids = run.verdicts.setdefault(data["condition"], {}), tuple(ids_in(data["inputs"]))
-    if not (ids in known and "holds" in data and known[ids].data.get("holds") is data["holds"]):
+    is_as_before = (
+        ids in known and "holds" in data and known[ids].data.get("holds") is data["holds"]
+    )
+    if not (is_as_before or "foreseen" in data):
         run.plan = None
     known[ids] = Verdict(data, tree.seq)
     _add_handed(run, data.get("values", {}))
@@ -103,6 +108,9 @@ def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -
     _past_of(run, attempt.step).returns.append(ended)
     run.history.append(ended)
     run.followed.append(attempt.step)
+    run.followed_counts[attempt.step] = run.followed_counts.get(attempt.step, 0) + 1
+    if "foreseen" in data:
+        run.unchecked += (attempt.step,)
     run.turn += 1
     tree.takeovers = 0
     if holds or attempt.id in run.calls:
@@ -116,7 +124,7 @@ def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -
         _settle(run, attempt)
     if commits:
         _commit(run, ended, made)
-    if "flags" in data or "surprise" in data:
+    if "flags" in data or "surprise" in data or "recheck" in data:
         _draw_consequences(tree, run, data, ended, made)
 
 

@@ -9,6 +9,7 @@ from goalward._journal.events import Data
 from goalward._journal.payloads import RunResumed, StepFinished
 from goalward._kernel.attempts import Attempt
 from goalward._kernel.board import ids_in
+from goalward._kernel.foresight import is_foreseen
 from goalward._kernel.influence import leads_to_goal
 from goalward._kernel.revisions import made_stale, replaced_by, replaced_by_inputs
 from goalward._kernel.state import RunState, TreeState
@@ -41,13 +42,21 @@ def finished(
     board = run.board
     if board.retired and attempt.is_outdated(board):
         return {**data, "born_stale": True, "surprise": True}
-    if step.is_open or not result.is_as_declared or not blueprint.watched.isdisjoint(step.makes):
-        data["surprise"] = True
-    if (blueprint.has_loops or "surprise" in data) and (
+    is_open = (
+        step.is_open or not result.is_as_declared or not blueprint.watched.isdisjoint(step.makes)
+    )
+    if (blueprint.has_loops or is_open) and (
         replaced := replaced_by(board, blueprint, step, attempt.inputs, result.branch.products)
     ):
         data["replaces"], data["stale"] = sorted(replaced), made_stale(board, replaced)
         data["surprise"] = True
+    elif is_open:
+        # An effect that binds the run closes routes, which no plan foresees.
+        is_plain = result.is_as_declared and not ("commits" in data or "holds" in data)
+        if is_plain and is_foreseen(run, blueprint, step, result.branch):
+            data["foreseen"] = True
+        else:
+            data["surprise"] = True
     return data
 
 

@@ -119,7 +119,13 @@ class RunState:
     planner_refusal: str | None = None
     memo: Any = None
     plan: Plan | None = None
+    is_reserve: bool = False
     followed: list[str] = field(default_factory=list)
+    followed_counts: dict[str, int] = field(default_factory=dict)
+    unchecked: tuple[str, ...] = ()
+    """The followed steps whose results may have turned a condition that the plan counts on."""
+    worked_out: dict[str, Any] = field(default_factory=dict, compare=False)
+    """What a planner's view keeps from one decision to the next, until the run is resumed."""
     queue: list[Request] = field(default_factory=list)
 
     # The attempts under way, by id and by step. Each is `working`, with its place in the order of

@@ -3,6 +3,7 @@
 from goalward._declarations.outline import Outline, Parameter, Signature
 from goalward.planning._decisions import Decision, Finish, GiveUp, Start, Wait
 from goalward.planning._entry import Entry
+from goalward.planning._finding import find_plan
 from goalward.planning._plan import Plan
 from goalward.planning._problem import Operator, Problem
 from goalward.planning._situation import Outcome, Planner, Situation, Step
@@ -24,4 +25,5 @@ __all__ = [
     "Start",
     "Step",
     "Wait",
+    "find_plan",
 ]

@@ -14,7 +14,8 @@ class Start:
 
     `inputs` hands steps values that take the place of the blackboard's: a list of them for each
     step's name or, to start one step several times, a list for each entry of `names`. `again` lets
-    a step run with no newer input. `plan` announces what the planner means to do.
+    a step run with no newer input. `plan` announces what the planner means to do. A `reserve` comes
+    back as `Situation.plan` too, but the planner may depart from it, and nobody is shown it.
 
     With `sees`, the steps get no other values of the blackboard, and so wait for no other step's
     results. None starts while `at_most` steps are under way. `stop` first drops the waiting starts
@@ -31,6 +32,7 @@ class Start:
     reason: str = ""
     memo: Any = None
     plan: Plan | None = None
+    reserve: Plan | None = None
 
 
 @dataclass

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from textwrap import indent
 from typing import Any, Self
 
+from goalward._declarations.errors import DefinitionError
 from goalward.planning._problem import Operator
 
 
@@ -16,7 +18,8 @@ class Plan:
     `after` has, for each step, the positions of the earlier steps that must finish before it
     starts; by default that is the one before it. `operators` are those that a search chose.
     `subagents` has the plan of each step that is a subagent, or why there is none to show.
-    `irreversible` has the positions of the steps that can't be undone.
+    `irreversible` has the positions of the steps that can't be undone. `outcomes` may have the
+    branch that each step is counted on to take, so that the plan outlasts those results.
     Plans compare by `actions`, `cost` and `optimal`.
     """
 
@@ -27,6 +30,7 @@ class Plan:
     operators: tuple[Operator, ...] = field(compare=False, repr=False)
     subagents: "Mapping[str, Plan | str]" = field(compare=False, repr=False)
     irreversible: tuple[int, ...] = field(compare=False, repr=False)
+    outcomes: tuple[str, ...] = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -38,6 +42,7 @@ class Plan:
         operators: Iterable[Operator] = (),
         subagents: "Mapping[str, Plan | str] | None" = None,
         irreversible: Iterable[int] = (),
+        outcomes: Iterable[str] = (),
     ) -> None:
         names = list(actions)
         if after is None:
@@ -50,7 +55,13 @@ class Plan:
             operators=tuple(operators),
             subagents=subagents or {},
             irreversible=tuple(irreversible),
+            outcomes=tuple(outcomes),
         )
+        if self.outcomes and len(self.outcomes) != len(names):
+            raise DefinitionError(
+                f"A plan of {len(names)} steps has {len(self.outcomes)} outcomes. "
+                "Give one for each step, or none."
+            )
 
     def __hash__(self) -> int:
         return hash((tuple(self.actions), self.cost, self.optimal))
@@ -71,6 +82,8 @@ class Plan:
         }
         if self.irreversible:
             data["irreversible"] = list(self.irreversible)
+        if self.outcomes:
+            data["outcomes"] = list(self.outcomes)
         if self.subagents:
             below = self.subagents.items()
             data["subagents"] = {n: p.to_dict() if isinstance(p, Plan) else p for n, p in below}
@@ -79,8 +92,8 @@ class Plan:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """The plan that `to_dict` wrote, as found in a run's events."""
-        after, marked = data["after"], data.get("irreversible", ())
-        return cls(data["actions"], data["cost"], data["optimal"], after=after, irreversible=marked)
+        marks = {key: data[key] for key in ("after", "irreversible", "outcomes") if key in data}
+        return cls(data["actions"], data["cost"], data["optimal"], **marks)
 
     def to_json(self) -> str:
         """The plan as JSON text."""
@@ -89,6 +102,13 @@ class Plan:
     def to_mermaid(self) -> str:
         """The plan as a Mermaid flowchart, with an arrow from each step to those that await it."""
         return "\n".join(["flowchart LR", *self._mermaid("s", "    ")])
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.actions):
+            positions.setdefault(name, []).append(position)
+        return positions
 
     def _labels(self, names: Iterable[str]) -> list[str]:
         labels = list(names)

@@ -1,7 +1,7 @@
 """What a planner is shown, and what it must be."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, overload, runtime_checkable
 
@@ -69,8 +69,8 @@ class Outcome(Protocol):
 class Situation(ABC):
     """A run at one moment.
 
-    Conditions are evaluated on demand: where `runnable`, `holds` or `problem` needs one that has
-    no value yet, `decide` is abandoned, and called again once the value is in the journal.
+    Conditions are evaluated on demand: where `runnable`, `holds`, `plan` or `problem` needs one
+    that has no value yet, `decide` is abandoned, and called again once that is in the journal.
     """
 
     @property
@@ -87,6 +87,11 @@ class Situation(ABC):
     @abstractmethod
     def runnable(self) -> Sequence[Step]:
         """The steps that may start now."""
+
+    @property
+    @abstractmethod
+    def supplied(self) -> Sequence[Step]:
+        """The steps that have their inputs and a run left, whatever else stands in their way."""
 
     @property
     @abstractmethod
@@ -120,6 +125,21 @@ class Situation(ABC):
 
     @property
     @abstractmethod
+    def returns(self) -> Mapping[str, Sequence[Outcome]]:
+        """Those of `history` that are `"done"` or `"empty"`, by step."""
+
+    @property
+    @abstractmethod
+    def undone(self) -> int:
+        """How many of `history` are `"undone"`."""
+
+    @property
+    @abstractmethod
+    def given(self) -> Sequence[Entry]:
+        """Those of `blackboard` that are the run's inputs."""
+
+    @property
+    @abstractmethod
     def blackboard(self) -> Sequence[Entry]:
         """Copies of the values that are not stale or replaced, oldest first."""
 
@@ -131,7 +151,7 @@ class Situation(ABC):
     @property
     @abstractmethod
     def plan(self) -> Plan | None:
-        """The last plan announced, while nothing has happened that `problem` left uncertain."""
+        """The last plan announced, while all that was uncertain has gone as it counted on."""
 
     @property
     @abstractmethod
@@ -189,6 +209,10 @@ class Situation(ABC):
         It does if they may change what it reads, or it what they read. By then its inputs may
         differ, and if a precondition has lapsed it is dropped.
         """
+
+    @abstractmethod
+    def is_harmless(self, step: str | Step) -> bool:
+        """Whether signatures show that a plan without a step still works once that has run."""
 
     @abstractmethod
     def problem(

@@ -13,6 +13,11 @@ from goalward_goap._search import solve
 
 # Up to this size, a search takes less time than handing it to a thread.
 _TINY = 12
+_LIMIT = (
+    "The search for a plan reached its limit of effort before it found one. One may still exist: "
+    "lift the limit with planner=goalward_goap.Goap(exact=True), or use fewer steps that revise "
+    "values or clear flags."
+)
 
 
 async def cheapest_plan(problem: Problem, *, exact: bool) -> Plan | None:
@@ -20,7 +25,7 @@ async def cheapest_plan(problem: Problem, *, exact: bool) -> Plan | None:
     search = _search(problem, exact)
     found = search.result() if search.done() else await asyncio.shield(asyncio.wrap_future(search))
     if isinstance(found, str):
-        raise SearchLimit(f"{found} For an agent, that is planner=goalward_goap.Goap(exact=True).")
+        raise SearchLimit(found)
     return found
 
 
@@ -49,8 +54,8 @@ def _plan(problem: Problem, exact: bool) -> Plan | str | None:
         return scheduled(solve(problem, exact), problem)
     except NoPlan:
         return None
-    except SearchLimit as limit:
-        return str(limit)
+    except SearchLimit:
+        return _LIMIT
 
 
 def _with_gathering(problem: Problem, exact: bool) -> Problem:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
+from operator import or_
 from typing import TypeAlias
 
 from goalward.planning import Operator, Plan, Problem
+from goalward_goap._search.task import bits
 
 Waits: TypeAlias = list[set[int]]
 """For each step of a plan, the positions of those that must finish before it starts."""
@@ -29,6 +32,7 @@ def scheduled(plan: Plan, problem: Problem) -> Plan:
         after=[sorted(place[earlier] for earlier in waits[old]) for old in order],
         operators=[steps[old] for old in order],
         irreversible=[new for new, old in enumerate(order) if steps[old].is_irreversible],
+        outcomes=[steps[old].outcome for old in order] if any(s.guesses for s in steps) else (),
     )
 
 
@@ -111,21 +115,30 @@ def _put_irreversible_last(steps: Sequence[Operator], waits: Waits, givers: Wait
 
 
 def _hold_back_guesses(steps: Sequence[Operator], waits: Waits, goal: frozenset[str]) -> None:
-    """While outcomes are open, only the earliest of them start, with what must precede them."""
+    """While outcomes are open, only the earliest of them start, with what must precede them.
+
+    So a step that is sure waits for all that the first open step after it waits for. With none
+    after it, it waits for them all. Sets of open steps are masks.
+    """
     certain = frozenset[str]().union(*(step.adds - step.guesses for step in steps))
     hoped_for = goal.union(*(step.needs for step in steps)) - certain
-    open_steps = {at for at, step in enumerate(steps) if not hoped_for.isdisjoint(step.guesses)}
-    if not open_steps:
+    own = [(not hoped_for.isdisjoint(step.guesses)) << at for at, step in enumerate(steps)]
+    if not any(own):
         return
-    order, behind_a_guess = _in_order(waits), set()
+    order, before = _in_order(waits), [0] * len(steps)
     for position in order:
-        if any(earlier in open_steps or earlier in behind_a_guess for earlier in waits[position]):
-            behind_a_guess.add(position)
-    earliest = open_steps - behind_a_guess
-    allowed = earliest | _ancestors(waits, earliest)
-    for position in order:
-        if position not in allowed and waits[position] <= allowed:
-            waits[position] |= earliest
+        before[position] = reduce(or_, (before[at] | own[at] for at in waits[position]), 0)
+    gates = [before[at] if own[at] else sum(own) for at in range(len(steps))]
+    for position in reversed(order):
+        for earlier in (at for at in waits[position] if not own[at]):
+            gates[earlier] = min(gates[earlier], gates[position], key=int.bit_count)
+    awaited = before.copy()
+    for position in (at for at in order if not own[at]):
+        implied = reduce(or_, (awaited[at] | own[at] for at in waits[position]), 0)
+        missing = gates[position] & ~implied
+        implied = reduce(or_, (before[at] for at in bits(missing)), implied)
+        waits[position].update(bits(missing & ~implied))
+        awaited[position] = implied | missing
 
 
 def _start_after(waits: Waits, later: int, earlier: int) -> None:

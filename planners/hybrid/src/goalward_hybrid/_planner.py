@@ -1,12 +1,14 @@
 """Takes the best-scoring step that leaves a goal in reach, or else the next step of a plan."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from goalward import NoPlan
+from goalward import NoPlan, SearchLimit
 from goalward.planning import Decision, Finish, GiveUp, Plan, Situation, Start, Step, Wait
 from goalward_goap import Goap
 from goalward_hybrid._reach import Reach, reach_of
+from goalward_hybrid._route import Route
 
 _SCORES_SHOWN = 5
 
@@ -31,34 +33,48 @@ class Hybrid:
             return Finish(reached[0].name, reason=f"It reached {reached[0].name}.")
         if situation.running:
             return Wait(reason="a running step may change the scores")
-        ranked = sorted(situation.runnable, key=_score, reverse=True)
+        ranked, route = sorted(situation.runnable, key=_score, reverse=True), Route(situation)
         for position, step in enumerate(ranked):
             passed_over, allowed = ranked[:position], ranked[position:]
             if _score(step) < 0:
-                return await self._fall_back(situation, passed_over, allowed)
-            reach = await reach_of(situation.problem(after=step))
-            if reach is not Reach.BEYOND:
-                reason = f"highest score of {_scores(allowed)}{_ruled_out(passed_over)}"
-                if reach is Reach.UNKNOWN:
-                    reason += "; the search hit its limit before it showed a goal to stay in reach"
+                return await self._fall_back(situation, route, passed_over, allowed)
+            reason = f"highest score of {_scores(allowed)}{_ruled_out(passed_over)}"
+            if route.outlasts(step):
                 return Start([step.name], reason=reason)
-        return await self._fall_back(situation, ranked, [])
+            reach = await reach_of(situation.problem(after=step))
+            if reach is Reach.WITHIN:
+                return Start(
+                    [step.name], reason=reason, reserve=await self._beside(step, situation)
+                )
+            if reach is Reach.UNKNOWN:
+                reason += "; the search hit its limit before it showed a goal to stay in reach"
+                return Start([step.name], reason=reason, reserve=route.ended)
+        return await self._fall_back(situation, route, ranked, [])
+
+    async def _beside(self, step: Step, situation: Situation) -> Plan | None:
+        """A plan that the step leaves whole, which spares the next decisions a search."""
+        with suppress(NoPlan, SearchLimit):
+            if Route(situation, plan := await self.plan(situation)).outlasts(step):
+                return plan
+        return Route(situation).ended
 
     async def _fall_back(
-        self, situation: Situation, passed_over: Sequence[Step], costly: Sequence[Step]
+        self,
+        situation: Situation,
+        route: Route,
+        passed_over: Sequence[Step],
+        costly: Sequence[Step],
     ) -> Decision:
-        try:
-            plan = await self.plan(situation)
-        except NoPlan:
-            idle = _scores([*passed_over, *costly])
-            unstarted = f", so it does not start {idle}" if idle else ""
-            return GiveUp(f"No route is left{unstarted}.")
-        # The plan is not announced, as the very next decision may depart from it.
-        kind = "the cheapest plan" if plan.optimal else "the best plan found"
-        reason = f"next in {kind} to {plan.actions[-1]}, which costs {plan.cost:.9g}"
-        if costly:
-            reason += f"; below zero: {_scores(costly)}"
-        return Start(plan.actions[:1], reason=reason + _ruled_out(passed_over))
+        new = None
+        if not route.is_still_best:
+            try:
+                route = Route(situation, new := await self.plan(situation))
+            except NoPlan:
+                idle = _scores([*passed_over, *costly])
+                unstarted = f", so it does not start {idle}" if idle else ""
+                return GiveUp(f"No route is left{unstarted}.")
+        reason = f"next in {route}" + f"; below zero: {_scores(costly)}" * bool(costly)
+        return Start([route.next], reason=reason + _ruled_out(passed_over), reserve=new)
 
 
 def _score(step: Step) -> float:

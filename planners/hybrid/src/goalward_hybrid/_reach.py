@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cache, lru_cache
 
 from goalward import NoPlan, SearchLimit
-from goalward.planning import Problem
+from goalward.planning import Problem, find_plan
 from goalward_goap import solve
 
 
@@ -36,30 +36,13 @@ if hasattr(os, "register_at_fork"):  # A forked child has the pool, but none of 
 
 @lru_cache(maxsize=256)
 def _reach_of(problem: Problem) -> Reach:
-    if _is_reached_blindly(problem):
-        return Reach.WITHIN
     try:
-        solve(problem)
+        try:
+            find_plan(problem)
+        except SearchLimit:  # The thorough search knows more ways to show that there is none.
+            solve(problem)
     except NoPlan:
         return Reach.BEYOND
     except SearchLimit:
         return Reach.UNKNOWN
     return Reach.WITHIN
-
-
-def _is_reached_blindly(problem: Problem) -> bool:
-    """Taking whatever applies mostly gets there, and spares a search for the cheapest way."""
-    facts, unused = set(problem.start), list(problem.operators)
-    while True:
-        blocked = []
-        for operator in unused:
-            if operator.needs <= facts and operator.forbids.isdisjoint(facts):
-                facts -= operator.removes
-                facts |= operator.adds
-            else:
-                blocked.append(operator)
-            if problem.goal <= facts:
-                return True
-        if len(blocked) == len(unused):
-            return False
-        unused = blocked

@@ -46,11 +46,12 @@ class Bdi:
     async def decide(self, situation: Situation) -> Decision:
         """Start one step at a time, so that a higher goal can come between any two."""
         running = [step.name for step in situation.running]
-        if not (intention := await self._intention(situation)):
+        kept = None if running else _kept_intention(situation)
+        if not (intention := kept or await self._intention(situation)):
             return Wait(reason="a step is under way") if running else self._end(situation)
         goal, plan = intention
-        step = plan.actions[0]
-        if set(running) & set(plan.actions) or (running and situation.would_wait(step, running)):
+        step = plan.actions[len(situation.followed) if kept else 0]
+        if running and (set(running) & set(plan.actions) or situation.would_wait(step, running)):
             return Wait(reason=f"the plan to {goal.name} has to wait for {listed(running)}")
         pursued = [name for name in situation.memo or () if name not in _achieved(situation)]
         reason = f"next in the cheapest plan to {goal.name} (priority {self._priority(goal):g})"
@@ -63,7 +64,7 @@ class Bdi:
             is_higher = self._priority(goal) >= self._priority(before)
             reason += f", {'which pre-empts' if is_higher else 'with no way left to'} {before.name}"
         memo = [*(name for name in pursued if name != goal.name), goal.name]
-        return Start([step], reason=reason, memo=memo)
+        return Start([step], reason=reason, memo=memo, reserve=None if kept else plan)
 
     async def _intention(self, situation: Situation) -> tuple[Step, Plan] | None:
         achieved = _achieved(situation)
@@ -91,6 +92,14 @@ class Bdi:
 
     def _priority(self, goal: Step) -> float:
         return (self.priorities or {}).get(goal.name, goal.value)
+
+
+def _kept_intention(situation: Situation) -> tuple[Step, Plan] | None:
+    """While all goes as planned, no higher goal can come within reach."""
+    plan, followed = situation.plan, situation.followed
+    if not plan or len(followed) >= len(plan.actions) or followed != plan.actions[: len(followed)]:
+        return None
+    return next((goal, plan) for goal in situation.goals if goal.name == plan.actions[-1])
 
 
 def _achieved(situation: Situation) -> set[str]:

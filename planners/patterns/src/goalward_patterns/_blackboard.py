@@ -9,7 +9,7 @@ from goalward.planning import Decision, Finish, GiveUp, Situation, Start, Step, 
 from goalward_patterns._faults import require
 from goalward_patterns._news import halt_at_the_limit, has_news
 from goalward_patterns._stage import Pattern, Stage
-from goalward_patterns._wiring import in_order
+from goalward_patterns._wiring import ordered
 from goalward_patterns._words import listed
 
 _RULES = {
@@ -44,7 +44,7 @@ class Blackboard(Pattern):
         if situation.running:
             return Wait(reason="one specialist at a time")
         outline, runnable = situation.outline, {step.name: step for step in situation.runnable}
-        ready = [runnable[name] for name in in_order(outline) if name in runnable]
+        ready = [runnable[name] for name in ordered(outline, runnable)]
         for goal in (step for step in ready if step.is_goal):
             if pre := outline.steps[goal.name].pre:
                 return Start([goal.name], reason=f"the goal's condition holds: {listed(pre)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from goalward.planning import Decision, Outline
 from goalward_patterns._faults import misnamed, require_name
@@ -63,12 +64,14 @@ class Conditional(Pattern):
         return [], "No branch's conditions hold, and there is no default."
 
 
+@lru_cache(maxsize=256)
 def _branches(outline: Outline) -> list[str]:
     """A guarded step that only follows a branch is not one itself."""
     guarded = [name for name, step in outline.steps.items() if step.pre]
-    followers = set[str]().union(
-        *(downstream(outline, [name]) - upstream(outline, [name]) for name in guarded)
-    )
+    followers = set[str]()
+    for name in guarded:
+        if name not in followers:  # What follows a follower has been found already.
+            followers |= downstream(outline, [name]) - upstream(outline, [name])
     return [name for name in guarded if name not in followers]
 
 

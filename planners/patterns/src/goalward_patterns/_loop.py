@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -16,6 +17,7 @@ from goalward_patterns._wiring import (
     goal_conditions,
     name_in,
     reads_of,
+    steps_by_key,
     taken_singly,
 )
 from goalward_patterns._words import counted, listed
@@ -62,7 +64,7 @@ class Loop(Pattern):
         if self.best is not None:
             yield from self._faults_of_best(outline, members)
 
-    def _faults_of_best(self, outline: Outline, members: list[str]) -> Iterator[str]:
+    def _faults_of_best(self, outline: Outline, members: tuple[str, ...]) -> Iterator[str]:
         made = gives_of(outline, members)
         if made.isdisjoint(outline.keys(self.best)):
             name = getattr(self.best, "__name__", self.best)
@@ -75,11 +77,11 @@ class Loop(Pattern):
                         "attempt and not the best. Make it a @condition."
                     )
 
-    def _members(self, outline: Outline) -> list[str]:
-        return actions_of(outline) if self.steps is None else list(self.steps)
+    def _members(self, outline: Outline) -> tuple[str, ...]:
+        return actions_of(outline) if self.steps is None else tuple(self.steps)
 
     def _rounds(self, outline: Outline) -> int:
-        return self.rounds or max(outline.steps[name].max_runs for name in self._members(outline))
+        return self.rounds or _most_runs(outline, self._members(outline))
 
     def _until(self, outline: Outline) -> list[str]:
         return [self.until] if self.until else goal_conditions(outline, self._members(outline))
@@ -98,11 +100,11 @@ class Loop(Pattern):
             notes["ending"], attempt, (asked_for or attempt)[-1] if attempt else None
         )
 
-    def _go_on(self, stage: Stage, members: list[str]) -> Decision | None:
+    def _go_on(self, stage: Stage, members: tuple[str, ...]) -> Decision | None:
         """Start the next step, or note why the loop is over."""
         outline, notes = stage.outline, stage.notes
         rounds, until = self._rounds(outline), self._until(outline)
-        returned = sum(len(stage.returns.get(name, ())) for name in members)
+        returned = _count_returns(stage, members)
         turn = notes.get("turn", 0) + (returned > notes.get("returned", returned))
         if "turn" in notes and turn > notes["turn"]:
             last = members[notes["turn"] % len(members)]
@@ -123,7 +125,8 @@ class Loop(Pattern):
                 return None
             if stage.holds(*outline.steps[name].pre):
                 stage.require(name)
-                notes |= {"turn": turn, "returned": returned}
+                runs = len(stage.returns.get(name, ()))
+                notes |= {"turn": turn, "returned": returned, "runs": runs}
                 return stage.start([name], f"round {past + 1} of {rounds}")
             _hide_old_results(stage, name, members)
             turn += 1
@@ -141,7 +144,7 @@ class Loop(Pattern):
             raise Halt(reason)
         return reason
 
-    def _keep_if_best(self, stage: Stage, members: list[str], number: int) -> None:
+    def _keep_if_best(self, stage: Stage, members: tuple[str, ...], number: int) -> None:
         """An attempt is the newest value of each kind that the loop makes, the scored one last."""
         if self.best is None or (value := stage.situation.get(self.best)) is None:
             return
@@ -161,14 +164,14 @@ class Loop(Pattern):
             stage.notes["best"] = {"score": float(score), "round": number, "ids": [*ids, scored.id]}
 
 
-def _is_tested(stage: Stage, until: list[str], members: list[str]) -> bool:
+def _is_tested(stage: Stage, until: list[str], members: tuple[str, ...]) -> bool:
     """A flag is false at first, which says nothing until a step that bears on it has run."""
     given = gives_of(stage.outline, (name for name in members if name in stage.returns))
     flags = (claim for claim in until if name_in(claim) in stage.outline.flags)
     return bool(until) and all(given & reads_of(stage.outline, flag) for flag in flags)
 
 
-def _hide_old_results(stage: Stage, name: str, members: list[str]) -> None:
+def _hide_old_results(stage: Stage, name: str, members: tuple[str, ...]) -> None:
     """What a step said of an earlier attempt must not stand in for its silence on this one."""
     if not _would_revise(stage, name, members):
         reads, board = stage.outline.steps[name].reads, stage.blackboard
@@ -176,13 +179,39 @@ def _hide_old_results(stage: Stage, name: str, members: list[str]) -> None:
         stage.hide(entry.id for entry in board[:renewed] if entry.step == name)
 
 
-def _would_revise(stage: Stage, name: str, members: list[str]) -> bool:
+def _would_revise(stage: Stage, name: str, members: tuple[str, ...]) -> bool:
     """Whether a step is about to replace a value that it derives from."""
-    steps = stage.outline.steps
-    sources = set(taken_singly(steps[name]))
-    for _ in members:
-        sources.update(*(taken_singly(steps[n]) for n in members if steps[n].gives & sources))
-    return any(entry.keys & sources & steps[name].gives for entry in stage.blackboard)
+    revised = _revised_by(stage.outline, members)[name]
+    return bool(revised) and any(entry.keys & revised for entry in stage.blackboard)
+
+
+@lru_cache(maxsize=256)
+def _revised_by(outline: Outline, members: tuple[str, ...]) -> dict[str, frozenset[str]]:
+    """For each step of the loop, the keys that it both gives and derives from."""
+    steps, sources = outline.steps, dict[str, frozenset[str]]()
+    givers, is_settled = steps_by_key(outline, "gives"), False
+    while not is_settled:
+        is_settled = True
+        for name in members:
+            own = taken_singly(steps[name])
+            behind = own.union(*(sources.get(n, ()) for key in own for n in givers.get(key, ())))
+            is_settled &= sources.get(name) == behind
+            sources[name] = behind
+    return {name: sources[name] & steps[name].gives for name in members}
+
+
+@lru_cache(maxsize=256)
+def _most_runs(outline: Outline, members: tuple[str, ...]) -> int:
+    return max(outline.steps[name].max_runs for name in members)
+
+
+def _count_returns(stage: Stage, members: tuple[str, ...]) -> int:
+    """How often the loop's steps have returned. Only the one last started can have done so anew."""
+    notes = stage.notes
+    if "runs" not in notes:
+        return sum(len(stage.returns.get(name, ())) for name in members)
+    returned: int = notes["returned"] - notes["runs"]
+    return returned + len(stage.returns.get(members[notes["turn"] % len(members)], ()))
 
 
 def _entries(stage: Stage, ids: list[str]) -> list[Entry]:

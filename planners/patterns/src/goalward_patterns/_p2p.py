@@ -8,7 +8,7 @@ from goalward_patterns import _faults as faults
 from goalward_patterns._frame import Frame
 from goalward_patterns._news import halt_at_the_limit, has_news
 from goalward_patterns._stage import Pattern, Stage
-from goalward_patterns._wiring import actions_of, downstream, goal_conditions
+from goalward_patterns._wiring import actions_of, downstream, goal_conditions, places_in
 from goalward_patterns._words import listed
 
 
@@ -36,8 +36,8 @@ class P2p(Pattern):
         else:
             yield from faults.unfit_until(outline, self.until, peers)
 
-    def _peers(self, outline: Outline) -> list[str]:
-        return actions_of(outline) if self.peers is None else list(self.peers)
+    def _peers(self, outline: Outline) -> tuple[str, ...]:
+        return actions_of(outline) if self.peers is None else tuple(self.peers)
 
     def _next(self, stage: Stage) -> Decision:
         peers = self._peers(stage.outline)
@@ -48,11 +48,12 @@ class P2p(Pattern):
             return decision
         return frame.close(stage.notes["ending"])
 
-    def _go_on(self, stage: Stage, peers: list[str]) -> Decision | None:
+    def _go_on(self, stage: Stage, peers: tuple[str, ...]) -> Decision | None:
         """Wake some peers, or note why it is over."""
         outline, running = stage.outline, stage.running
+        places = places_in(peers)
         until = [self.until] if self.until else goal_conditions(outline, peers)
-        if until and not stage.returns.keys().isdisjoint(peers) and stage.holds(*until):
+        if until and any(name in places for name in stage.returns) and stage.holds(*until):
             if running:
                 return stage.wait(
                     f"{listed(until)} holds, unless {listed(running, 'or')} changes that"
@@ -61,12 +62,14 @@ class P2p(Pattern):
             return None
         # A peer waits for those that could still change its inputs, so timing can't choose them.
         unsettled = downstream(outline, running).union(running)
-        awake = [name for name in peers if name not in unsettled and has_news(stage, name)]
-        runs_left = {step.name: step.runs_left for step in stage.situation.steps}
-        if due := [name for name in awake if runs_left[name] and name not in stage.left_out]:
-            return stage.start(due, f"there is news for {listed(due)}", sees=stage.blackboard)
+        able = {step.name for step in stage.situation.supplied} - unsettled - stage.left_out
+        peers_able = sorted(filter(places.__contains__, able), key=places.__getitem__)
+        if due := [name for name in peers_able if has_news(stage, name)]:
+            sees = stage.blackboard if running or due[1:] else None
+            return stage.start(due, f"there is news for {listed(due)}", sees=sees)
         if running:
             return stage.wait(f"{listed(running)} may have news for the others")
+        awake = [name for name in peers if has_news(stage, name)]
         stage.halt_if_left_out(awake)
         halt_at_the_limit(stage, awake)
         unmet = f", though {listed(until)} doesn't hold" if until else ""

@@ -9,7 +9,7 @@ from goalward.planning import Decision, Entry, Finish, Outline, Situation, Wait
 from goalward_patterns._faults import misnamed, require_count, require_name
 from goalward_patterns._mapped import MappedStep, item_type
 from goalward_patterns._stage import Halt, Pattern, Stage
-from goalward_patterns._wiring import actions_of, downstream, gathered, in_order
+from goalward_patterns._wiring import actions_of, downstream, gathered, in_order, ordered
 from goalward_patterns._words import counted, listed
 
 
@@ -63,6 +63,13 @@ class Parallel(Pattern):
 
     def _next(self, stage: Stage) -> Decision:
         outline, running = stage.outline, stage.running
+        # Until the end, only the steps that have their inputs matter, however many are to come.
+        if not self.each and not stage.left_out:
+            able = ordered(outline, (step.name for step in stage.situation.supplied))
+            able = [n for n in able if not (outline.steps[n].is_goal or n in outline.goals)]
+            able = [name for name in able if name not in stage.returns and name not in running]
+            if decision := self._go_on(stage, able, running, []):
+                return decision
         pending = [n for n in actions_of(outline) if n not in stage.returns or n == self.each]
         pending = [name for name in pending if name not in running and name not in outline.goals]
         results: list[Entry] = []
@@ -74,12 +81,16 @@ class Parallel(Pattern):
                 return self._start_items(stage, each.name, items, pending)
             pending.remove(each.name)
         stage.halt_if_left_out(pending)
+        decision = self._go_on(stage, pending, running, results)
+        return decision or self._combine(stage, pending, results)
+
+    def _go_on(
+        self, stage: Stage, pending: list[str], running: list[str], results: list[Entry]
+    ) -> Decision | None:
         if ready := self._ready(stage, pending, running, results):
             reason = f"{listed(ready)} {'have their' if len(ready) > 1 else 'has its'} inputs"
             return stage.start(list(ready), reason, inputs=ready, at_most=self.limit)
-        if running:
-            return stage.wait("the goal comes once every step has returned")
-        return self._combine(stage, pending, results)
+        return stage.wait("the goal comes once every step has returned") if running else None
 
     def _ready(
         self, stage: Stage, pending: list[str], running: list[str], results: list[Entry]
@@ -93,7 +104,7 @@ class Parallel(Pattern):
             ):
                 able[name] = handed
         to_come = [*able, *running, *(name for name in pending if name == self.each)]
-        held = downstream(stage.outline, to_come)
+        held = downstream(stage.outline, to_come) if able and to_come[1:] else set()
         free = {name: handed for name, handed in able.items() if name not in held}
         # Steps that feed each other start together, and the kernel puts them in order.
         return free or ({} if running else able)

@@ -2,6 +2,7 @@
 
 from collections import abc
 from dataclasses import dataclass
+from functools import lru_cache
 
 from goalward.planning import Decision, Finish, Outline
 from goalward_patterns._faults import misnamed, require_names
@@ -24,30 +25,28 @@ class Sequence(Pattern):
         if faults := list(misnamed(outline, "steps", self.steps)):
             yield from faults
             return
-        order = self._order(outline)
+        order = _order(outline, None if self.steps is None else tuple(self.steps))
         if missing := [name for name in in_order(outline) if name not in order]:
             yield f"steps= leaves out {listed(missing)}, but a sequence skips none. List each step."
         yield from _out_of_order(outline, order)
 
-    def _order(self, outline: Outline) -> list[str]:
-        wanted = in_order(outline)
-        if self.steps is None:
-            return list(wanted)
-        return [*filter(set(wanted).__contains__, self.steps), *self._unlisted_goals(outline)]
-
-    def _unlisted_goals(self, outline: Outline) -> list[str]:
-        unlisted = (name for name in in_order(outline) if name not in (self.steps or ()))
-        return [name for name in unlisted if outline.steps[name].is_goal]
-
     def _next(self, stage: Stage) -> Decision:
         if stage.situation.running:
             return stage.wait("one step at a time")
-        order = self._order(stage.outline)
-        for number, name in enumerate(order, 1):
-            if name not in stage.returns:
-                stage.require(name)
-                return stage.start([name], f"step {number} of {len(order)}")
+        order = _order(stage.outline, None if self.steps is None else tuple(self.steps))
+        for at in stage.yet_to_return(order, "sequence"):
+            stage.require(order[at])
+            return stage.start([order[at]], f"step {at + 1} of {len(order)}")
         return Finish(reason="Every step has run.")
+
+
+@lru_cache(maxsize=256)
+def _order(outline: Outline, given: tuple[str, ...] | None) -> list[str]:
+    wanted = in_order(outline)
+    if given is None:
+        return list(wanted)
+    goals = (name for name in wanted if outline.steps[name].is_goal and name not in given)
+    return [*filter(set(wanted).__contains__, given), *goals]
 
 
 def _out_of_order(outline: Outline, order: list[str]) -> abc.Iterator[str]:

@@ -1,7 +1,8 @@
 """A run as a pattern sees it: what its steps have done, and what the pattern has noted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from goalward.planning import Decision, Entry, GiveUp, Outcome, Situation, Start, Wait
@@ -20,32 +21,42 @@ class Stage:
 
     def __init__(self, situation: Situation) -> None:
         self.situation, self.outline = situation, situation.outline
-        self.blackboard = situation.blackboard
         self.left_out = {step.name for step in situation.left_out}
-        memo, history = situation.memo or {}, situation.history
+        memo = situation.memo or {}
         self.notes: dict[str, Any] = memo.get("notes", {})
-        self._undone = sum(outcome.status == "undone" for outcome in history)
+        self.passed: dict[str, int] = memo.get("passed", {})
+        """For some lists of steps, how many at the start are known to have returned."""
+        self._undone = situation.undone
         if self._undone != memo.get("undone", 0):  # Its place in the pattern has been undone too.
-            self.notes = {}
+            self.notes, self.passed = {}, {}
         self.upset: list[str] = []
         """The running steps that such a replacement has overtaken."""
-        self._given = [entry.id for entry in self.blackboard if entry.step is None]
+        self._given = [entry.id for entry in situation.given]
         self._outdated, self._hidden = set[int](memo.get("outdated", ())), set[str]()
         self._notice_replacements(memo.get("given", self._given))
         self.hide(memo.get("hidden", ()))
-        self.returns: dict[str, list[Outcome]] = {}
-        for position, outcome in enumerate(history):
-            if outcome.status in ("done", "empty") and position not in self._outdated:
-                self.returns.setdefault(outcome.step, []).append(outcome)
+        self.returns = self._returns_that_stand() if self._outdated else situation.returns
+
+    @cached_property
+    def blackboard(self) -> Sequence[Entry]:
+        """It is copied only for the decisions that look at it."""
+        return self.situation.blackboard
 
     @property
     def running(self) -> list[str]:
         """The name of the step of each attempt that is under way."""
         return [step.name for step in self.situation.running]
 
+    def yet_to_return(self, steps: Sequence[str], label: str) -> Iterator[int]:
+        """The positions of those that have not. `label` names the list in the memo."""
+        first = self.passed.get(label, 0)
+        while first < len(steps) and steps[first] in self.returns:
+            first = self.passed[label] = first + 1
+        return (at for at in range(first, len(steps)) if steps[at] not in self.returns)
+
     def hide(self, ids: Iterable[str]) -> None:
         """Keep some values from all later conditions and steps."""
-        if new := {entry.id for entry in self.blackboard}.intersection(ids):
+        if (wanted := set(ids)) and (new := wanted.intersection(e.id for e in self.blackboard)):
             self._hidden |= new
             self.blackboard = [entry for entry in self.blackboard if entry.id not in new]
             self.situation = self.situation.seeing(self.blackboard)
@@ -84,11 +95,19 @@ class Stage:
         return Wait(self._memo(), reason=reason)
 
     def _memo(self) -> dict[str, Any]:
-        past = {"outdated": sorted(self._outdated), "hidden": sorted(self._hidden)}
+        past: dict[str, Any] = {"outdated": sorted(self._outdated), "hidden": sorted(self._hidden)}
+        past |= {"passed": self.passed} if self.passed else {}
         return {"given": self._given, "notes": self.notes, "undone": self._undone, **past}
 
+    def _returns_that_stand(self) -> Mapping[str, Sequence[Outcome]]:
+        returns: dict[str, list[Outcome]] = {}
+        for position, outcome in enumerate(self.situation.history):
+            if outcome.status in ("done", "empty") and position not in self._outdated:
+                returns.setdefault(outcome.step, []).append(outcome)
+        return returns
+
     def _notice_replacements(self, given_before: list[str]) -> None:
-        new = [e for e in self.blackboard if e.step is None and e.id not in given_before]
+        new = [entry for entry in self.situation.given if entry.id not in given_before]
         if not new:
             return
         history, fresh = self.situation.history, {entry.id for entry in self.blackboard}
@@ -99,7 +118,7 @@ class Stage:
         readers = {name for name, step in self.outline.steps.items() if step.reads & keys}
         overtaken = downstream(self.outline, readers) | readers
         outdated = [at for at, outcome in enumerate(history) if outcome.step in overtaken]
-        self.notes, self._outdated = {}, self._outdated.union(outdated)
+        self.notes, self.passed, self._outdated = {}, {}, self._outdated.union(outdated)
         self.upset = sorted(overtaken.intersection(self.running))
         self.hide(entry.id for position in outdated for entry in history[position].results)
 

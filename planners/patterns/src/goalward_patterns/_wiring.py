@@ -36,9 +36,22 @@ def in_order(outline: Outline) -> tuple[str, ...]:
     return tuple(step.name for step in order + subagents)
 
 
-def actions_of(outline: Outline) -> list[str]:
+def ordered(outline: Outline, steps: Iterable[str]) -> list[str]:
+    """Those of some steps that are in `in_order`, in that order."""
+    places = places_in(in_order(outline))
+    return sorted(filter(places.__contains__, steps), key=places.__getitem__)
+
+
+@lru_cache(maxsize=256)
+def places_in(steps: tuple[str, ...]) -> dict[str, int]:
+    """The position of each of some steps."""
+    return {name: place for place, name in enumerate(steps)}
+
+
+@lru_cache(maxsize=256)
+def actions_of(outline: Outline) -> tuple[str, ...]:
     """The steps that are not goals, in order."""
-    return [name for name in in_order(outline) if not outline.steps[name].is_goal]
+    return tuple(name for name in in_order(outline) if not outline.steps[name].is_goal)
 
 
 def name_in(claim: str) -> str:
@@ -54,6 +67,11 @@ def reads_of(outline: Outline, claim: str) -> frozenset[str]:
 
 def gives_of(outline: Outline, steps: Iterable[str]) -> frozenset[str]:
     """The keys that any of some steps gives."""
+    return _gives_of(outline, tuple(steps))
+
+
+@lru_cache(maxsize=256)
+def _gives_of(outline: Outline, steps: tuple[str, ...]) -> frozenset[str]:
     return frozenset[str]().union(*(outline.steps[name].gives for name in steps))
 
 
@@ -61,7 +79,8 @@ def goal_conditions(outline: Outline, members: Collection[str]) -> list[str]:
     """What the only goal waits for, of the conditions that some steps can change."""
     if len(outline.goals) != 1:
         return []
-    changed, pre = gives_of(outline, members), outline.steps[outline.goals[0]].pre
+    pre = outline.steps[outline.goals[0]].pre
+    changed = gives_of(outline, members) if pre else frozenset()
     return [claim for claim in pre if not changed.isdisjoint(reads_of(outline, claim))]
 
 
@@ -84,16 +103,23 @@ def _last_feeder(subagents: list[Signature], function: Signature, before: list[S
     return max(feeders, default=0)
 
 
-def _closure(outline: Outline, steps: Iterable[str], out: str, into: str) -> set[str]:
-    leaving, arriving = attrgetter(out), attrgetter(into)
+@lru_cache(maxsize=256)
+def steps_by_key(outline: Outline, side: str) -> dict[str, list[str]]:
+    """For each key, the steps that have it in their `"reads"`, or in their `"gives"`."""
     by_key: dict[str, list[str]] = {}
     for name, step in outline.steps.items():
-        for key in arriving(step):
+        for key in getattr(step, side):
             by_key.setdefault(key, []).append(name)
-    found, pending = set[str](), list(steps)
+    return by_key
+
+
+def _closure(outline: Outline, steps: Iterable[str], out: str, into: str) -> set[str]:
+    leaving, by_key = attrgetter(out), steps_by_key(outline, into)
+    found, seen, pending = set[str](), set[str](), list(steps)
     while pending:
-        for key in leaving(outline.steps[pending.pop()]):
-            new = [name for name in by_key.pop(key, ()) if name not in found]
+        for key in leaving(outline.steps[pending.pop()]) - seen:
+            seen.add(key)
+            new = [name for name in by_key.get(key, ()) if name not in found]
             found.update(new)
             pending += new
     return found

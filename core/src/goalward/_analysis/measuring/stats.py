@@ -8,6 +8,8 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from goalward._declarations.blueprint import Action, Blueprint, Call
+from goalward._declarations.type_names import is_name_key
+from goalward._declarations.values import Record
 from goalward._journal.events import Event, payload_of
 from goalward._journal.payloads import StepFinished
 from goalward.views import StepView, TreeView
@@ -68,7 +70,7 @@ class Tally:
         """Count a tree's runs of the agent."""
         for run in (run for run in tree.runs.values() if run.agent == self.blueprint.name):
             started = run.events[0].data
-            inputs = sorted({tuple(record["keys"]) for record in started["inputs"]})
+            inputs = sorted({_keys_of(record) for record in started["inputs"]})
             self.openings[Opening((*started["goals"],), (*started["goal_keys"],), (*inputs,))] += 1
             for view in run.steps.values():
                 if step := self.blueprint.steps.get(view.name):
@@ -80,6 +82,11 @@ class Tally:
             name: _summed(step, self._samples[name], weights.get(name), unit)
             for name, step in self.blueprint.steps.items()
         }
+
+
+def _keys_of(record: Record) -> tuple[str, ...]:
+    """Its name comes first, if it has one."""
+    return tuple(sorted(record["keys"], key=lambda key: not is_name_key(key)))
 
 
 def _summed(

@@ -15,6 +15,7 @@ from goalward._journal.wording import listed
 from goalward._kernel.attempts import Ended
 from goalward._kernel.board import Value
 from goalward._kernel.commitments import is_honoured_by, reached_goal
+from goalward._kernel.foresight import plan_in_force
 from goalward._kernel.obstacles import inputs_or_obstacle
 from goalward._kernel.preconditions import reaching, seeing
 from goalward._kernel.state import RunState
@@ -40,7 +41,11 @@ def describe_decision(decision: Decision, run: RunState, agent: BoundAgent) -> D
         data["memo"] = _memo(decision.memo, run)
     if decision.plan is not None:
         data["plan"] = decision.plan.to_dict()
-    elif run.plan is not None:
+    elif isinstance(decision, Start) and decision.reserve is not None:
+        data["reserve"] = decision.reserve.to_dict() if decision.reserve.actions else None
+    elif run.unchecked and run.plan and not plan_in_force(run, agent.blueprint):
+        data["reserve"] = None
+    elif run.plan is not None and not run.is_reserve:
         data["as_planned"] = True
     return data
 

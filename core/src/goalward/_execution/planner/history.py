@@ -1,6 +1,6 @@
 """A run's past, as a planner is shown it. Values are copied only when they are read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, overload
 
 from goalward._declarations.codec import copy_json
@@ -60,14 +60,33 @@ class _Outcome:
         return entries(self._board.values[id] for id in self._ended.values if id)
 
 
-class History(Sequence[Outcome]):
-    """The steps that have ended, in that order."""
+class Returns(Mapping[str, Sequence[Outcome]]):
+    """Some ended steps, by name."""
 
-    def __init__(self, run: RunState, types: TypeNames) -> None:
-        self._run, self._types = run, types
+    def __init__(self, ended: Mapping[str, list[Ended]], run: RunState, types: TypeNames) -> None:
+        self._ended, self._run, self._types = ended, run, types
 
     def __len__(self) -> int:
-        return len(self._run.history)
+        return len(self._ended)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ended)
+
+    def __contains__(self, step: object) -> bool:
+        return step in self._ended
+
+    def __getitem__(self, step: str) -> Sequence[Outcome]:
+        return History(self._run, self._types, self._ended[step])
+
+
+class History(Sequence[Outcome]):
+    """Some steps that have ended, in that order."""
+
+    def __init__(self, run: RunState, types: TypeNames, ended: list[Ended]) -> None:
+        self._run, self._types, self._ended = run, types, ended
+
+    def __len__(self) -> int:
+        return len(self._ended)
 
     @overload
     def __getitem__(self, index: int) -> Outcome: ...
@@ -76,7 +95,7 @@ class History(Sequence[Outcome]):
     def __getitem__(self, index: slice) -> Sequence[Outcome]: ...
 
     def __getitem__(self, index: int | slice) -> Outcome | Sequence[Outcome]:
-        history, run = self._run.history, self._run
+        history, run = self._ended, self._run
         if isinstance(index, slice):
             return [_Outcome(ended, run, self._types) for ended in history[index]]
         return _Outcome(history[index], run, self._types)

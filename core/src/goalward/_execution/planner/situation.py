@@ -1,6 +1,6 @@
 """The `Situation` that a planner is shown: a lazy view of a run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from goalward._ai.client import REQUESTS_A_TURN
@@ -13,18 +13,21 @@ from goalward._declarations.type_names import flag_key, is_flag_key
 from goalward._execution.arguments import newest
 from goalward._execution.context import model_client
 from goalward._execution.host import BoundAgent
+from goalward._execution.planner.census import Census, census_of
 from goalward._execution.planner.decisions import handed_values
-from goalward._execution.planner.history import History, entries
+from goalward._execution.planner.history import History, Returns, entries
 from goalward._execution.planner.problems import problem_of
 from goalward._execution.planner.step_views import view_of
 from goalward._execution.scope import Scope
 from goalward._kernel.board import ids_in
 from goalward._kernel.commitments import reached_goal
+from goalward._kernel.foresight import is_harmless, plan_in_force
 from goalward._kernel.obstacles import inputs_or_obstacle
 from goalward._kernel.preconditions import (
     bind,
     holds,
     is_left_out,
+    runs_left,
     seeing,
     supposing,
     verdict,
@@ -42,7 +45,7 @@ class RunSituation(Situation):
 
     def __init__(self, scope: Scope, run: RunState, agent: BoundAgent) -> None:
         self._scope, self._run, self._agent = scope, run, agent
-        self._setup = agent.setup
+        self._setup, self._is_whole = agent.setup, run is scope.run
         self._blueprint = agent.setup.blueprint
 
     @property
@@ -60,11 +63,17 @@ class RunSituation(Situation):
         busy = {*queued, *run.by_step}
         return [
             view_of(run, self._agent, step)
-            for name, step in self._blueprint.steps.items()
-            if name not in busy
+            for step in self._census.fed
+            if step.name not in busy
             and not (busy and must_wait(run, setup, step, ahead=queued))
             and not isinstance(inputs_or_obstacle(run, setup, step), str)
         ]
+
+    @property
+    def supplied(self) -> Sequence[Step]:
+        run = self._run
+        ready = (s for s in self._census.fed if bind(s.call.needs, run.board) is not None)
+        return [view_of(run, self._agent, step) for step in ready if runs_left(run, step)]
 
     @property
     def running(self) -> Sequence[Step]:
@@ -76,7 +85,8 @@ class RunSituation(Situation):
     @property
     def left_out(self) -> Sequence[Step]:
         run, setup = self._run, self._setup
-        return self._views(name for name in self._blueprint.steps if is_left_out(run, setup, name))
+        suspects = self._census.set_back({*setup.unavailable})
+        return self._views(name for name in suspects if is_left_out(run, setup, name))
 
     @property
     def slots(self) -> int:
@@ -94,7 +104,21 @@ class RunSituation(Situation):
 
     @property
     def history(self) -> Sequence[Outcome]:
-        return History(self._run, self._blueprint.types)
+        return History(self._run, self._blueprint.types, self._run.history)
+
+    @property
+    def returns(self) -> Mapping[str, Sequence[Outcome]]:
+        return Returns(self._census.returns, self._run, self._blueprint.types)
+
+    @property
+    def undone(self) -> int:
+        return self._census.undone
+
+    @property
+    def given(self) -> Sequence[Entry]:
+        board = self._run.board
+        fresh = (value for value in self._census.given if value.id not in board.retired)
+        return entries(v for v in fresh if self._is_whole or v in board.fresh.get(v.keys[0], ()))
 
     @property
     def blackboard(self) -> Sequence[Entry]:
@@ -107,7 +131,8 @@ class RunSituation(Situation):
 
     @property
     def plan(self) -> Plan | None:
-        return self._run.plan
+        run = self._run
+        return plan_in_force(run, self._blueprint) if run.unchecked else run.plan
 
     @property
     def followed(self) -> list[str]:
@@ -163,6 +188,9 @@ class RunSituation(Situation):
         action = self._blueprint.steps[self._name_of(step)]
         return must_wait(run, self._setup, action, ahead={r.step for r in run.queue})
 
+    def is_harmless(self, step: str | Step) -> bool:
+        return is_harmless(self._blueprint, self._blueprint.steps[self._name_of(step)])
+
     def problem(
         self,
         goal: str | Step | None = None,
@@ -178,6 +206,10 @@ class RunSituation(Situation):
             )
         supposed = tuple(map(self._name_of, [after] if isinstance(after, str | Step) else after))
         return problem_of(run, self._agent, target, supposed, None if declared else run.costs)
+
+    @property
+    def _census(self) -> Census:
+        return census_of(self._run, self._blueprint)
 
     def _claim(self, condition: str) -> Claim:
         claim, blueprint = Claim.parse(condition), self._blueprint

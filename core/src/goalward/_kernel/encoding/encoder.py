@@ -10,6 +10,7 @@ from goalward._declarations.type_names import flag_key
 from goalward._kernel.attempts import NO_PAST, Attempt
 from goalward._kernel.commitments import barred_steps, board_for_planning, reached_goal
 from goalward._kernel.encoding.grounding import Grounding, Supply
+from goalward._kernel.encoding.loops import loop_guards
 from goalward._kernel.encoding.run_limits import Allowance, Way, with_limits_on_runs
 from goalward._kernel.gathering import lost_producers
 from goalward._kernel.preconditions import bind, has_news, holds, is_left_out, runs_left
@@ -65,11 +66,13 @@ class _Encoder:
         self._target, self._after, self._cost_of = target, after, cost_of
         self._running = {attempt.step: attempt for attempt in self._under_way()}
         self._steps = self._steps_that_can_serve()
-        self._facts = Grounding(self._blueprint, run.board, self._steps, self._running.values())
         conditions = self._blueprint.conditions
         self._wanted = dict.fromkeys(
             claim for step in self._steps for claim in step.options.pre if claim.name in conditions
         )
+        # This comes before the heavy work, all of which is lost if a condition lacks its verdict.
+        self._holding = [claim for claim in self._wanted if holds(run, self._blueprint, claim)]
+        self._facts = Grounding(self._blueprint, run.board, self._steps, self._running.values())
         self._awaits = {step.name: self._producers_to_await(step) for step in self._steps}
         self._awaited = {name for names in self._awaits.values() for name in names}
 
@@ -84,7 +87,7 @@ class _Encoder:
                 ways += [Way(self._start(step, b, supply), b, True) for b in step.branches]
         operators, start = with_limits_on_runs(ways, allowances)
         start.update(map(str, self._facts.start), map(_unended, self._running))
-        start.update(_claimed(c) for c in self._wanted if holds(self._run, self._blueprint, c))
+        start.update(map(_claimed, self._holding))
         if any(reached_goal(self._run, self._blueprint, goal) for goal in self._target.steps):
             start.add(_REACHED)
         return Problem(operators, start, {_REACHED, *map(_ran, self._after)})
@@ -135,7 +138,7 @@ class _Encoder:
         guesses = set(adds) if step.is_open else hoped_for
         if step.name in self._awaited or step.name in self._after:
             adds.add(_ran(step.name))
-        removes = set(map(str, self._facts.losses(step, branch)))
+        removes = self._facts.losses(step, branch)
         # To rely on a condition, or to post it, is to give up its opposite.
         settled = map(_opposite, (*step.options.pre, *step.options.post))
         removes |= {_claimed(claim) for claim in settled if claim in self._wanted}
@@ -174,19 +177,24 @@ class _Encoder:
         )
 
     def _claims_opened_by(self, step: Action, branch: Branch) -> Iterator[Claim]:
-        """A new input may turn a condition either way; a revised one, only if the step names it."""
+        """A new input may turn a condition either way; a revised one, only if that is its job.
+
+        It is if the step names the condition, or ends a round of a loop that the condition guards.
+        """
         revised = self._facts.revised(step, branch)
         made = {key for product in branch.products for key in product.keys}
         new = {key for p in branch.products if p.slot not in revised for key in p.keys}
         posted = {claim.name for claim in step.options.post}
         named = {claim.name for claim in step.options.pre}
-        for claim in self._wanted:
-            changed = made if claim.name in named else new
-            needs = self._blueprint.conditions[claim.name].call.needs
-            if claim.name in posted:
-                yield from [claim] * (claim in step.options.post)
-            elif any(not changed.isdisjoint(need.keys) for need in needs):
-                yield claim
+        yield from (claim for claim in step.options.post if claim in self._wanted)
+        for key in made:
+            for name in self._blueprint.testers.get(key, ()):
+                for claim in (Claim(name, True), Claim(name, False)):
+                    if name in posted or claim not in self._wanted:
+                        continue
+                    is_new = key in new or name in named
+                    if is_new or _opposite(claim) in loop_guards(self._blueprint, step, key):
+                        yield claim
 
     def _allowance(self, step: Action) -> Allowance:
         inputs = bind(step.call.needs, self._run.board) or {}

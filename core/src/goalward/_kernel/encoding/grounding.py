@@ -52,6 +52,7 @@ class Grounding:
         self._blueprint, self._board, self._steps = blueprint, board, steps
         self._running = list(running)
         self._lineage = Lineage(blueprint, board, steps, self._running)
+        self._stale: dict[Roots, set[str]] = {_NONE: set()}
         self._unions: dict[str, list[str]] = {}
         for need in (need for step in steps for need in blueprint.needs_of(step)):
             for key in need.keys if self._is_merged(need) else ():
@@ -106,14 +107,14 @@ class Grounding:
         )
         return [*self._facts_for(keys, roots), *kept]
 
-    def losses(self, step: Action, branch: Branch) -> list[Fact]:
+    def losses(self, step: Action, branch: Branch) -> set[str]:
         """The facts that a branch of a step takes away: stale ones, and flags that it clears."""
         cleared = (flag_key(claim.name) for claim in step.options.post if not claim.holds)
-        lost = [fact for key in cleared for fact in self.facts(key)]
-        if revised := self.revised(step, branch):
+        lost = {str(fact) for key in cleared for fact in self.facts(key)}
+        if (revised := self.revised(step, branch)) not in self._stale:
             every = (fact for key in self._known for fact in self.facts(key))
-            lost += [fact for fact in every if fact.key in revised or fact.roots & revised]
-        return lost
+            self._stale[revised] = {str(f) for f in every if f.key in revised or f.roots & revised}
+        return lost | self._stale[revised]
 
     def _ground(self, *, exact: bool) -> None:
         self._exact = exact

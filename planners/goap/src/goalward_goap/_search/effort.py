@@ -6,6 +6,9 @@ from math import inf
 _TO_PROVE = 2_500_000
 _TO_FIND = 1_000_000
 _PER_STEP = 1_000
+# With a plan in hand, only its proof is at stake.
+_TO_IMPROVE = 100_000
+_TO_PROVE_BY_STATES = 400_000
 
 
 class OutOfEffort(Exception):
@@ -19,6 +22,8 @@ class Effort:
         self.exact = exact
         self.spent = 0
         self.cut_short = False
+        self.has_a_plan = False
+        self._has_searched_states = False
         # A task that is long but easy must not run out.
         self._allowance = inf if exact else _TO_PROVE + _PER_STEP * steps
 
@@ -27,6 +32,12 @@ class Effort:
         self.cut_short = self.spent > self._allowance
         return not self.cut_short
 
+    def turn_to_states(self) -> None:
+        """Note a search through states. One that doesn't end soon seldom ends at all."""
+        if self.has_a_plan and not (self.exact or self._has_searched_states):
+            self._allowance = min(self._allowance, self.spent + _TO_PROVE_BY_STATES)
+        self._has_searched_states = True
+
     def check_proof(self) -> None:
         """Stop a search for the best plan if the allowance is spent."""
         if not self.allows_proof():
@@ -34,6 +45,6 @@ class Effort:
 
     def check_reserve(self) -> None:
         """Stop a search for any plan if the reserve is spent too."""
-        if self.spent > self._allowance + _TO_FIND:
+        if self.spent > self._allowance + (_TO_IMPROVE if self.has_a_plan else _TO_FIND):
             self.cut_short = True
             raise OutOfEffort

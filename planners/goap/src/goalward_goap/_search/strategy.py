@@ -12,10 +12,13 @@ from goalward_goap._search.set_search import best_set
 from goalward_goap._search.splitting import split
 from goalward_goap._search.state_search import any_sequence, best_sequence
 from goalward_goap._search.task import NOTHING, Step, Steps, Task, rank, weight_of
-from goalward_goap._search.unrolling import lone_remover, rolled_up, unrolled
+from goalward_goap._search.unrolling import revisers, rolled_up, unrolled
 
 # Tasks nest no deeper than this, which keeps well within Python's limit on recursion.
 _DEEPEST = 80
+
+# Unrolling gives up exact ties, so a small task needs more revisers than this to be worth it.
+_FEW_REVISERS = 8
 
 # The work of one round of pruning and splitting, for each fact that a step names.
 _WORK_PER_MENTION = 12
@@ -115,18 +118,20 @@ class Strategy:
             spoiled = threatened(relaxed, task)
             if spoiled <= heeded:
                 return relaxed
-            remover = None if heeded or task.is_small else lone_remover(relaxed, spoiled)
-            if remover and (twice := self._by_unrolling(remover, task, scope)):
+            removers = frozenset() if heeded else revisers(relaxed, spoiled, task)
+            pays = len(removers) > (_FEW_REVISERS if task.is_small else 0)
+            if pays and (twice := self._by_unrolling(removers, task, scope)):
                 return twice
             heeded |= spoiled
         return self._by_deciding(task, scope)
 
-    def _by_unrolling(self, remover: Step, task: Task, scope: _Scope) -> Steps | None:
+    def _by_unrolling(self, removers: frozenset[Step], task: Task, scope: _Scope) -> Steps | None:
         """The best plan if heeding one removal is enough to find it. None proves nothing here."""
         bounds = []
-        if found := self._best(unrolled(remover, task), scope.unbounded()):
+        if found := self._best(unrolled(removers, task), scope.unbounded()):
             bounds.append(rolled_up(found, task))
-        if found := self._best(conflicts.without(remover, task).relaxed(), scope.unbounded()):
+        others = task._replace(steps=tuple(step for step in task.steps if step not in removers))
+        if found := self._best(others.relaxed(), scope.unbounded()):
             bounds.append(task.own(found))
         return arrange(min(bounds, key=rank), task, self._effort) if bounds else None
 

@@ -8,30 +8,34 @@ is again a choice of a set.
 from goalward_goap._search.task import NOTHING, Facts, Step, Steps, Task, positions, union
 
 
-def lone_remover(relaxed: Steps, spoiled: Facts) -> Step | None:
-    """The step of a relaxed plan that removes the spoiled facts, if just one does."""
-    removers = [step for step in relaxed if not step.removes.isdisjoint(spoiled)]
-    return removers[0] if len(removers) == 1 else None
+def revisers(relaxed: Steps, spoiled: Facts, task: Task) -> frozenset[Step]:
+    """The step that spoils most of a relaxed plan, and those that remove much the same as it."""
+    made = union(step.adds for step in relaxed) | task.start
+    worst = max(relaxed, key=lambda step: len(step.removes & spoiled & made - step.needs))
+    most = len(worst.removes) / 2
+    return frozenset(step for step in task.steps if len(step.removes & worst.removes) > most)
 
 
-def unrolled(remover: Step, task: Task) -> Task:
-    """The plans that have the step, if only its first run removes anything.
+def unrolled(removers: frozenset[Step], task: Task) -> Task:
+    """The plans that have one of the steps, if only the first removes anything: what they all do.
 
     Places are doubled, and odd for the copies that come after it.
     """
     offset = max(task.facts | task.volatile) + 1
-    affected, done = _downstream(remover, task), frozenset({2 * offset})
+    removed = frozenset.intersection(*(step.removes for step in removers))
+    affected = _downstream(removed.union(*(step.adds for step in removers)), task)
+    done = frozenset({2 * offset})
 
     def later(facts: Facts) -> Facts:
         return frozenset(fact + offset if fact in affected else fact for fact in facts)
 
     def lasting(facts: Facts) -> Facts:
-        return facts | later(facts - remover.removes)
+        return facts | later(facts - removed)
 
     steps = []
     for step in task.steps:
         place, weight, needs, adds, _ = step
-        early = later(adds) | done if step == remover else lasting(adds)
+        early = later(adds) | done if step in removers else lasting(adds)
         steps.append(Step(2 * place, weight, needs, early, NOTHING))
         if not affected.isdisjoint(adds):
             steps.append(Step(2 * place + 1, weight, later(needs) | done, later(adds), NOTHING))
@@ -43,9 +47,9 @@ def rolled_up(plan: Steps, task: Task) -> list[Step]:
     return task.own([step._replace(place=step.place // 2) for step in plan])
 
 
-def _downstream(remover: Step, task: Task) -> set[int]:
+def _downstream(facts: Facts, task: Task) -> set[int]:
     consumers = positions(step.needs for step in task.steps)
-    affected = set(remover.adds | remover.removes)
+    affected = set(facts)
     queue = list(affected)
     for fact in queue:
         new = union(task.steps[at].adds for at in consumers[fact]) - affected
