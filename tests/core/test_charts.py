@@ -208,9 +208,9 @@ async def test_what_if_refuses_what_it_cannot_plan():
 @pytest.mark.parametrize(
     ("inputs", "blamed", "cure"),
     [
-        ([Order(size=5)], [("pay", ["Card"])], "Card"),
-        ([Order(size=0), CARD], [("guess", None), ("reckon", None)], "Quote"),
-        ([Order(size=1), CARD], [("pay", "is_cheap")], "Quote"),
+        ([Order(size=5)], [("pay", ["Card"])], ["Card"]),
+        ([Order(size=0), CARD], [("guess", None), ("reckon", None)], []),
+        ([Order(size=1), CARD], [("pay", "is_cheap")], ["Quote"]),
     ],
 )
 async def test_the_causes_of_a_run_are_those_that_it_had(inputs, blamed, cure):
@@ -220,7 +220,7 @@ async def test_the_causes_of_a_run_are_those_that_it_had(inputs, blamed, cure):
     causes = run.events[-1].data["causes"]
 
     assert recorded_roots(run) == blamed
-    assert [cause["cure"] for cause in causes if "cure" in cause] == [cure]
+    assert [cause["cure"] for cause in causes if "cure" in cause] == cure
     assert all(cause["text"] in run.explain() for cause in causes)
 
 

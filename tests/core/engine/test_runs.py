@@ -121,7 +121,7 @@ async def test_a_stuck_run_says_what_is_missing_and_goes_on_with_it(platform):
         "  end needs A",
         "    make needs In, which no step makes",
         "No step takes the UserInput that the run was given.",
-        "Give the run an In or an A.",
+        "Give the run an In.",
     ]
     assert (await platform.resume(stuck.id, A())).actions == ["end"]
 

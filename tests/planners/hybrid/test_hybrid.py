@@ -152,7 +152,8 @@ async def test_a_large_agent_has_short_reasons(platform):
 
 
 async def test_the_search_limit_does_not_rule_a_step_out(platform, monkeypatch):
-    monkeypatch.setattr("goalward_hybrid._reach.solve", raises(SearchLimit("Out of effort.")))
+    for search in ("find_plan", "solve"):
+        monkeypatch.setattr(f"goalward_hybrid._reach.{search}", raises(SearchLimit("No effort.")))
     run = await platform.run(trap("limited"))
     assert run.actions == ["burn"]
     assert "the search hit its limit" in reasons(run)[0]
@@ -162,7 +163,7 @@ async def test_the_search_limit_on_its_plan_is_a_failure_and_no_dead_end(platfor
     monkeypatch.setattr("goalward_goap._plans.solve", raises(SearchLimit("Out of effort.")))
     run = await platform.run(agent(aim("hybrid_has_not_planned_this", [], Out, cost=1)))
     assert run.status is Status.FAILED
-    assert "Out of effort." in run.error
+    assert "The search for a plan reached its limit of effort" in run.error
 
 
 async def test_a_long_search_holds_up_no_other_run(platform, monkeypatch):
@@ -172,7 +173,7 @@ async def test_a_long_search_holds_up_no_other_run(platform, monkeypatch):
         searches.append(other_run_is_done.wait(20))
         return solve(problem)
 
-    monkeypatch.setattr("goalward_hybrid._reach.solve", slow)
+    monkeypatch.setattr("goalward_hybrid._reach.find_plan", slow)
     started = await platform.start(trap("slow"))
     assert (await platform.run(agent(step("a", [], A), aim("end", [A], Out)))).result == Out()
     other_run_is_done.set()

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from goalward._declarations.blueprint import Action, Blueprint, Call
 from goalward._declarations.type_names import is_name_key
 from goalward._journal.wording import listed
+from goalward._kernel.encoding.loops import idle_revisers
 
 
 def slips_in(blueprint: Blueprint) -> Iterator[tuple[Action, str]]:
@@ -23,6 +24,8 @@ def slips_in(blueprint: Blueprint) -> Iterator[tuple[Action, str]]:
             *_short_loops(step, blueprint),
         ]
         yield from ((step, f"{blueprint.name}.{step.name} {slip}") for slip in slips)
+    for step, slip in idle_revisers(blueprint, steps):
+        yield step, f"{blueprint.name}.{step.name} {slip}"
 
 
 def _ambiguous_parameters(step: Action, blueprint: Blueprint) -> Iterator[str]:

@@ -57,7 +57,8 @@ def _explanation(run: Run[Any], advice: tuple[Hint | str, ...]) -> list[str]:
             return [f"{run.agent} is waiting for an answer."]
         return [explanation.headline, *explanation.effects]
     is_superseded = run.status is Status.OVER_BUDGET or (
-        run.status is Status.FAILED and any("cure" in cause for cause in explanation.causes)
+        run.status is Status.FAILED
+        and (bool(explanation.remedies) or any("cure" in cause for cause in explanation.causes))
     )
     return [explanation.text(advises=not is_superseded)]
 

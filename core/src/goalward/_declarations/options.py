@@ -61,6 +61,11 @@ class Claim(NamedTuple):
             f'{text!r} is not a condition. Write "name" or "not name", and use a list for several.'
         )
 
+    @property
+    def opposite(self) -> "Claim":
+        """The same condition or flag, the other way."""
+        return Claim(self.name, not self.holds)
+
     def __str__(self) -> str:
         return self.name if self.holds else f"not {self.name}"
 

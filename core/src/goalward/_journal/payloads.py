@@ -41,6 +41,22 @@ class Cause(TypedDict):
     cure: NotRequired[str]
 
 
+class Remedy(TypedDict, total=False):
+    """Changes that together give a stopped run a plan, `provided` that some claims then hold.
+
+    They are inputs to `give`, of which the `forged` ones stand in for steps' results; steps to
+    `retry`, to `equip` with a model or tools, and to allow more `runs`; and conditions to `retest`.
+    """
+
+    give: list[str]
+    forged: list[str]
+    retry: list[str]
+    equip: list[str]
+    runs: list[str]
+    retest: list[str]
+    provided: list[str]
+
+
 class Parent(TypedDict):
     """The call that a child run answers. In a batch of `items`, at most `limit` are at work."""
 
@@ -128,6 +144,7 @@ class RunStopped(TypedDict):
     causes: NotRequired[list[Cause]]
     notes: NotRequired[list[str]]
     advice: NotRequired[list[str]]
+    remedies: NotRequired[list[Remedy]]
     error: NotRequired[Error | None]
     refusal: NotRequired[str]
     effects: NotRequired[list[str]]

@@ -1,6 +1,7 @@
 """A run's situation as a planning problem, with an operator for each way that a step can go."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from goalward._declarations.blueprint import Action, Branch, Target
@@ -13,7 +14,14 @@ from goalward._kernel.encoding.grounding import Grounding, Supply
 from goalward._kernel.encoding.loops import loop_guards
 from goalward._kernel.encoding.run_limits import Allowance, Way, with_limits_on_runs
 from goalward._kernel.gathering import lost_producers
-from goalward._kernel.preconditions import bind, has_news, holds, is_left_out, runs_left
+from goalward._kernel.preconditions import (
+    Unevaluated,
+    bind,
+    has_news,
+    holds,
+    is_left_out,
+    runs_left,
+)
 from goalward._kernel.state import RunState, Setup
 from goalward.planning import Operator, Problem
 
@@ -31,12 +39,15 @@ def encode_problem(
     return _Encoder(run, setup, target, after, cost_of).problem()
 
 
-def _claimed(claim: Claim) -> str:
+def hopeful_problem(run: RunState, setup: Setup) -> tuple[Problem, list[Claim]]:
+    """The task with equal costs, in which some claims hold since they have yet to be tested."""
+    encoder = _Encoder(run, setup, run.target, (), lambda _: 1, is_hopeful=True)
+    return encoder.problem(), encoder.untested
+
+
+def claimed(claim: Claim) -> str:
+    """The fact that a claim about a condition holds."""
     return f"{claim.name} is {'true' if claim.holds else 'false'}"
-
-
-def _opposite(claim: Claim) -> Claim:
-    return Claim(claim.name, not claim.holds)
 
 
 def _ran(step: str) -> str:
@@ -55,11 +66,16 @@ class _Encoder:
         target: Target,
         after: tuple[str, ...],
         cost_of: Callable[[Action], float],
+        *,
+        is_hopeful: bool = False,
     ) -> None:
+        self._passed_over = (Unevaluated,) if is_hopeful else ()
         self._routes = setup.blueprint.routes((*target.steps, *after))
         gatherers = (step for step in self._routes if step.name in setup.blueprint.all_needs)
-        self._barred = {step.name for step in gatherers if lost_producers(run, setup, step)}
-        self._barred.update(barred_steps(run, setup))
+        self._barred = set(barred_steps(run, setup))
+        for step in gatherers:
+            with suppress(*self._passed_over):
+                self._barred.update([step.name] if lost_producers(run, setup, step) else ())
         if run.commitments:
             run = replace(run, board=board_for_planning(run, setup))
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
@@ -70,8 +86,9 @@ class _Encoder:
         self._wanted = dict.fromkeys(
             claim for step in self._steps for claim in step.options.pre if claim.name in conditions
         )
+        self.untested: list[Claim] = []
         # This comes before the heavy work, all of which is lost if a condition lacks its verdict.
-        self._holding = [claim for claim in self._wanted if holds(run, self._blueprint, claim)]
+        self._holding = [claim for claim in self._wanted if self._may_hold(claim)]
         self._facts = Grounding(self._blueprint, run.board, self._steps, self._running.values())
         self._awaits = {step.name: self._producers_to_await(step) for step in self._steps}
         self._awaited = {name for names in self._awaits.values() for name in names}
@@ -87,10 +104,16 @@ class _Encoder:
                 ways += [Way(self._start(step, b, supply), b, True) for b in step.branches]
         operators, start = with_limits_on_runs(ways, allowances)
         start.update(map(str, self._facts.start), map(_unended, self._running))
-        start.update(map(_claimed, self._holding))
+        start.update(map(claimed, self._holding))
         if any(reached_goal(self._run, self._blueprint, goal) for goal in self._target.steps):
             start.add(_REACHED)
         return Problem(operators, start, {_REACHED, *map(_ran, self._after)})
+
+    def _may_hold(self, claim: Claim) -> bool:
+        with suppress(*self._passed_over):
+            return holds(self._run, self._blueprint, claim)
+        self.untested.append(claim)
+        return True
 
     def _under_way(self) -> Iterator[Attempt]:
         """The attempts on a route, with queued and supposed starts as if they had begun."""
@@ -130,7 +153,7 @@ class _Encoder:
 
     def _outcome(self, step: Action, branch: Branch, supply: Supply) -> Operator:
         """What a branch of a step does, at no cost and with no preconditions."""
-        hoped_for = {_claimed(claim) for claim in self._claims_opened_by(step, branch)}
+        hoped_for = {claimed(claim) for claim in self._claims_opened_by(step, branch)}
         adds = hoped_for.union(map(str, self._facts.gains(step, branch, supply)))
         made = {key for product in branch.products for key in product.keys}
         if step.name in self._target.steps and made.intersection(self._target.keys or made):
@@ -140,8 +163,8 @@ class _Encoder:
             adds.add(_ran(step.name))
         removes = self._facts.losses(step, branch)
         # To rely on a condition, or to post it, is to give up its opposite.
-        settled = map(_opposite, (*step.options.pre, *step.options.post))
-        removes |= {_claimed(claim) for claim in settled if claim in self._wanted}
+        settled = (claim.opposite for claim in (*step.options.pre, *step.options.post))
+        removes |= {claimed(claim) for claim in settled if claim in self._wanted}
         lost, is_final = removes - adds, step.is_irreversible
         return Operator(
             step.name,
@@ -162,7 +185,7 @@ class _Encoder:
         conditions, facts = self._blueprint.conditions, self._facts.facts
         needs = [
             *map(str, supply.facts),
-            *(_claimed(c) for c in step.options.pre if c in self._wanted),
+            *(claimed(c) for c in step.options.pre if c in self._wanted),
         ]
         unset = [c.name for c in step.options.pre if not c.holds and c.name not in conditions]
         forbids = [str(fact) for name in unset for fact in facts(flag_key(name))]
@@ -193,7 +216,7 @@ class _Encoder:
                     if name in posted or claim not in self._wanted:
                         continue
                     is_new = key in new or name in named
-                    if is_new or _opposite(claim) in loop_guards(self._blueprint, step, key):
+                    if is_new or claim.opposite in loop_guards(self._blueprint, step, key):
                         yield claim
 
     def _allowance(self, step: Action) -> Allowance:

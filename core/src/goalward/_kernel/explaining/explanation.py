@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from goalward._declarations.errors import NoPlan
 from goalward._declarations.vocabulary import Status
-from goalward._journal.payloads import Cause, Error, RunStopped
+from goalward._journal.payloads import Cause, Error, Remedy, RunStopped
 
 _MOST_LINES = 40
 _DEEPEST_INDENT = 10
@@ -19,6 +19,7 @@ class Explanation(NamedTuple):
     notes: Sequence[str] = ()
     advice: Sequence[str] = ()
     effects: Sequence[str] = ()
+    remedies: Sequence[Remedy] = ()
 
     @classmethod
     def of(cls, stop: RunStopped) -> Self:
@@ -26,11 +27,11 @@ class Explanation(NamedTuple):
         if "headline" not in stop:
             return cls(stop.get("explanation", ""))
         parts = stop["causes"], stop["notes"], stop["advice"], stop.get("effects", ())
-        return cls(stop["headline"], *parts)
+        return cls(stop["headline"], *parts, stop.get("remedies", ()))
 
     def as_stop(self, status: Status, error: Error | None = None) -> RunStopped:
         """The data of `run_stopped`."""
-        return RunStopped(
+        stop = RunStopped(
             status=status.value,
             explanation=self.text(),
             error=error,
@@ -39,6 +40,7 @@ class Explanation(NamedTuple):
             notes=list(self.notes),
             advice=list(self.advice),
         )
+        return {**stop, "remedies": list(self.remedies)} if self.remedies else stop
 
     def text(self, *, advises: bool = True) -> str:
         """All of it, in lines."""

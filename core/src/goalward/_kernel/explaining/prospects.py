@@ -1,7 +1,4 @@
-"""What a run that has come to a dead end could still do, and which inputs would let it."""
-
-from collections.abc import Mapping
-from typing import NamedTuple
+"""What a run that has come to a dead end could still do."""
 
 from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
@@ -14,15 +11,6 @@ from goalward._kernel.commitments import barred_steps
 from goalward._kernel.gathering import Outlook, outlooks
 from goalward._kernel.preconditions import Unevaluated, bind, has_news, runs_left, verdict
 from goalward._kernel.state import RunState, Setup
-
-_CURES_TRIED = 8
-
-
-class Cure(NamedTuple):
-    """An input that might help, in words and by key."""
-
-    text: str
-    key: str
 
 
 def describe_setback(ended: Ended) -> list[str]:
@@ -79,37 +67,26 @@ class Prospects:
         except Unevaluated:
             return None
 
-    def suffices(self, *cures: Cure) -> bool:
-        """Whether a goal would be in reach with some inputs, if every step went every way."""
-        given = frozenset(cure.key for cure in cures)
-        usable = self._usable(given)
-        keys = reachable_keys(self._blueprint, usable, [*self._run.board.fresh, *given])
-        return any(g in usable and is_supplied(self._blueprint, g, keys) for g in self.goals)
+    def posters(self, claim: Claim) -> list[Action]:
+        """The steps that post a claim. Those that post its opposite are no way to it."""
+        steps = self._blueprint.producers.get(flag_key(claim.name), ())
+        return [step for step in steps if claim in step.options.post]
+
+    def suffices(self) -> bool:
+        """Whether a goal would be in reach, if every step went every way."""
+        return not set(self.goals).isdisjoint(self.startable())
 
     def startable(self) -> list[Action]:
         """The steps that could still run, and whose inputs could be made."""
         return [s for s in self._usable() if is_supplied(self._blueprint, s, self.reachable)]
 
-    def advised(self, depths: Mapping[Cure, int]) -> tuple[list[Cure], str]:
-        """Only inputs that would be enough, those for the deepest causes first."""
-        cures = sorted(depths, key=lambda cure: -depths[cure])[:_CURES_TRIED]
-        if enough := [cure for cure in cures if self.suffices(cure)]:
-            return enough[:3], "or"
-        if not self.suffices(*cures):
-            return [], ""
-        for cure in cures[::-1]:
-            rest = [other for other in cures if other != cure]
-            cures = rest if self.suffices(*rest) else cures
-        return cures, "and"
-
-    def _usable(self, renewed: frozenset[str] = frozenset()) -> list[Action]:
-        """The steps that could run, if there were new values for some keys."""
+    def _usable(self) -> list[Action]:
         return [
             step
             for name, step in self._blueprint.steps.items()
             if not self.why_closed(step)
             and not any(self.why_closed(producer) for _, producer in self.gaps.get(name, ()))
-            and not (renewed.isdisjoint(self._blueprint.reads[name]) and self._is_held_up(step))
+            and not self._is_held_up(step)
         ]
 
     def _gaps(self, step: Action) -> list[tuple[Need, Action]]:
@@ -122,8 +99,7 @@ class Prospects:
         return [gap[:2] for gap in lost or (gaps if is_ready else ())]
 
     def _is_held_up(self, step: Action) -> bool:
-        false = (flag_key(claim.name) for claim in step.options.pre if self._is_false(claim))
-        posters = (self._blueprint.producers.get(key, ()) for key in false)
+        posters = (self.posters(claim) for claim in step.options.pre if self._is_false(claim))
         if any(all(map(self.why_closed, each)) for each in posters):
             return True
         inputs = bind(step.call.needs, self._run.board)

@@ -27,7 +27,7 @@ def ended(
     if ending.result:
         return RunStopped(status=ending.status.value, result=ending.result, reason=ending.reason)
     if ending.soft:
-        return dead_end(run, setup_of(run), ending.reason).as_stop(*_after_giving_up(run))
+        return dead_end(run, setup_of(run), ending.reason, tree).as_stop(*_after_giving_up(run))
     if ending.status is Status.CANCELLED:
         doubts = [
             f"  {e.attempt.step} was under way, and may or may not have taken effect."

@@ -5,34 +5,41 @@ from typing import NamedTuple
 
 from goalward._declarations.blueprint import Action, Need
 from goalward._declarations.options import Claim
-from goalward._declarations.type_names import flag_key, is_name_key, label, name_key
+from goalward._declarations.type_names import flag_key, name_key
 from goalward._journal.payloads import ConditionEvaluated
 from goalward._journal.wording import brief, listed
 from goalward._kernel.attempts import NO_PAST
 from goalward._kernel.board import ids_in
-from goalward._kernel.explaining.prospects import Cure, Prospects
+from goalward._kernel.explaining.prospects import Prospects
 from goalward._kernel.preconditions import bind, has_news
 from goalward._kernel.state import RunState, Setup
 
 
 class _Reason(NamedTuple):
-    """A line of the account, and the steps whose own reasons go beneath it."""
+    """A line of the account, and the steps whose own reasons go beneath it.
+
+    One that `is_passing` would pass if those steps ran, and so is a cause only if they can't.
+    """
 
     text: str
     because_of: tuple[Action, ...] = ()
-    cure: Cure | None = None
+    cure: str | None = None
     keys: tuple[str, ...] = ()
+    is_passing: bool = False
 
 
 class Trail:
-    """`reasons` has each reason with its depth and its step. `cures` has the depth of each cure."""
+    """`reasons` has each reason with its depth and its step. `cures` has depths by key."""
 
-    def __init__(self, run: RunState, setup: Setup, prospects: Prospects, reason: str) -> None:
+    def __init__(
+        self, run: RunState, setup: Setup, prospects: Prospects, reason: str, *, has_no_plan: bool
+    ) -> None:
         self._run, self._setup, self._blueprint = run, setup, setup.blueprint
         self._prospects, self._reason = prospects, reason
-        self.cures: dict[Cure, int] = {}
+        self.cures: dict[str, int] = {}
         self.examined: dict[str, Action] = {}
-        self.reasons = self._trace()
+        self._has_no_plan = has_no_plan
+        self.reasons = _without_passing(self._trace()) if has_no_plan else self._trace()
 
     def _trace(self) -> list[tuple[int, Action, _Reason]]:
         trail, goals = [], self._prospects.goals or list(self._blueprint.steps.values())
@@ -71,6 +78,8 @@ class Trail:
                     f"{self._prospects.last_time(step)}, and has no newer input to run again on"
                 )
             ]
+        if self._has_no_plan:
+            return []
         if self._reason:
             return self._held_back(step)
         return [_Reason(f"{step.name} could run, but the planner did not choose it")]
@@ -114,11 +123,11 @@ class Trail:
     def _missing(self, step: Action, need: Need) -> _Reason:
         makers = self._makers(need.keys)
         text = f"{step.name} needs {need}" + ", which no step makes" * (not makers)
-        cure = f"a value for {need}" if is_name_key(need.keys[0]) else _a(str(need))
-        return _Reason(text, makers, Cure(cure, need.keys[0]), need.keys)
+        is_passing = not self._prospects.reachable.isdisjoint(need.keys)
+        return _Reason(text, makers, need.keys[0], need.keys, is_passing)
 
     def _unmet(self, step: Action, claim: Claim) -> Iterator[_Reason]:
-        found, posters = self._prospects.verdict(claim), self._makers((flag_key(claim.name),))
+        found, posters = self._prospects.verdict(claim), self._prospects.posters(claim)
         if found is None or found.get("holds") is claim.holds:
             return
         start, about = f"{step.name} needs {claim}", (flag_key(claim.name),)
@@ -129,30 +138,37 @@ class Trail:
             return
         values = [self._run.board.values[id].record for id in ids_in(found["inputs"])]
         keys = [name_key(r["name"]) if "name" in r else r["type"] for r in values]
-        cure = Cure(f"another {label(keys[0])}", keys[0]) if keys else None
+        cure = keys[0] if keys else None
         subject = f" for {listed(map(brief, values))}" if values else ""
-        opposite = Claim(claim.name, not claim.holds)
         revisers = [
             other
             for other in self._blueprint.steps.values()
-            if opposite in other.options.pre and other.options.max_runs > 1
+            if claim.opposite in other.options.pre and other.options.max_runs > 1
         ]
         if revisers:  # A revision helps only if what the condition tests can be made again.
             revisers += self._makers(tuple(key for record in values for key in record["keys"]))
-        if flag_key(claim.name) in self._prospects.reachable and not values:
+        is_passing = not values and any(not self._prospects.why_closed(s) for s in posters)
+        if is_passing and not self._has_no_plan:
             return
         subject += f": {found['otherwise']}" if "otherwise" in found else ""
-        yield _Reason(f"{start}, which is false{subject}", (*posters, *revisers), cure, about)
+        yield _Reason(
+            f"{start}, which is false{subject}", (*posters, *revisers), cure, about, is_passing
+        )
 
     def _makers(self, keys: tuple[str, ...]) -> tuple[Action, ...]:
         return tuple(step for key in keys for step in self._blueprint.producers.get(key, ()))
 
 
+def _without_passing(
+    trail: list[tuple[int, Action, _Reason]],
+) -> list[tuple[int, Action, _Reason]]:
+    """The trail, less the lines that lead only to steps that could run."""
+    kept: list[tuple[int, Action, _Reason]] = []
+    for depth, step, reason in reversed(trail):
+        if not reason.is_passing or (kept and kept[-1][0] > depth):
+            kept.append((depth, step, reason))
+    return kept[::-1]
+
+
 def _outcome(found: ConditionEvaluated) -> str:
     return "couldn't be evaluated" if "error" in found else f"is {str(found['holds']).lower()}"
-
-
-def _a(noun: str) -> str:
-    return (
-        f"an {noun}" if noun.lower().startswith(("a", "e", "i", "o", "un", "up")) else f"a {noun}"
-    )
