@@ -10,6 +10,7 @@ import asyncio
 from pathlib import Path
 
 from tests.benchmarks import (
+    agents,
     durable,
     engines,
     growth,
@@ -21,7 +22,7 @@ from tests.benchmarks import (
     tuning,
 )
 
-PARTS = ("overhead", "durable", "engines", "growth", "tenfold", "tuning", "mcp", "search")
+PARTS = ("overhead", "durable", "engines", "growth", "tenfold", "agents", "tuning", "mcp", "search")
 
 
 def draw(comparisons, path):
@@ -71,6 +72,8 @@ def main():
             print(asyncio.run(growth.typed_catalogue(largest)), end="\n\n")
     if "tenfold" in parts:
         asyncio.run(tenfold.report())
+    if "agents" in parts:
+        asyncio.run(agents.report())
     if "tuning" in parts:
         asyncio.run(tuning.report())
     failure = 0

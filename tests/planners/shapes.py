@@ -24,7 +24,7 @@ def chain(length, kind="plain", planner="goap", value=0):
     return Agent("Chain", [*parts, aim("end", links[-1:], int)], planner=planner), links[0]()
 
 
-def editor(checks, faults=3, seed=0):
+def editor(checks, faults=3, seed=0, reviews=9):
     """A text with a review, a condition and a fix for each check. Its `n` has a bit a fault."""
     [Text], parts, draw = models("Text"), [], Random(seed)
     for at, Review in enumerate(models(" ".join(f"Review{at}" for at in range(checks)))):
@@ -38,7 +38,7 @@ def editor(checks, faults=3, seed=0):
             return Text(n=text.n & ~(1 << at))
 
         parts += [
-            step(f"review{at}", [Text], Review, review, cost=1, max_runs=faults + 2),
+            step(f"review{at}", [Text], Review, review, cost=1, max_runs=reviews),
             check(f"passes{at}", [Review], lambda review: not review.n),
             step(f"fix{at}", [Text, Review], Text, fix, cost=2, max_runs=2, pre=f"not passes{at}"),
         ]

@@ -80,7 +80,7 @@ def least_expected(specs):
     return best(frozenset({"In"}), frozenset())
 
 
-class _Stopwatch(Clock):
+class Stopwatch(Clock):
     """A clock that steps move on themselves."""
 
     def __init__(self):
@@ -97,7 +97,7 @@ class World:
     def __init__(self, specs):
         names = sorted({name for spec in specs for name in (*spec.needs, spec.gives)})
         self.types = dict(zip(names, models(" ".join(names)), strict=True))
-        self.specs, self.clock, self.succeeds = specs, _Stopwatch(), None
+        self.specs, self.clock, self.succeeds = specs, Stopwatch(), None
         steps = [*map(self._step, specs), aim("finish", [self.types["Out"]], int)]
         self.agent = Agent("Workload", steps, read_only=True)
 

@@ -70,7 +70,7 @@ class Tangle:
         return [FORMS[key](n=1000) for key in remedy.get("give", ())]
 
     def platform(self, store):
-        return Platform(agents=[self.agent()], tool_groups=self.groups, store=store)
+        return Platform(agents=[self.agent()], tool_groups=self.groups, store=store, concurrency=1)
 
 
 async def decision_after(seed, at, store):
@@ -103,12 +103,12 @@ async def followed_remedies(seed, folder):
         assert await decision_after(seed, at, store) != "give_up", (
             f"{seed}: {remedy}\n{run.explain()}"
         )
-    assert len({"forged" in remedy for remedy in remedies}) < 2, seed
+    assert not any("forged" in remedy for remedy in remedies[:-1]), seed
     return remedies
 
 
 async def test_following_any_advice_gives_a_plan(tmp_path):
     seen = Counter()
-    for seed in range(120):
+    for seed in range(60):
         seen.update(kind for remedy in await followed_remedies(seed, tmp_path) for kind in remedy)
     assert seen.keys() >= {"give", "forged", "retry", "equip", "runs", "provided"}

@@ -177,3 +177,15 @@ async def test_the_search_limit_is_not_reported_as_no_plan(platform, monkeypatch
     assert "Goap(exact=True)" in (await platform.run(agent, In())).error
     with pytest.raises(SearchLimit):
         await platform.plan(agent, In())
+
+
+async def test_a_producer_that_may_not_apply_does_not_hide_the_only_plan(platform):
+    steps = [
+        step("look", [In], A),
+        check("is_rare", [A], lambda _: False),
+        step("usual", [In], B),
+        step("special", [A], B, pre="is_rare"),
+        step("gather", [Some[B]], C),
+        aim("end", [C], Out, pre="not is_rare"),
+    ]
+    assert (await platform.run(Agent("a", steps), In())).result == Out()

@@ -90,6 +90,7 @@ class _Encoder:
         # This comes before the heavy work, all of which is lost if a condition lacks its verdict.
         self._holding = [claim for claim in self._wanted if self._may_hold(claim)]
         self._facts = Grounding(self._blueprint, run.board, self._steps, self._running.values())
+        self._reading = {n: self._facts.supply_of(a).roots for n, a in self._running.items()}
         self._awaits = {step.name: self._producers_to_await(step) for step in self._steps}
         self._awaited = {name for names in self._awaits.values() for name in names}
 
@@ -189,6 +190,9 @@ class _Encoder:
         ]
         unset = [c.name for c in step.options.pre if not c.holds and c.name not in conditions]
         forbids = [str(fact) for name in unset for fact in facts(flag_key(name))]
+        if revised := self._facts.revised(step, branch):
+            # It waits for the readers of what it replaces, whose results it then makes stale.
+            forbids += (_unended(name) for name, roots in self._reading.items() if roots & revised)
         read = [key for n in self._blueprint.needs_of(step) if not n.gathers for key in n.keys]
         return replace(
             self._outcome(step, branch, supply),

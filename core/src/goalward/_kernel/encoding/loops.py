@@ -62,5 +62,5 @@ def _reads_its_own(blueprint: Blueprint, step: Action, key: str) -> bool:
 
 
 def _may_turn(blueprint: Blueprint, step: Action, key: str, claim: Claim) -> bool:
-    named = (each.name for each in (*step.options.pre, *step.options.post))
-    return claim.name in named or claim.opposite in loop_guards(blueprint, step, key)
+    named = (*step.options.pre, *step.options.post, *loop_guards(blueprint, step, key))
+    return any(each.name == claim.name for each in named)

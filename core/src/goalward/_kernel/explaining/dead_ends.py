@@ -69,9 +69,8 @@ class _Inquiry:
         blueprint = self._blueprint
         if not (repairs and blueprint.has_loops and all(r.kind == "runs" for r in repairs)):
             return False
-        circling = (name for name in blueprint.steps if name in blueprint.downstream(name))
-        in_loops = set[str]().union(*map(blueprint.downstream, circling))
-        return all(repair.of in in_loops for repair in repairs)
+        steps = (blueprint.steps[repair.of] for repair in repairs)
+        return all(s.options.max_runs > 1 or s.name in blueprint.downstream(s.name) for s in steps)
 
     def _maxima(self, limits: Repairs) -> Iterator[str]:
         return (f"{r.of} ({self._blueprint.steps[r.of].options.max_runs})" for r in limits)

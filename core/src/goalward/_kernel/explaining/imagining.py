@@ -18,7 +18,7 @@ from goalward._kernel.commitments import discarded_by
 from goalward._kernel.encoding.encoder import claimed, hopeful_problem
 from goalward._kernel.fold_undo import take_back
 from goalward._kernel.state import RunState, Setup
-from goalward.planning import Plan, Problem, find_plan
+from goalward.planning import Plan, Problem, find_plan, with_gathering
 
 # The work for one question, in facts that operators name.
 _WORK, _WORK_A_TRIAL, _LEAST_TRIALS = 60_000, 500, 3
@@ -93,13 +93,14 @@ class Imagination:
         self._work += sum(
             8 + len(o.needs) + len(o.adds) + len(o.removes) // 4 for o in problem.operators
         )
-        try:
-            return Trial(find_plan(problem, _SEARCH), problem, untested)
-        except NoPlan:
-            return None
-        except SearchLimit:
-            self._work += _SEARCH
-            return None
+        for gathering in with_gathering(problem):
+            try:
+                return Trial(find_plan(gathering, _SEARCH), gathering, untested)
+            except NoPlan:
+                continue
+            except SearchLimit:
+                self._work += _SEARCH
+        return None
 
 
 def _has_plan_given(trial: Trial, claims: Iterable[Claim]) -> bool:

@@ -29,18 +29,19 @@ class Remedies:
         self._inherited: dict[Repairs, Remedy] = {}
 
     def find(self, results: Iterable[str]) -> list[Remedy]:
-        """A few alternatives. Only if there is no other way do they stand in for some `results`."""
+        """A few alternatives. One may stand in for `results`, if only new code would do instead."""
         suspects, imagination = self._suspects, self._imagination
         failed = (r for r, ended in suspects.closed.items() if ended.status != "declined")
         retries = [group for repair in failed for group in self._retries(repair)]
         honest = singly(suspects.missing, suspects.unequipped, suspects.untestable)
-        honest += [*retries, *singly(suspects.limited)]
+        honest += [*retries, *singly(filter(self._may_repeat, suspects.limited))]
         found = smallest(imagination, suspects, honest, singly(suspects.replaceable))
         real = {repair.of for repair in (*suspects.missing, *suspects.replaceable)}
         forged = [Repair("give", k) for k in results if k not in real and self._may_be_forged(k)]
-        if not found and forged:
+        if forged and all(any(repair.kind == "runs" for repair in each) for each in found):
             imagination.renew()
-            found = smallest(imagination, suspects, honest, singly(forged))
+            honest = [group for group in honest if not (found and group[0].kind == "runs")]
+            found = [*found[:2], *smallest(imagination, suspects, honest, singly(forged), 1)]
         return [self._remedy(repairs, forged) for repairs in found]
 
     def _retries(self, retry: Repair) -> Iterator[Repairs]:
@@ -68,6 +69,11 @@ class Remedies:
             return step.name == child.path[-1] or step.subagent is not None
         given = (v for v in child.board.values.values() if not v.step and key in v.keys)
         return any(value.record["data"] in had for value in given)
+
+    def _may_repeat(self, limit: Repair) -> bool:
+        """A payment that is declared to run once is not to be given a second run."""
+        step = self._blueprint.steps[limit.of]
+        return step.options.max_runs > 1 or not (step.is_guarded or step.may_commit)
 
     def _may_be_forged(self, key: str) -> bool:
         """No value may stand in for an approval or an effect, nor for what would come of one."""

@@ -10,8 +10,7 @@ from goalward_goap._search.task import NOTHING, Facts, Step, Steps, Task, positi
 
 def revisers(relaxed: Steps, spoiled: Facts, task: Task) -> frozenset[Step]:
     """The step that spoils most of a relaxed plan, and those that remove much the same as it."""
-    made = union(step.adds for step in relaxed) | task.start
-    worst = max(relaxed, key=lambda step: len(step.removes & spoiled & made - step.needs))
+    worst = max(relaxed, key=lambda step: len(step.removes & spoiled))
     most = len(worst.removes) / 2
     return frozenset(step for step in task.steps if len(step.removes & worst.removes) > most)
 
