@@ -89,7 +89,7 @@ def test_the_limit_costs_the_proof_and_never_the_run(monkeypatch):
 
 
 def test_many_checks_of_which_one_cannot_be_repeated_are_a_dead_end():
-    agent, text = shapes.editor(24, faults=1, reviews=1)
+    agent, text = shapes.editor(30, faults=2, reviews=2)
     run = goalward.run(agent, text)
     assert run.status is Status.STUCK
-    assert "max_runs" in run.explain()
+    assert "stopped by the max_runs of review0 (2)" in run.explain()

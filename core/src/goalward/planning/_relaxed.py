@@ -79,16 +79,21 @@ class Relaxed:
     def drop_ruinous_steps(self) -> None:
         """Leave out each step after which the goal is lost, whatever else holds by then."""
         possible = frozenset(self._makers(self.start))
+        if len(self.goal) == 1:  # No step comes after the one that reaches it.
+            possible -= self.goal
         renewable = frozenset[int]().union(*(self.adds[step] for step in self._steps))
-
-        def is_ruinous(step: int) -> bool:
-            # Only a loss that has no maker is worth the work of following up.
-            lost = self.removes[step] & possible
-            if lost <= renewable:
-                return False
-            return not self.goal <= self._makers(possible - lost | self.adds[step]).keys()
-
-        self._use([step for step in self._steps if not is_ruinous(step)])
+        # Only a loss that has no maker is worth following up. Steps that share one go together.
+        alike: dict[State, list[int]] = {}
+        for step in self._steps:
+            lost = self.removes[step] & (possible - renewable - self.needs[step])
+            if lost and self.adds[step].isdisjoint(self.goal):
+                alike.setdefault(lost, []).append(step)
+        ruinous: set[int] = set()
+        for steps in alike.values():
+            gone = frozenset.intersection(*(self.removes[step] for step in steps))
+            if not self.goal <= self._makers(possible - gone).keys():
+                ruinous.update(steps)
+        self._use([step for step in self._steps if step not in ruinous])
 
     def _use(self, steps: Iterable[int]) -> None:
         self._steps = list(steps)

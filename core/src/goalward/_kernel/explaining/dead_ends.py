@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalward._declarations.options import Claim
 from goalward._declarations.type_names import flag_key, is_flag_key, label
-from goalward._journal.payloads import Cause, Remedy, UndoRequested
+from goalward._journal.payloads import Cause, Remedy
 from goalward._journal.wording import listed
 from goalward._kernel import undoing
 from goalward._kernel.encoding.loops import idle_revisers
@@ -53,9 +53,9 @@ class _Inquiry:
             headline += f" Its loop is stopped by the max_runs of {listed(self._maxima(blamed))}."
         if not self._is_for_good(suspects):
             results = sorted(self._trail.cures, key=lambda key: -self._trail.cures[key])
-            remedies = Remedies(self._run, self._setup, suspects, children, self._undo()).find(
-                results
-            )
+            remedies = Remedies(
+                self._run, self._setup, suspects, children, self._after_undoing()
+            ).find(results)
         advised = [*self._repairs_in(remedies)]
         causes = self._causes((*blamed, *(r for r in advised if r.kind != "give")), advised)
         notes = [*self._conflicts()] if self._prospects.suffices() else self._unread()
@@ -170,12 +170,12 @@ class _Inquiry:
                 values = listed(with_article(label(key)) for key in lacking)
                 yield f"A resume can't give {child.path[-1]} {values}: {step} has to pass that on."
 
-    def _undo(self) -> UndoRequested | None:
+    def _after_undoing(self) -> Imagination:
         run, tree = self._run, self._tree
         if not (tree and run.held) or undoing.in_doubt(tree, run):
-            return None
+            return self._imagination
         request = undoing.request(tree, run, run.holds, "")
-        return request if request["order"] else None
+        return Imagination(run, self._setup, request) if request["order"] else self._imagination
 
     def _conflicts(self) -> Iterator[str]:
         """Where each need could be met, but not all in one run."""

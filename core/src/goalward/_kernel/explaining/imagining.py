@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from goalward._declarations.blueprint import Action
 from goalward._declarations.errors import NoPlan, SearchLimit
 from goalward._declarations.options import Claim
+from goalward._declarations.targets import is_supplied, reachable_keys
 from goalward._declarations.type_names import is_name_key, label
 from goalward._declarations.values import Record
 from goalward._journal.payloads import UndoRequested
@@ -17,11 +18,13 @@ from goalward._kernel.board import Board, Value
 from goalward._kernel.commitments import discarded_by
 from goalward._kernel.encoding.encoder import claimed, hopeful_problem
 from goalward._kernel.fold_undo import take_back
+from goalward._kernel.preconditions import is_left_out, reaching, runs_left
 from goalward._kernel.state import RunState, Setup
 from goalward.planning import Plan, Problem, find_plan, with_gathering
 
-# The work for one question, in facts that operators name.
-_WORK, _WORK_A_TRIAL, _LEAST_TRIALS = 60_000, 500, 3
+# The work for one question and for all, in facts that operators name. An engine's workflow may not
+# block for long.
+_WORK, _WORK_IN_ALL, _WORK_A_TRIAL = 40_000, 80_000, 400
 _SEARCH = 30_000
 _MOST_PROVISOS_DROPPED = 3
 
@@ -52,16 +55,16 @@ class Imagination:
     def __init__(self, run: RunState, setup: Setup, undo: UndoRequested | None = None) -> None:
         self._run, self._setup, self._undo = run, setup, undo
         self._known: dict[frozenset[Repair], Trial | None] = {}
-        self._work = self._trials = 0
+        self._work, self._limit = 0, _WORK
 
     @property
     def is_spent(self) -> bool:
         """Whether it is time to settle for what has been found."""
-        return self._work > _WORK and self._trials >= _LEAST_TRIALS
+        return self._work > self._limit
 
     def renew(self) -> None:
-        """Allow as much work again, for another question."""
-        self._work = self._trials = 0
+        """Allow more work, for another question."""
+        self._limit = min(self._work + _WORK, _WORK_IN_ALL)
 
     def trial(self, repairs: Collection[Repair]) -> Trial | None:
         """A plan under some repairs. With an `undo` to come, there must be one after that too."""
@@ -85,9 +88,11 @@ class Imagination:
         return [claim for claim in relied_on if claim not in free]
 
     def _try(self, repairs: Collection[Repair], undo: UndoRequested | None) -> Trial | None:
-        self._work, self._trials = self._work + _WORK_A_TRIAL, self._trials + 1
+        self._work += _WORK_A_TRIAL
         setup, run = _setup_with(self._setup, repairs), _run_with(self._run, repairs, undo)
         if not _give(run, setup, [repair.of for repair in repairs if repair.kind == "give"]):
+            return None
+        if not _is_within_sight(run, setup):
             return None
         problem, untested = hopeful_problem(run, setup)
         self._work += sum(
@@ -101,6 +106,16 @@ class Imagination:
             except SearchLimit:
                 self._work += _SEARCH
         return None
+
+
+def _is_within_sight(run: RunState, setup: Setup) -> bool:
+    """Whether values alone could lead to a goal. Most trials fail on this, and need no encoding."""
+    blueprint, goals = setup.blueprint, run.target.steps
+    routes = blueprint.routes(goals)
+    steps = [s for s in routes if runs_left(run, s) and not is_left_out(run, setup, s.name)]
+    keys = reachable_keys(blueprint, steps, [*run.board.fresh, *run.board.kept])
+    ready = (step.name in goals and is_supplied(blueprint, step, keys) for step in steps)
+    return any(ready) or any(reaching(run, goal) for goal in goals)
 
 
 def _has_plan_given(trial: Trial, claims: Iterable[Claim]) -> bool:

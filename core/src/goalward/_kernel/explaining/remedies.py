@@ -5,7 +5,7 @@ from typing import cast
 
 from goalward._declarations.blueprint import Action
 from goalward._declarations.options import Claim
-from goalward._journal.payloads import Remedy, UndoRequested
+from goalward._journal.payloads import Remedy
 from goalward._kernel.attempts import NO_PAST
 from goalward._kernel.board import ids_in
 from goalward._kernel.explaining.imagining import Imagination, Repair
@@ -22,15 +22,16 @@ class Remedies:
         setup: Setup,
         suspects: Suspects,
         children: Mapping[str, list[RunState]],
-        undo: UndoRequested | None,
+        imagination: Imagination,
     ) -> None:
         self._run, self._blueprint, self._suspects = run, setup.blueprint, suspects
-        self._children, self._imagination = children, Imagination(run, setup, undo)
+        self._children, self._imagination = children, imagination
         self._inherited: dict[Repairs, Remedy] = {}
 
     def find(self, results: Iterable[str]) -> list[Remedy]:
         """A few alternatives. One may stand in for `results`, if only new code would do instead."""
         suspects, imagination = self._suspects, self._imagination
+        imagination.renew()
         failed = (r for r, ended in suspects.closed.items() if ended.status != "declined")
         retries = [group for repair in failed for group in self._retries(repair)]
         honest = singly(suspects.missing, suspects.unequipped, suspects.untestable)
@@ -83,7 +84,8 @@ class Remedies:
             past = self._run.past.get(step.name, NO_PAST)
             is_declined = past.closed and past.closed.status == "declined"
             if step.options.has_guard or step.may_commit or step.undo or is_declined:
-                is_before = not (past.returns or makers.isdisjoint(blueprint.downstream(step.name)))
+                is_past = step.name in self._run.commitments
+                is_before = not (is_past or makers.isdisjoint(blueprint.downstream(step.name)))
                 if is_before or step.name in makers:
                     return False
         return True

@@ -8,7 +8,7 @@ _TO_FIND = 1_000_000
 _PER_STEP = 1_000
 # With a plan in hand, only its proof is at stake.
 _TO_IMPROVE = 100_000
-_TO_PROVE_BY_STATES = 400_000
+_TO_PROVE_WITH_LOW_HOPES = 400_000
 
 
 class OutOfEffort(Exception):
@@ -23,7 +23,7 @@ class Effort:
         self.spent = 0
         self.cut_short = False
         self.has_a_plan = False
-        self._has_searched_states = False
+        self._has_low_hopes = False
         # A task that is long but easy must not run out.
         self._allowance = inf if exact else _TO_PROVE + _PER_STEP * steps
 
@@ -32,11 +32,11 @@ class Effort:
         self.cut_short = self.spent > self._allowance
         return not self.cut_short
 
-    def turn_to_states(self) -> None:
-        """Note a search through states. One that doesn't end soon seldom ends at all."""
-        if self.has_a_plan and not (self.exact or self._has_searched_states):
-            self._allowance = min(self._allowance, self.spent + _TO_PROVE_BY_STATES)
-        self._has_searched_states = True
+    def lower_hopes(self) -> None:
+        """Note that only slow methods are left. If they don't end soon, they seldom end at all."""
+        if self.has_a_plan and not (self.exact or self._has_low_hopes):
+            self._allowance = min(self._allowance, self.spent + _TO_PROVE_WITH_LOW_HOPES)
+        self._has_low_hopes = True
 
     def check_proof(self) -> None:
         """Stop a search for the best plan if the allowance is spent."""

@@ -15,7 +15,7 @@ _Trail = dict[int, tuple[int, list[int]]]
 
 def best_sequence(task: Task, effort: Effort) -> list[Step] | None:
     """The best plan, by A* with LM-cut, or None if there is none. Raises `OutOfEffort`."""
-    effort.turn_to_states()
+    effort.lower_hopes()
     space = _Space(task, effort)
     newest_first = count(0, -1)
     spent, bounds = {space.start: 0}, dict[int, int | None]()

@@ -122,6 +122,8 @@ class Strategy:
             pays = len(removers) > (_FEW_REVISERS if task.is_small else 0)
             if pays and (twice := self._by_unrolling(removers, task, scope)):
                 return twice
+            if len(removers) > _FEW_REVISERS:
+                self._effort.lower_hopes()
             heeded |= spoiled
         return self._by_deciding(task, scope)
 

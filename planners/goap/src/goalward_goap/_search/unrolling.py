@@ -22,6 +22,7 @@ def unrolled(removers: frozenset[Step], task: Task) -> Task:
     """
     offset = max(task.facts | task.volatile) + 1
     removed = frozenset.intersection(*(step.removes for step in removers))
+    removed |= _used_up_before(removers, task)
     affected = _downstream(removed.union(*(step.adds for step in removers)), task)
     done = frozenset({2 * offset})
 
@@ -44,6 +45,14 @@ def unrolled(removers: frozenset[Step], task: Task) -> Task:
 def rolled_up(plan: Steps, task: Task) -> list[Step]:
     """The task's own steps for a plan of its unrolled form."""
     return task.own([step._replace(place=step.place // 2) for step in plan])
+
+
+def _used_up_before(removers: frozenset[Step], task: Task) -> Facts:
+    """What nothing restores, and every way to one of the steps' common needs takes away."""
+    producers = positions(step.adds for step in task.steps)
+    needs = frozenset.intersection(*(step.needs for step in removers)) - task.start
+    losses = ([task.steps[at].removes for at in producers.get(need, ())] for need in needs)
+    return union(frozenset.intersection(*each) for each in losses if each).difference(producers)
 
 
 def _downstream(facts: Facts, task: Task) -> set[int]:
