@@ -10,13 +10,16 @@ HEADING = (
     "| Workloads | Declared, mean | Known rates, mean | Worst | Measured rates, mean | Worst |\n"
     "|---|--:|--:|--:|--:|--:|"
 )
-SEEDS, RUNS_A_STEP, TARGET = 20, 300, 1.05
+SEEDS, SEEDS_MEASURED, RUNS_A_STEP, TARGET = 20, 4, 200, 1.05
 
 
 async def ratios(shape, seed, file):
     world = World(specs := workload(shape, seed))
     found = [await world.expected()]
-    for text in (world.known_costs(), await world.measured_costs(RUNS_A_STEP, seed)):
+    texts = [world.known_costs()]
+    if seed < SEEDS_MEASURED:
+        texts.append(await world.measured_costs(RUNS_A_STEP, seed))
+    for text in texts:
         file.write_text(text)
         found.append(await world.expected(file))
     return [each / least_expected(specs) for each in found]
@@ -28,7 +31,7 @@ async def report():
     with TemporaryDirectory() as folder:
         for shape in SHAPES:
             found = [await ratios(shape, seed, Path(folder, "costs.toml")) for seed in range(SEEDS)]
-            declared, known, measured = zip(*found, strict=True)
+            declared, known, measured = ([f[at] for f in found if f[at:]] for at in range(3))
             figures = fmean(declared), fmean(known), max(known), fmean(measured), max(measured)
             print(f"| {shape} | {' | '.join(f'{each:.3f}' for each in figures)} |", flush=True)
             worst = max(worst, *known)

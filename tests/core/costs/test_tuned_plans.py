@@ -121,6 +121,8 @@ async def test_figures_that_no_longer_fit_are_reported(tmp_path, caplog):
     warnings = [f.message for f in Platform(settings=settings).check(Agent("a", steps))][:2]
     assert ["a.gone, which is no step" in warnings[0], "rate for Old" in warnings[1]] == [True] * 2
     assert "costs are out of date" in caplog.text
+    misspelt = Platform(settings=written(tmp_path, "Lokup", x=(1, 1)))
+    assert "has Lokup, but nothing for Lookup" in misspelt.check(Agent("Lookup", steps))[0].message
 
 
 GOOD = '[a]\nunit = "usd"\n[a.steps]\nx = { runs = 9, cost = 0.5, rates = { A = 1 } }\n'

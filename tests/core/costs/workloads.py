@@ -125,7 +125,7 @@ class World:
         draw = random.Random(seed)
         async with Platform(clock=self.clock, settings={"runs_in_memory": 10**6}) as platform:
             for wanted in self.specs:
-                # Its rivals miss, as they would now and then, but in runs of an agent of their own.
+                # It runs with no rival, so that even a last resort has its share of runs.
                 alone = [self._step(wanted), aim("finish", [self.types[wanted.gives]], int)]
                 agent = Agent("Workload", alone, read_only=True)
                 self.succeeds = lambda spec: draw.random() < spec.rate

@@ -67,8 +67,7 @@ def check_one(
         yield from inspection.of_goal(blueprint.steps[name], given if inputs else None)
     yield from inspection.of_subagents(target, given if inputs else None)
     yield from inspection.of_steps(target, needs_goals=needs_goals)
-    if costs := host.costs.get(blueprint.name):
-        yield from (Finding("warning", misfit) for misfit in misfits(blueprint, costs))
+    yield from (Finding("warning", misfit) for misfit in misfits(blueprint, host.costs))
     for step, slip in cleanups_around_pauses(blueprint):
         yield Finding("warning", slip, (step_node(step.name),))
 

@@ -128,13 +128,12 @@ class Host(Observers):
 
     def costs_of(self, blueprint: Blueprint) -> Costs | None:
         """The measured costs that a new run of an agent plans by, if it has any."""
-        if not ((costs := self.costs.get(blueprint.name)) and costs["steps"]):
-            return None
-        if blueprint.name not in self._fitted:
+        if self.costs and blueprint.name not in self._fitted:
             self._fitted.add(blueprint.name)
-            for misfit in misfits(blueprint, costs):
+            for misfit in misfits(blueprint, self.costs):
                 logger(agent=blueprint.name).warning("costs are out of date", error=misfit)
-        return costs
+        costs = self.costs.get(blueprint.name)
+        return costs if costs and costs["steps"] else None
 
     def agent(self, name: str) -> object:
         """An agent that is served or has been run here, or a subagent of one."""

@@ -96,8 +96,8 @@ class Voting(Pattern):
         situation, quorum = stage.situation, self.quorum or len(voters) // 2 + 1
         running = [name for name in stage.running if name in voters]
         sees = [entry for entry in stage.blackboard if entry.step not in voters]
-        idle = (name for name in voters if name not in (*stage.returns, *stage.left_out, *running))
-        due = [name for name in idle if not situation.seeing(sees).obstacle(name, again=True)]
+        busy, seen = {*stage.returns, *stage.left_out, *running}, situation.seeing(sees)
+        due = [n for n in voters if n not in busy and not seen.obstacle(n, again=True)]
         if len(votes) + len(running + due) < quorum:
             able = counted(len(votes) + len(running + due), "voter")
             raise Halt(f"The quorum is {quorum}, and only {able} of {len(voters)} can answer.")

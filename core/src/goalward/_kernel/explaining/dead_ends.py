@@ -37,8 +37,8 @@ class _Inquiry:
         self._reason, self._tree = reason, tree
         self._prospects, self._imagination = Prospects(run, setup), Imagination(run, setup)
         has_goals = 0 < len(self._prospects.goals) == len(run.target.steps)
-        # A planner may give up though there is a plan. GOAP gives no reason, and never does so.
-        self._has_no_plan = has_goals and not (reason and self._imagination.trial(()))
+        # A planner may give up though there is a plan, and then no repair is called for.
+        self._has_no_plan = has_goals and not self._imagination.trial(())
         self._trail = Trail(run, setup, self._prospects, reason, has_no_plan=self._has_no_plan)
 
     def explanation(self) -> Explanation:

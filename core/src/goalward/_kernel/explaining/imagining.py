@@ -96,7 +96,7 @@ class Imagination:
             return None
         problem, untested = hopeful_problem(run, setup)
         self._work += sum(
-            8 + len(o.needs) + len(o.adds) + len(o.removes) // 4 for o in problem.operators
+            24 + len(o.needs) + len(o.adds) + len(o.removes) // 4 for o in problem.operators
         )
         for gathering in with_gathering(problem):
             try:

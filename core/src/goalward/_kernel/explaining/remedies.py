@@ -37,8 +37,8 @@ class Remedies:
         honest = singly(suspects.missing, suspects.unequipped, suspects.untestable)
         honest += [*retries, *singly(filter(self._may_repeat, suspects.limited))]
         found = smallest(imagination, suspects, honest, singly(suspects.replaceable))
-        real = {repair.of for repair in (*suspects.missing, *suspects.replaceable)}
-        forged = [Repair("give", k) for k in results if k not in real and self._may_be_forged(k)]
+        barred = self._unforgeable().union(r.of for r in (*suspects.missing, *suspects.replaceable))
+        forged = [Repair("give", key) for key in results if key not in barred]
         if forged and all(any(repair.kind == "runs" for repair in each) for each in found):
             imagination.renew()
             honest = [group for group in honest if not (found and group[0].kind == "runs")]
@@ -76,19 +76,17 @@ class Remedies:
         step = self._blueprint.steps[limit.of]
         return step.options.max_runs > 1 or not (step.is_guarded or step.may_commit)
 
-    def _may_be_forged(self, key: str) -> bool:
+    def _unforgeable(self) -> frozenset[str]:
         """No value may stand in for an approval or an effect, nor for what would come of one."""
-        blueprint = self._blueprint
-        makers = {step.name for step in blueprint.producers.get(key, ())}
+        blueprint, makers = self._blueprint, set[str]()
         for step in self._suspects.steps:
-            past = self._run.past.get(step.name, NO_PAST)
-            is_declined = past.closed and past.closed.status == "declined"
+            closed = self._run.past.get(step.name, NO_PAST).closed
+            is_declined = closed and closed.status == "declined"
             if step.options.has_guard or step.may_commit or step.undo or is_declined:
-                is_past = step.name in self._run.commitments
-                is_before = not (is_past or makers.isdisjoint(blueprint.downstream(step.name)))
-                if is_before or step.name in makers:
-                    return False
-        return True
+                if step.name not in self._run.commitments:
+                    makers |= blueprint.downstream(step.name)
+                makers.add(step.name)
+        return frozenset[str]().union(*(blueprint.steps[name].makes for name in makers))
 
     def _remedy(self, repairs: Repairs, forged: list[Repair]) -> Remedy:
         trial = self._imagination.trial(repairs)

@@ -1,6 +1,7 @@
 """The cost that a plan counts for each step, once some steps' costs have been measured."""
 
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 
 from goalward._declarations.blueprint import Action, Blueprint, Call, Target
 from goalward._journal.payloads import Costs, StepCosts
@@ -62,9 +63,14 @@ def unknown_outcomes(step: Action, measured: StepCosts) -> list[str]:
     return [outcome for outcome in measured["rates"] if outcome not in known]
 
 
-def misfits(blueprint: Blueprint, costs: Costs) -> Iterator[str]:
+def misfits(blueprint: Blueprint, by_agent: Mapping[str, Costs]) -> Iterator[str]:
     """A sentence for each measured step that the agent no longer has in that form."""
     cure = "Run `goalward tune` again."
+    if (costs := by_agent.get(blueprint.name)) is None:
+        # A file may serve other programs too, so only a name that is nearly this one is odd.
+        for near in get_close_matches(blueprint.name, by_agent, n=1, cutoff=0.8):
+            yield f"The costs file has {near}, but nothing for {blueprint.name}. {cure}"
+        return
     for name, measured in costs["steps"].items():
         if name not in blueprint.steps:
             yield f"The costs file has {blueprint.name}.{name}, which is no step. {cure}"
