@@ -170,14 +170,15 @@ async def test_a_long_search_holds_up_no_other_run(platform, monkeypatch):
     other_run_is_done, searches = threading.Event(), []
 
     def slow(problem):
-        searches.append(other_run_is_done.wait(20))
+        if any(operator.name == "burn" for operator in problem.operators):
+            searches.append(other_run_is_done.wait(20))
         return solve(problem)
 
     monkeypatch.setattr("goalward_hybrid._reach.find_plan", slow)
     started = await platform.start(trap("slow"))
     assert (await platform.run(agent(step("a", [], A), aim("end", [A], Out)))).result == Out()
     other_run_is_done.set()
-    assert ((await platform.wait(started.id)).actions, searches) == (["end"], [True])
+    assert ((await platform.wait(started.id)).actions, {*searches}) == (["end"], {True})
 
 
 async def test_it_passes_over_a_revision_that_is_one_only_by_the_route_taken(platform):

@@ -56,8 +56,8 @@ class _Inquiry:
             remedies = Remedies(
                 self._run, self._setup, suspects, children, self._after_undoing()
             ).find(results)
-        advised = [*self._repairs_in(remedies)]
-        causes = self._causes((*blamed, *(r for r in advised if r.kind != "give")), advised)
+        cures = [key for remedy in remedies for key in remedy.get("give", ())]
+        causes = self._causes((*blamed, *self._mended_by(remedies)), cures)
         notes = [*self._conflicts()] if self._prospects.suffices() else self._unread()
         if not (causes or notes):
             notes.append(_NO_ORDER)
@@ -93,10 +93,9 @@ class _Inquiry:
                 return found[0]
         return ()
 
-    def _repairs_in(self, remedies: list[Remedy]) -> Iterator[Repair]:
-        """Those of the run itself, and not of its children."""
-        for remedy in remedies:
-            yield from (Repair("give", key) for key in remedy.get("give", ()))
+    def _mended_by(self, remedies: list[Remedy]) -> Iterator[Repair]:
+        """The run's own steps whose repair is enough without an input, and which are so causes."""
+        for remedy in (remedy for remedy in remedies if "give" not in remedy):
             for kind in ("retry", "equip", "runs"):
                 names = remedy.get(kind, ())
                 yield from (Repair(kind, name) for name in names if name in self._blueprint.steps)
@@ -106,7 +105,7 @@ class _Inquiry:
         statuses = {past.closed.status for past in self._run.past.values() if past.closed}
         return "declined" in statuses and "failed" not in statuses and not suspects.untestable
 
-    def _causes(self, blamed: Repairs, advised: list[Repair]) -> list[Cause]:
+    def _causes(self, blamed: Repairs, cures: list[str]) -> list[Cause]:
         causes = []
         for depth, step, (text, because_of, cure, keys, _) in self._trail.reasons:
             cause = Cause(step=step.name, text=text, is_root=not because_of, depth=depth)
@@ -114,7 +113,7 @@ class _Inquiry:
                 cause |= {"condition": label(keys[0]), "is_root": True}
             elif keys:
                 cause |= {"needs": list(keys), "makers": [maker.name for maker in because_of]}
-            if cure and Repair("give", cure) in advised:
+            if cure and cure in cures:
                 cause["cure"] = cure
             causes.append(cause)
         for repair in blamed:

@@ -14,6 +14,8 @@ from goalward._declarations.blueprint import Action, Blueprint, Branch, Target
 from goalward._declarations.type_names import flag_key
 
 _MOST_WAYS = 6
+# The chance of a long route of unsure steps can be too small to divide by.
+_LEAST_CHANCE = 1e-9
 
 
 class Odds(NamedTuple):
@@ -31,7 +33,7 @@ class _Way(NamedTuple):
 
     @property
     def ratio(self) -> float:
-        return self.cost / self.chance if self.chance else inf
+        return self.cost / max(self.chance, _LEAST_CHANCE) if self.chance else inf
 
 
 def weights_by_odds(
