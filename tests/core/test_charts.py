@@ -210,7 +210,7 @@ async def test_what_if_refuses_what_it_cannot_plan():
     [
         ([Order(size=5)], [("pay", ["Card"])], ["Card"]),
         ([Order(size=0), CARD], [("guess", None), ("reckon", None)], []),
-        ([Order(size=1), CARD], [("pay", "is_cheap")], ["Quote"]),
+        ([Order(size=1), CARD], [("pay", "is_cheap"), ("guess", None)], []),
     ],
 )
 async def test_the_causes_of_a_run_are_those_that_it_had(inputs, blamed, cure):

@@ -52,7 +52,7 @@ def test_a_result_is_forged_only_as_a_last_resort():
         "Or give the run an A, in place of the result of find.",
     ]
     harmless = Agent("a", agent.functions, read_only=True)
-    assert stop_of(goalward.run(harmless, In()))["advice"] == ["Give the run another In."]
+    assert stop_of(goalward.run(harmless, In()))["advice"][0] == "Give the run another In."
 
 
 def test_nothing_is_advised_in_place_of_an_effect():

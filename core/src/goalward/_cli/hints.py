@@ -13,7 +13,7 @@ from goalward._declarations.targets import starting_inputs
 from goalward._declarations.vocabulary import Status
 from goalward._execution.snapshot import Question, Run, Wait
 from goalward._journal.events import root_of
-from goalward._journal.payloads import Cause
+from goalward._journal.payloads import RunStopped
 from goalward._journal.wording import moment, spell_terms
 from goalward._registry.settings import Settings
 
@@ -108,17 +108,22 @@ class Hints(NamedTuple):
         if not any(
             past.closed and past.closed.status == "unavailable" for past in state.past.values()
         ):
-            arguments = arguments or example_arguments(_first_cure(causes, blueprint))
+            arguments = arguments or example_arguments(_first_cure(state.stop, blueprint))
         advice = "Fill in what is missing" if arguments else "Fix the cause"
         return Hint(f"{advice}, then resume the run:", self.command("resume", run.id, *arguments))
 
 
-def _first_cure(causes: list[Cause], blueprint: Blueprint) -> list[Need]:
-    """A value that would be a way forward, if there is one: for a root cause, or the deepest."""
-    curable = [cause for cause in causes if "cure" in cause]
+def _first_cure(stop: RunStopped | None, blueprint: Blueprint) -> list[Need]:
+    """Values that would be a way forward: those of a remedy, for a root cause or the deepest."""
+    curable = [cause for cause in (stop.get("causes", ()) if stop else ()) if "cure" in cause]
     ranked = [*(cause for cause in curable if cause["is_root"]), *reversed(curable)]
     needs = [need for step in blueprint.steps.values() for need in blueprint.needs_of(step)]
-    return [need for cause in ranked for need in needs if need.keys[0] == cause["cure"]][:1]
+    sets = [r["give"] for r in (stop.get("remedies", ()) if stop else ()) if "give" in r]
+    cures = [cause["cure"] for cause in ranked][:1]
+    keys = next((each for each in sets if {*cures} <= {*each}), cures)
+    return [
+        *{key: need for need in reversed(needs) for key in keys if need.keys[0] == key}.values()
+    ]
 
 
 def spell_question(question: Question) -> list[str]:

@@ -29,7 +29,7 @@ class Remedies:
         self._inherited: dict[Repairs, Remedy] = {}
 
     def find(self, results: Iterable[str]) -> list[Remedy]:
-        """A few alternatives. One may stand in for `results`, if only new code would do instead."""
+        """A few ways. If each needs new code or a new start, one more stands in for `results`."""
         suspects, imagination = self._suspects, self._imagination
         imagination.renew()
         failed = (r for r, ended in suspects.closed.items() if ended.status != "declined")
@@ -39,7 +39,10 @@ class Remedies:
         found = smallest(imagination, suspects, honest, singly(suspects.replaceable))
         barred = self._unforgeable().union(r.of for r in (*suspects.missing, *suspects.replaceable))
         forged = [Repair("give", key) for key in results if key not in barred]
-        if forged and all(any(repair.kind == "runs" for repair in each) for each in found):
+        doable = [each for each in found if not any(repair.kind == "runs" for repair in each)]
+        if doable:  # Starting over may only end the same way, but a verdict is not to be overruled.
+            forged = [repair for repair in forged if repair.of not in self._run.board.fresh]
+        if forged and not any({*suspects.replaceable}.isdisjoint(each) for each in doable):
             imagination.renew()
             honest = [group for group in honest if not (found and group[0].kind == "runs")]
             found = [*found[:2], *smallest(imagination, suspects, honest, singly(forged), 1)]
