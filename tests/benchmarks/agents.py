@@ -72,6 +72,7 @@ async def editors():
     for checks in (20, 50, 100):
         planner, plans = Timed(), []
         for seed, faults in enumerate((3, 2, 4, 6)):
+            gc.collect()
             async with Platform() as platform:
                 run = await platform.run(*shapes.editor(checks, faults, seed), planner=planner)
             assert run.result == 0
@@ -82,5 +83,5 @@ async def editors():
 
 
 async def report():
-    await chains()
     await editors()
+    await chains()

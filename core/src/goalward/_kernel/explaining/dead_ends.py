@@ -96,9 +96,12 @@ class _Inquiry:
     def _mended_by(self, remedies: list[Remedy]) -> Iterator[Repair]:
         """The run's own steps whose repair is enough without an input, and which are so causes."""
         for remedy in (remedy for remedy in remedies if "give" not in remedy):
-            for kind in ("retry", "equip", "runs"):
-                names = remedy.get(kind, ())
-                yield from (Repair(kind, name) for name in names if name in self._blueprint.steps)
+            repairs = [
+                *(Repair("retry", name) for name in remedy.get("retry", ())),
+                *(Repair("equip", name) for name in remedy.get("equip", ())),
+                *(Repair("runs", name) for name in remedy.get("runs", ())),
+            ]
+            yield from (repair for repair in repairs if repair.of in self._blueprint.steps)
 
     def _is_for_good(self, suspects: Suspects) -> bool:
         """A run that ends as declined can't be resumed."""
