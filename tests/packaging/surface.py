@@ -27,6 +27,7 @@ MODULES = [
     "goalward",
     "goalward.commands",
     "goalward.engines",
+    "goalward.extending",
     "goalward.planning",
     "goalward.serving",
     "goalward.testing",
@@ -35,7 +36,7 @@ MODULES = [
 ]
 # Users may name these, but only Goalward makes them, so their constructors are no promise.
 ONLY_HANDED = {
-    *("Chart", "Export", "Output", "Reach", "Run", "SubagentFailed", "WaitFor"),
+    *("Chart", "Export", "Goal", "Output", "Reach", "Run", "SubagentFailed", "WaitFor"),
     *("Entry", "Outline", "Parameter", "Signature", "Step"),
     *("CallView", "DecisionView", "RunView", "StepView", "TryView", "ValueView"),
 }

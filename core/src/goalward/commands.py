@@ -5,7 +5,7 @@ from goalward._analysis.lock import check_lock
 from goalward._analysis.reach import Reach, reach
 from goalward._cli.options import Json, Models
 from goalward._cli.output import Output, command, say
-from goalward._cli.stored import Store, Targets, open_targets, settings_of
+from goalward._cli.stored import Store, Targets, meant_by, open_targets, settings_of
 
 __all__ = [
     "Chart",
@@ -17,6 +17,7 @@ __all__ = [
     "Targets",
     "check_lock",
     "command",
+    "meant_by",
     "open_targets",
     "reach",
     "say",

@@ -45,6 +45,9 @@ def check_one(
     declared = declaration_of(agent)
     try:
         blueprint = blueprint_of(agent)
+        if own := getattr(declared, "findings", None):
+            yield from own(*inputs)
+            return
     except DefinitionError as error:
         yield Finding("error", str(error))
         return

@@ -83,6 +83,10 @@ class Output:
         elif text is not None:
             _write(text, self._stdout)
 
+    def write(self, text: str) -> None:
+        """Print a piece of text at once, with no line break after it."""
+        print(_printable(text, self._stdout), end="", file=self._stdout, flush=True)
+
     @property
     def is_interactive(self) -> bool:
         """Whether a person is there to be asked: nothing is piped, and no JSON is expected."""

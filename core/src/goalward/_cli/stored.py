@@ -85,6 +85,11 @@ def open_targets(
     return Platform(**found, models=roles, store=where)
 
 
+def meant_by(target: str) -> list[str]:
+    """The agent that a target names, or else those of its own that no other in it starts."""
+    return list(load(target).meant)
+
+
 def settings_of(platform: Platform) -> Settings:
     """The settings that a platform runs under, for reading a plugin's section of them."""
     return platform._host.settings

@@ -17,7 +17,13 @@ _AGENT_MARK = "__goalward_agent__"
 
 
 class Agent:
-    """An agent made of functions that are decorated with `@action`, `@goal` or `@condition`."""
+    """An agent made of functions that are decorated with `@action`, `@goal` or `@condition`.
+
+    `starts` has the agents that its steps run, where their code doesn't name them.
+    """
+
+    _base: object = None
+    """The agent that this one extends, on whose instance its methods are called."""
 
     def __init__(
         self,
@@ -28,6 +34,7 @@ class Agent:
         planner: object = PlannerType.GOAP,
         subagents: Iterable[object] = (),
         read_only: bool = False,
+        starts: Iterable[object] = (),
     ) -> None:
         if not isinstance(name, str) or not name:
             raise DefinitionError('An agent starts with its name: Agent("name", [functions]).')
@@ -39,6 +46,9 @@ class Agent:
         self.description = description
         self.planner = planner
         self.subagents = tuple(s if isinstance(s, Subagent) else Subagent(s) for s in subagents)
+        self.starts = tuple(starts)
+        for started in self.starts:
+            declaration_of(started)
         for function in self.functions:
             if step_mark(function) is None:
                 raise DefinitionError(

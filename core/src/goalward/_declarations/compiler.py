@@ -1,7 +1,8 @@
 """Turns an agent's declarations into its blueprint, once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -42,6 +43,15 @@ def blueprint_of(candidate: object, planner: object = None) -> Blueprint:
     if blueprint is None:
         blueprint = vars(declared)[_COMPILED] = _Compiler(declared).compile()
     return under(planner or declared.planner, blueprint)
+
+
+def extended(base: object, name: str, functions: Iterable[Callable[..., Any]]) -> Agent:
+    """An agent with all that another has, and some more functions."""
+    more, made = Agent(name, functions), copy(declaration_of(base))
+    vars(made).pop(_COMPILED, None)
+    made.name, made.functions = name, (*made.functions, *more.functions)
+    made._base = base if made._base is None else made._base
+    return made
 
 
 def _may_start_a_guarded_step(function: Callable[..., Any]) -> bool:

@@ -10,7 +10,7 @@ from goalward._declarations.mentions import mentioned_by
 def children(agent: object) -> list[object]:
     """An agent's declared subagents, then the other agents that its functions mention by name."""
     declared = declaration_of(agent)
-    found = [subagent.agent for subagent in declared.subagents]
+    found = [*(subagent.agent for subagent in declared.subagents), *declared.starts]
     found += [value for f in declared.functions for value in mentioned_by(f) if can_run(value)]
     distinct: dict[Agent, object] = {}
     for child in found:

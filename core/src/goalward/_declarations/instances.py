@@ -32,7 +32,8 @@ def has_state(agent: object) -> bool:
         return bool(state_of(agent).keys() - {"__orig_class__"})
     functions = map(inspect.unwrap, agent.functions)
     is_bound = any(inspect.ismethod(f) or getattr(f, "__closure__", None) for f in functions)
-    return is_bound or any(has_state(subagent.agent) for subagent in agent.subagents)
+    others = [*(subagent.agent for subagent in agent.subagents), *agent.starts]
+    return is_bound or any(map(has_state, [*others, agent._base] if agent._base else others))
 
 
 def token_of(agent: object) -> str:

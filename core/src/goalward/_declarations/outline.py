@@ -88,7 +88,7 @@ def outline_of(blueprint: Blueprint, goals: tuple[str, ...]) -> Outline:
 def _signature(blueprint: Blueprint, step: Action) -> Signature:
     return Signature(
         step.name,
-        tuple(_parameter(blueprint, need) for need in step.call.needs),
+        tuple(parameter_of(blueprint, need) for need in step.call.needs),
         blueprint.reads[step.name],
         step.makes,
         tuple(dict.fromkeys(product.keys[0] for product in step.products)),
@@ -99,7 +99,7 @@ def _signature(blueprint: Blueprint, step: Action) -> Signature:
     )
 
 
-def _parameter(blueprint: Blueprint, need: Need) -> Parameter:
+def parameter_of(blueprint: Blueprint, need: Need) -> Parameter:
     keys, kind = frozenset(need.keys), blueprint.types.name(need.form)
     options = need.required, need.gathers, need.needs_all
     return Parameter(need.parameter, label(need.keys[0]), kind, keys, *options)

@@ -85,6 +85,17 @@ def resuming(
     return Write(root.id, ("run_resumed", data | {"models": tree.host.models.roles}))
 
 
+def correcting(inputs: tuple[object, ...], tree: OpenTree, is_driven: bool) -> Write | None:
+    """A resume after which the run is planned as if it had had these inputs all along."""
+    if not inputs:
+        raise GoalwardError("A correction needs an input. To go on without one, resume the run.")
+    write, root = resuming(inputs, None, tree, is_driven), tree.state.top
+    if write is None or write.payload[0] != "run_resumed":
+        return write
+    data = reports.corrected(root, tree.agents.of(root).blueprint, write.payload[1])
+    return Write(root.id, ("run_resumed", data))
+
+
 def answering(id: str, value: Any, by: str | None, tree: OpenTree, is_driven: bool) -> Write | None:
     """An answer counts once. The same one again is harmless, and a different one is refused."""
     asked = tree.state.questions.get(id)

@@ -91,6 +91,10 @@ class Runner(ABC):
         if inputs or budget or not await self.fire(id):
             await self._change(id, partial(changes.resuming, inputs, budget))
 
+    async def correct(self, id: str, inputs: tuple[object, ...]) -> None:
+        """Resume a root run with a person's corrections."""
+        await self._change(_only_root(id, "corrected"), partial(changes.correcting, inputs))
+
     @abstractmethod
     async def supply(self, id: str, agent: BoundAgent) -> None:
         """Have a root run go on with this agent, in place of its own that has gone."""

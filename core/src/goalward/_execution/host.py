@@ -107,6 +107,9 @@ class Host(Observers):
             name = declaration_of(agent).name
             if self._served.setdefault(name, agent) is not agent:
                 raise DefinitionError(f"Two agents are named {name}. Give one another name=.")
+        # These are looked up for each of their runs, which is too often to search the code.
+        listed = (each for agent in self._served.values() for each in declaration_of(agent).starts)
+        self._started = {declaration_of(agent).name: agent for agent in listed}
         self._has_run: dict[str, object] = {}
         self._fitted: set[str] = set()
         self._planners: dict[str, Planner] = {}
@@ -137,7 +140,7 @@ class Host(Observers):
 
     def agent(self, name: str) -> object:
         """An agent that is served or has been run here, or a subagent of one."""
-        known = self._has_run | self.served
+        known = self._has_run | self._started | self.served
         for root in [] if name in known else list(known.values()):
             known = {declaration_of(child).name: child for child in descendants(root)} | known
         if name not in known:
@@ -158,7 +161,10 @@ class Host(Observers):
         if blueprint not in known:
             known[blueprint] = self._prepare(agent, blueprint)
         setup, problems, secrets, unprovided = known[blueprint]
-        instance = self._instances[agent] if isinstance(agent, type) else agent
+        owner = agent if declared._base is None else declared._base
+        if isinstance(owner, type) and owner not in self._instances:
+            self._served_instance(owner)
+        instance = self._instances[owner] if isinstance(owner, type) else owner
         if instance is not declared:
             secrets = Secrets(secrets)
             secrets.note_held_by(instance)
@@ -195,7 +201,7 @@ class Host(Observers):
 
     def is_found_by_name(self, agent: object) -> bool:
         """Whether it is as good as any that a platform with the same `agents` finds by its name."""
-        if not has_state(agent):
+        if agent is self._started.get(declaration_of(agent).name) or not has_state(agent):
             return True
         roots = [*self.served.values(), *(a for a in self._has_run.values() if not has_state(a))]
         return any(agent is root for root in roots) or any(

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from goalward._declarations.codec import copy_json
 from goalward._declarations.errors import Expired, GoalwardError
+from goalward._declarations.instances import state_of
 from goalward._declarations.values import Record
 from goalward._execution.secrecy import screened_call
 from goalward._execution.transcripts import JournalTranscript
@@ -188,6 +189,8 @@ class Scope:
 
     def _learn_secrets(self, service: object) -> None:
         """They are the caller's own, so they are forgotten with the job."""
+        if state_of(service).get("_host") is self.tree.host:
+            return  # The platform's own secrets are known, and it is slow to search.
         if self.secrets is self.agent.secrets:
             self.secrets = Secrets(self.secrets)
         self.secrets.watch(service)

@@ -133,6 +133,7 @@ class RunResumed(TypedDict):
     budget: dict[str, Any] | None
     models: NotRequired[list[str]]
     again: NotRequired[list[str]]
+    drops: NotRequired[list[str]]
 
 
 class RunStopped(TypedDict):

@@ -67,6 +67,7 @@ def run_resumed(tree: TreeState, run: RunState, data: RunResumed) -> None:
     if data["inputs"]:
         _give(tree, run, data["inputs"])
         run.board.retire(data["replaces"], data["stale"])
+        run.unwanted.update(data.get("drops", ()))
         if data["replaces"]:  # A start that was asked for may have been handed the old values.
             run.queue.clear()
             take_back(run, data.get("again", ()))

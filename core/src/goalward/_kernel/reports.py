@@ -128,6 +128,30 @@ def resumed(
     return data
 
 
+def corrected(run: RunState, blueprint: Blueprint, data: RunResumed) -> RunResumed:
+    """The data of `run_resumed`, for a caller who has plain steps and open forms redone too."""
+    gone, steps = {*data["replaces"], *data["stale"]}, blueprint.steps
+    returns = (ended for past in run.past.values() for ended in past.returns)
+    unguarded = [
+        ended.attempt.id
+        for ended in returns
+        if not gone.isdisjoint(ids_in(ended.attempt.inputs))
+        and ended.attempt.step in steps
+        and not steps[ended.attempt.step].may_commit
+    ]
+    forms = [
+        asked.data["scope"]
+        for asked in run.open_questions.values()
+        if asked.run_id == run.id and not asked.wait and asked.data["kind"] == "form"
+    ]
+    data = data.copy()
+    if again := list(dict.fromkeys([*data.get("again", ()), *unguarded])):
+        data["again"] = again
+    if data["inputs"] and (dropped := [id for id in forms if not run.attempts[id].effect]):
+        data["drops"] = dropped
+    return data
+
+
 def _redone(run: RunState, blueprint: Blueprint, gone: set[str]) -> list[str]:
     """The returns that a caller's correction outdates, and whose steps can safely run again."""
     returns = (ended.attempt for past in run.past.values() for ended in past.returns)

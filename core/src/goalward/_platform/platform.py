@@ -3,7 +3,9 @@
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from typing import Any, Self, TypeVar, overload
+from weakref import ref
 
 from typing_extensions import TypeForm
 
@@ -85,6 +87,7 @@ class Platform:
         registry = Registry(read, plugins)
         clock = clock or SystemClock()
         self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {}, clock)
+        self._host.providers = {Platform: partial(_itself, ref(self)), **self._host.providers}
         if follow := getattr(clock, "_follow", None):
             follow(self)
         self._host.own_middleware = checked_middleware(middleware)
@@ -234,6 +237,15 @@ class Platform:
         await self._runner.resume(id, inputs, limits)
         return await (self.wait if wait else self.get)(id)
 
+    async def correct(self, id: str, *inputs: object, wait: bool = True) -> Run[Any]:
+        """Resume a run with what a person has added or put right, and have it planned afresh.
+
+        Plain steps that the inputs outdate run again too. The open forms of read-only steps
+        close, so that the run asks only for what it still needs.
+        """
+        await self._runner.correct(id, inputs)
+        return await (self.wait if wait else self.get)(id)
+
     async def cancel(self, id: str) -> Run[Any]:
         """End a run and its descendants, and undo their steps. One that has ended stays so."""
         return await self._runner.cancel(id, self._host.settings._core.cancel_grace)
@@ -368,3 +380,8 @@ class Platform:
         if costs := self._host.costs_of(bound.blueprint):
             data["costs"] = costs
         return bound, data
+
+
+def _itself(platform: "ref[Platform]", _caller: object) -> AbstractAsyncContextManager[object]:
+    """The service `Platform`. It is held weakly, so that a platform is freed when it is dropped."""
+    return nullcontext(platform())

@@ -17,6 +17,7 @@ _OUR_FOLDERS = {
     **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
     **{("provider", name): f"plugins/{name}" for name in _PROVIDERS},
     ("engine", "temporal"): "plugins/temporal",
+    ("command", "chat"): "plugins/chat",
     ("command", "ui"): "plugins/ui",
     **{("command", name): "plugins/mcp" for name in ("serve", "tools")},
 }
