@@ -1,0 +1,263 @@
+"""A conversation: a numbered series of runs in the platform's store."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from goalward import Conflict, GoalwardError, NotFound, Platform, Run, Status
+from goalward.serving import is_same_caller
+from goalward_chat._assistant import Assistant
+from goalward_chat._following import Follower
+from goalward_chat._given import held_from
+from goalward_chat._memory import Meaning, Memory, Message, Request
+from goalward_chat._messages import Sendable, checked_key, checked_message
+from goalward_chat._places import Places, read_turn
+from goalward_chat._replies import Reply, Turn, Update
+from goalward_chat._turn.keeping import keep_made
+from goalward_chat._turn.reading import read_plainly, read_words
+from goalward_chat._turn.requests import news_text
+from goalward_chat._turn.standing import Standing
+from goalward_chat._turn.state import TurnState
+from goalward_chat._turns import Replies, StoredTurn, ended_at
+
+_TOKEN_CALLER = {"client_id", "issuer", "scopes", "subject"}
+
+
+class Conversation:
+    """One person's talk with an assistant. It belongs to the `caller` of its first message.
+
+    The object holds nothing that the store lacks, so make one wherever it is needed. `given` are
+    values for every request. With `scopes`, only the goals that need no others are offered.
+    """
+
+    def __init__(
+        self,
+        platform: Platform,
+        assistant: Assistant,
+        id: str | None = None,
+        *,
+        given: Iterable[object] = (),
+        caller: Any = None,
+        scopes: Iterable[str] | None = None,
+    ) -> None:
+        if not isinstance(assistant, Assistant):
+            raise GoalwardError(
+                f'A conversation needs an Assistant("name", [agents]), not {assistant!r:.60}.'
+            )
+        if not isinstance(given, list | tuple):
+            raise GoalwardError(f"given is a list of values: given=[{given!r:.60}].")
+        self._platform, self._assistant, self._setup = platform, assistant, assistant._setup
+        self._id = secrets.token_hex(8) if id is None else id
+        self._places = Places(assistant.name, self._id)
+        self._given = held_from(self._setup.offers, given)
+        try:
+            self._caller = to_jsonable_python(caller)
+        except ValueError:
+            raise GoalwardError(
+                f"The caller is kept as JSON, which {caller!r:.60} is not."
+            ) from None
+        self._scopes = None if scopes is None else sorted(scopes)
+        self._last: StoredTurn | None = None
+
+    @property
+    def id(self) -> str:
+        """Its id, which is unique among those of its assistant."""
+        return self._id
+
+    async def send(
+        self,
+        message: Sendable,
+        *,
+        key: str | None = None,
+        on_update: Callable[[Update], object] | None = None,
+    ) -> Reply:
+        """Take text, a command or a list of commands, after any message that came first.
+
+        A `key` that has been used gives its earlier reply. `on_update` hears of the work meanwhile.
+        """
+        return await self._send(message, key, on_update)
+
+    async def news(self) -> Reply | None:
+        """What has come of the waiting requests since the last reply, if anything has.
+
+        It counts as a reply, so call it only to show it to the person.
+        """
+        last = await self._finished(await self._latest())
+        if last is None or not any(
+            standing.is_over or (not last.memory.open and (standing.forms or standing.approvals))
+            for _, standing in await self._waiting(last.memory)
+        ):
+            return None
+        return await self._take(Meaning(commands=[], source="news"), None, None)
+
+    async def reply_to(self, key: str) -> Reply | None:
+        """The reply to the message that had a key, or `None` if none has had it."""
+        try:
+            used = self._own(await self._platform.get(self._places.key(checked_key(key))))
+        except NotFound:
+            return None
+        [record] = used.events[0].data["inputs"]
+        try:
+            turn = await self._finished(await self._turn(record["data"]["number"]))
+        except NotFound:
+            return Reply(self._setup.wording.repeated)
+        assert turn
+        return await Replies(self._platform).whole(turn.said(self._setup.wording))
+
+    async def history(self, limit: int | None = None) -> list[Turn]:
+        """The turns, or the last `limit` of them, oldest first, with any outcomes since."""
+        if limit is not None and (type(limit) is not int or limit < 0):
+            raise GoalwardError(f"limit is a whole number from 0 up, not {limit!r:.60}.")
+        stored, replies, turns = await self._latest(), Replies(self._platform), list[Turn]()
+        if stored and stored.run.status is Status.RUNNING and await self._is_cut_off(stored):
+            stored = await self._finished(stored)
+        if stored and stored.run.status is not Status.RUNNING:
+            turns += await self._outcomes(stored)
+        while stored and (limit is None or len(turns) < limit):
+            if stored.is_complete or (stored.run.status is not Status.RUNNING and stored.has_acted):
+                turns += reversed(await replies.turns(stored, self._setup.wording))
+            stored = await self._turn_or_none(stored.number - 1)
+        return turns[:limit][::-1]
+
+    async def _send(
+        self,
+        message: Sendable,
+        key: str | None,
+        tell: Callable[[Update], object] | None,
+        *,
+        is_blind: bool = False,
+    ) -> Reply:
+        """A message that `is_blind` was written before the last reply, and so answers nothing."""
+        content = checked_message(message, self._setup.max_chars)
+        return await self._take(content, None if key is None else checked_key(key), tell, is_blind)
+
+    async def _take(
+        self,
+        content: str | Meaning,
+        key: str | None,
+        tell: Callable[[Update], object] | None,
+        is_blind: bool = False,
+    ) -> Reply:
+        last = await self._latest()
+        # A yes is for what its sender can have seen, not for what an earlier message then shows.
+        sees, token = last.memory.shown if last and not is_blind else None, secrets.token_hex(8)
+        text, is_refused = content if isinstance(content, str) else None, False
+        while True:
+            last = await self._finished(last)
+            if key and (earlier := await self.reply_to(key)):
+                return earlier
+            memory, number = (last.memory, last.number + 1) if last else (Memory(), 1)
+            message = Message(
+                conversation=self._id,
+                number=number,
+                token=token,
+                text=text,
+                key=key,
+                sees=sees,
+                scopes=self._scopes,
+                given=self._given,
+                is_followed=tell is not None,
+            )
+            meaning = (
+                read_words(self._setup, content, memory) if isinstance(content, str) else content
+            )
+            if is_refused and text and not meaning:
+                meaning = read_plainly(self._setup, text, memory, has_model=True)
+            inputs, id = filter(None, (message, memory, meaning)), self._places.turn(number)
+            try:
+                await self._platform.start(self._assistant, *inputs, id=id, caller=self._caller)
+            except Conflict:
+                last = await self._taken(number)
+                continue
+            if tell:
+                await Follower(self._setup, self._platform, tell).follow(id)
+            last = self._last = StoredTurn(number, await self._platform.wait(id))
+            if last.is_complete:
+                return await Replies(self._platform).whole(last.said(self._setup.wording))
+            if meaning or last.has_acted:
+                raise GoalwardError(
+                    f"The turn {id} was not finished, and the conversation is as it was before. "
+                    f"{last.run.explain()}"
+                )
+            is_refused = True  # Middleware or the budget has stopped the model's call.
+
+    async def _latest(self) -> StoredTurn | None:
+        """The newest turn, finished or not."""
+        last = self._last
+        if not (
+            last and await self._turn_or_none(last.number + 1) is None and await self._has(last)
+        ):
+            listed = await self._platform.summaries(prefix=self._places.turns, limit=1)
+            place = read_turn(listed[0].id) if listed else None
+            last = (await self._turn_or_none(place[1]) if place else None) or last
+            # An engine's lists may lag behind its runs.
+            while newer := await self._turn_or_none(last.number + 1 if last else 1):
+                last = newer
+        return last
+
+    async def _has(self, turn: StoredTurn) -> bool:
+        """Whether a turn is still stored. If it was pruned, so may be the one after it."""
+        listed = await self._platform.summaries(prefix=turn.run.id, limit=1)
+        return bool(listed)
+
+    async def _finished(self, turn: StoredTurn | None) -> StoredTurn | None:
+        """A turn once it has ended. If its process has died, this one finishes it."""
+        if turn is None or turn.is_complete:
+            return turn
+        run = await self._platform.wait(turn.run.id)
+        if run.status not in (Status.COMPLETED, Status.CANCELLED):
+            # Left to be resumed, it could act on its requests after later turns have.
+            run = await self._platform.cancel(run.id)
+        return StoredTurn(turn.number, run)
+
+    async def _taken(self, number: int) -> StoredTurn:
+        """The turn of another message, which got a number first."""
+        if turn := await self._turn_or_none(number):
+            return turn
+        raise Conflict(
+            f"The conversation {self._id} has been forgotten, as only the latest runs are kept in "
+            "memory. Choose another id, or set a store."
+        )
+
+    async def _turn(self, number: int) -> StoredTurn:
+        return StoredTurn(number, self._own(await self._platform.get(self._places.turn(number))))
+
+    async def _turn_or_none(self, number: int) -> StoredTurn | None:
+        try:
+            return await self._turn(number) if number else None
+        except NotFound:
+            return None
+
+    def _own(self, run: Run[Any]) -> Run[Any]:
+        owner, caller = run.caller, self._caller
+        has_token = isinstance(caller, dict) and caller.keys() == _TOKEN_CALLER
+        if not (is_same_caller(owner, caller) if has_token else owner == caller):
+            raise Conflict(f"The conversation {self._id} is another caller's. Choose another id.")
+        return run
+
+    async def _is_cut_off(self, turn: StoredTurn) -> bool:
+        listed = await self._platform.summaries(Status.RUNNING, prefix=turn.run.id)
+        return any(each.is_cut_off for each in listed)
+
+    async def _waiting(self, memory: Memory) -> list[tuple[Request, Standing]]:
+        offers, replies = self._setup.offers, Replies(self._platform)
+        return [
+            (request, Standing(run, offers.performers[request.agent], offers.asks))
+            for request in memory.waiting
+            if request.agent in offers.performers
+            for run in await replies.runs([request.id])
+        ]
+
+    async def _outcomes(self, last: StoredTurn) -> list[Turn]:
+        """The outcomes that no turn has told yet, as the next one will. Nothing is written."""
+        memory = last.memory.model_copy(deep=True)
+        turn, texts, runs = TurnState(self._setup, last.message, memory, is_plain=False), [], []
+        for request, standing in await self._waiting(memory):
+            keep_made(turn, request, standing)
+            if standing.is_over and not request.serves:
+                texts.append(news_text(turn, request, standing))
+                runs.append(standing.run)
+        at = ended_at(runs)
+        return [Turn(None, Reply("\n\n".join(texts), runs=runs), at)] if at else []

@@ -1,0 +1,1 @@
+"""Conversations over AG-UI."""
