@@ -1,6 +1,7 @@
 """Every figure in docs/performance.md and docs/deployment.md, as Markdown.
 
 uv run --group bench python -m tests.benchmarks [--tasks DIR] [--chart FILE] [PART…]
+uv run python -m tests.benchmarks retail --tasks FILE
 
 The part `engines` includes Temporal when it runs under .ci/with-temporal.
 """
@@ -15,14 +16,17 @@ from tests.benchmarks import (
     engines,
     growth,
     overhead,
+    retail,
     search,
     serving,
     tenfold,
     timing,
     tuning,
+    turns,
 )
 
 PARTS = ("overhead", "durable", "engines", "growth", "tenfold", "agents", "tuning", "mcp", "search")
+PARTS += ("turns", "retail")
 
 
 def draw(comparisons, path):
@@ -45,13 +49,22 @@ def draw(comparisons, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
-    parser.add_argument("--tasks", type=Path, metavar="DIR", help="a folder of *.json.gz tasks")
+    parser.add_argument(
+        "--tasks",
+        type=Path,
+        metavar="PATH",
+        help="a folder of *.json.gz tasks, or retail's one file",
+    )
     parser.add_argument(
         "--chart", type=Path, metavar="FILE", help="a PNG file to draw the ratios in"
     )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    if "retail" in options.parts:
+        if len(options.parts) > 1 or not (options.tasks and options.tasks.is_file()):
+            parser.error("retail runs alone, and needs --tasks with a file of retail tasks")
+        return retail.report(options.tasks)
     parts, comparisons = options.parts or PARTS, []
     if "overhead" in parts:
         comparisons += asyncio.run(overhead.measure())
@@ -76,6 +89,9 @@ def main():
         asyncio.run(agents.report())
     if "tuning" in parts:
         asyncio.run(tuning.report())
+    if "turns" in parts:
+        print(timing.HEADING, *asyncio.run(turns.beside_langgraph()), "", sep="\n", flush=True)
+        print(turns.GROWTH_HEADING, asyncio.run(turns.as_it_grows()), "", sep="\n", flush=True)
     failure = 0
     if "mcp" in parts:
         rows, is_whole = serving.measure()

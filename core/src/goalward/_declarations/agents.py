@@ -23,7 +23,7 @@ class Agent:
     """
 
     _base: object = None
-    """The agent that this one extends, on whose instance its methods are called."""
+    """The class or instance that this agent extends, on which its methods are called."""
 
     def __init__(
         self,

@@ -50,7 +50,8 @@ def extended(base: object, name: str, functions: Iterable[Callable[..., Any]]) -
     more, made = Agent(name, functions), copy(declaration_of(base))
     vars(made).pop(_COMPILED, None)
     made.name, made.functions = name, (*made.functions, *more.functions)
-    made._base = base if made._base is None else made._base
+    if not isinstance(base, Agent):
+        made._base = base
     return made
 
 

@@ -87,7 +87,8 @@ class Platform:
         registry = Registry(read, plugins)
         clock = clock or SystemClock()
         self._host = Host(read, registry, agents, models or {}, tool_groups, provides or {}, clock)
-        self._host.providers = {Platform: partial(_itself, ref(self)), **self._host.providers}
+        # It is held weakly, so that a platform is freed as soon as it is dropped.
+        self._host.providers = {Platform: partial(_Lent, ref(self)), **self._host.providers}
         if follow := getattr(clock, "_follow", None):
             follow(self)
         self._host.own_middleware = checked_middleware(middleware)
@@ -382,6 +383,15 @@ class Platform:
         return bound, data
 
 
-def _itself(platform: "ref[Platform]", _caller: object) -> AbstractAsyncContextManager[object]:
-    """The service `Platform`. It is held weakly, so that a platform is freed when it is dropped."""
-    return nullcontext(platform())
+class _Lent:
+    """The service `Platform`: a context manager that gives a platform, and leaves it open."""
+
+    def __init__(self, platform: "ref[Platform]", _caller: object) -> None:
+        self._platform = platform()
+        self._host = self._platform and self._platform._host
+
+    def __enter__(self) -> Platform | None:
+        return self._platform
+
+    def __exit__(self, *_: object) -> None:
+        pass

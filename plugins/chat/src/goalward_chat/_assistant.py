@@ -8,7 +8,7 @@ from goalward import Agent, Ai, Context, DefinitionError, Platform, Provided, ac
 from goalward.extending import Finding
 from goalward_chat._asks import Ask
 from goalward_chat._checking import findings_on
-from goalward_chat._memory import Meaning, Memory, Message, Outcome, UsedKey
+from goalward_chat._memory import Meaning, Message, Outcome, Packed, UsedKey
 from goalward_chat._offers import Offers
 from goalward_chat._setup import Setup, plain
 from goalward_chat._turn.reading import read_plainly
@@ -104,27 +104,29 @@ def _steps(setup: Setup, model: str, timeout: float) -> list[Callable[..., Any]]
     """With no model, or one that fails, the planner takes the dearer route: the menu."""
 
     @action(model=model, timeout=timeout, read_only=True)
-    async def understand(message: Message, memory: Memory, ai: Ai) -> Meaning:
+    async def understand(message: Message, packed: Packed, ai: Ai) -> Meaning:
         """Have the model say what the message means."""
-        return await understand_with(ai, setup, message, memory)
+        return await understand_with(ai, setup, message, packed.memory())
 
     @goal(model=model)
     async def reply(
         message: Message,
-        memory: Memory,
+        packed: Packed,
         meaning: Meaning,
         platform: Provided[Platform],
         ctx: Context,
         ai: Ai | None,
     ) -> Outcome:
         """Carry out what the message means."""
+        memory = packed.memory()
         return await take_turn(setup, platform, ctx, message, memory, meaning, has_model=bool(ai))
 
     @goal(model=model, cost=1)
     async def reply_by_menu(
-        message: Message, memory: Memory, platform: Provided[Platform], ctx: Context, ai: Ai | None
+        message: Message, packed: Packed, platform: Provided[Platform], ctx: Context, ai: Ai | None
     ) -> Outcome:
         """Take the message as a choice from the menu, or as one field."""
+        memory = packed.memory()
         meaning = read_plainly(setup, message.text or "", memory, has_model=bool(ai))
         return await take_turn(setup, platform, ctx, message, memory, meaning, has_model=False)
 

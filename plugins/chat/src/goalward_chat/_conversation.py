@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable
+from time import monotonic
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -11,7 +12,7 @@ from goalward.serving import is_same_caller
 from goalward_chat._assistant import Assistant
 from goalward_chat._following import Follower
 from goalward_chat._given import held_from
-from goalward_chat._memory import Meaning, Memory, Message, Request
+from goalward_chat._memory import Meaning, Memory, Message, Packed, Request
 from goalward_chat._messages import Sendable, checked_key, checked_message
 from goalward_chat._places import Places, read_turn
 from goalward_chat._replies import Reply, Turn, Update
@@ -22,6 +23,9 @@ from goalward_chat._turn.standing import Standing
 from goalward_chat._turn.state import TurnState
 from goalward_chat._turns import Replies, StoredTurn, ended_at
 
+# For so long, an object's own last turn is taken for the newest, which saves a turn three reads.
+# Any longer, and the turn after it might have been pruned, so that its number seemed free.
+_SECONDS_GUESSED = 2
 _TOKEN_CALLER = {"client_id", "issuer", "scopes", "subject"}
 
 
@@ -60,6 +64,7 @@ class Conversation:
             ) from None
         self._scopes = None if scopes is None else sorted(scopes)
         self._last: StoredTurn | None = None
+        self._last_until = 0.0
 
     @property
     def id(self) -> str:
@@ -140,9 +145,26 @@ class Conversation:
         tell: Callable[[Update], object] | None,
         is_blind: bool = False,
     ) -> Reply:
-        last = await self._latest()
+        token = secrets.token_hex(8)
+        self._setup.at_hand[token] = {}
+        try:
+            return await self._in_turn(content, key, tell, token, is_blind)
+        finally:
+            del self._setup.at_hand[token]
+
+    async def _in_turn(
+        self,
+        content: str | Meaning,
+        key: str | None,
+        tell: Callable[[Update], object] | None,
+        token: str,
+        is_blind: bool,
+    ) -> Reply:
+        """Try for the next number until no other message has it first."""
+        is_guess = monotonic() < self._last_until
+        last = self._last if is_guess else await self._latest()
         # A yes is for what its sender can have seen, not for what an earlier message then shows.
-        sees, token = last.memory.shown if last and not is_blind else None, secrets.token_hex(8)
+        sees = last and last.memory.shown
         text, is_refused = content if isinstance(content, str) else None, False
         while True:
             last = await self._finished(last)
@@ -155,7 +177,7 @@ class Conversation:
                 token=token,
                 text=text,
                 key=key,
-                sees=sees,
+                sees=None if is_blind else sees,
                 scopes=self._scopes,
                 given=self._given,
                 is_followed=tell is not None,
@@ -165,42 +187,40 @@ class Conversation:
             )
             if is_refused and text and not meaning:
                 meaning = read_plainly(self._setup, text, memory, has_model=True)
-            inputs, id = filter(None, (message, memory, meaning)), self._places.turn(number)
+            inputs, id = (
+                filter(None, (message, Packed.of(memory), meaning)),
+                self._places.turn(number),
+            )
             try:
                 await self._platform.start(self._assistant, *inputs, id=id, caller=self._caller)
             except Conflict:
                 last = await self._taken(number)
+                if is_guess and last.run.status is not Status.RUNNING:
+                    last = await self._latest()
+                    sees = last and last.memory.shown
+                is_guess = False
                 continue
             if tell:
                 await Follower(self._setup, self._platform, tell).follow(id)
-            last = self._last = StoredTurn(number, await self._platform.wait(id))
+            last, is_guess = StoredTurn(number, await self._platform.wait(id)), False
             if last.is_complete:
-                return await Replies(self._platform).whole(last.said(self._setup.wording))
+                self._last, self._last_until = last, monotonic() + _SECONDS_GUESSED
+                replies = Replies(self._platform, self._setup.at_hand[token])
+                return await replies.whole(last.said(self._setup.wording))
+            await self._finished(last)
             if meaning or last.has_acted:
-                raise GoalwardError(
-                    f"The turn {id} was not finished, and the conversation is as it was before. "
-                    f"{last.run.explain()}"
-                )
+                raise GoalwardError(f"The turn {id} was not finished. {last.run.explain()}")
             is_refused = True  # Middleware or the budget has stopped the model's call.
 
     async def _latest(self) -> StoredTurn | None:
         """The newest turn, finished or not."""
-        last = self._last
-        if not (
-            last and await self._turn_or_none(last.number + 1) is None and await self._has(last)
-        ):
-            listed = await self._platform.summaries(prefix=self._places.turns, limit=1)
-            place = read_turn(listed[0].id) if listed else None
-            last = (await self._turn_or_none(place[1]) if place else None) or last
-            # An engine's lists may lag behind its runs.
-            while newer := await self._turn_or_none(last.number + 1 if last else 1):
-                last = newer
+        listed = await self._platform.summaries(prefix=self._places.turns, limit=1)
+        place = read_turn(listed[0].id) if listed else None
+        last = await self._turn_or_none(place[1]) if place else None
+        # An engine's lists may lag behind its runs.
+        while newer := await self._turn_or_none(last.number + 1 if last else 1):
+            last = newer
         return last
-
-    async def _has(self, turn: StoredTurn) -> bool:
-        """Whether a turn is still stored. If it was pruned, so may be the one after it."""
-        listed = await self._platform.summaries(prefix=turn.run.id, limit=1)
-        return bool(listed)
 
     async def _finished(self, turn: StoredTurn | None) -> StoredTurn | None:
         """A turn once it has ended. If its process has died, this one finishes it."""

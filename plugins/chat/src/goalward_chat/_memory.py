@@ -1,6 +1,6 @@
 """What goes into a turn's run and comes out of it. This is the stored format: only add to it."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
@@ -106,11 +106,31 @@ class Said(BaseModel):
     commands: list[dict[str, Any]] = Field(default_factory=list)
 
 
+class Packed(BaseModel):
+    """A `Memory` as JSON text. As a nested value, checking that it is kept exactly slows a turn."""
+
+    text: str
+
+    @classmethod
+    def of(cls, memory: Memory) -> Self:
+        """Pack a memory."""
+        return cls(text=memory.model_dump_json(exclude_defaults=True))
+
+    def memory(self) -> Memory:
+        """Unpack it."""
+        return Memory.model_validate_json(self.text)
+
+
 class Outcome(BaseModel):
     """The result of a turn's run."""
 
     said: Said
-    memory: Memory
+    memory: Packed
+
+    @classmethod
+    def of(cls, said: Said, memory: Memory) -> Self:
+        """With every field set, there is nothing to note beside the JSON."""
+        return cls(said=Said(**dict(said)), memory=Packed.of(memory))
 
 
 class UsedKey(BaseModel):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from goalward import GoalwardError
 from goalward_chat._asks import LARGEST_DRAFT

@@ -1,8 +1,9 @@
 """An assistant's options, as its turns use them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from goalward import Agent
+from goalward import Agent, Run
 from goalward_chat._memory import Memory
 from goalward_chat._offers import Offers
 from goalward_chat._wording import Wording
@@ -22,6 +23,8 @@ class Setup:
     window: int
     max_chars: int
     small_talk: bool
+    at_hand: dict[str, dict[str, Run[Any]]] = field(default_factory=dict)
+    """For each message that is being sent here, the runs that its turn has read, to save reads."""
 
 
 def held_keys(memory: Memory) -> frozenset[str]:

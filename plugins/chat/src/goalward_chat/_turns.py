@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from goalward import Event, NotFound, Platform, Question, Run, Status
-from goalward_chat._memory import Memory, Message, Said
+from goalward_chat._memory import Memory, Message, Packed, Said
 from goalward_chat._replies import Reply, Turn
 from goalward_chat._wording import Wording
 
@@ -27,8 +27,8 @@ class StoredTurn:
     @cached_property
     def memory(self) -> Memory:
         """What the next turn starts from."""
-        stored = self._result["memory"] if self.is_complete else self._inputs["Memory"]
-        return Memory.model_validate(stored)
+        stored = self._result["memory"] if self.is_complete else self._inputs["Packed"]
+        return Packed.model_validate(stored).memory()
 
     @cached_property
     def message(self) -> Message:
@@ -68,9 +68,8 @@ class StoredTurn:
 class Replies:
     """Makes replies of what is stored, and fetches each of their runs once."""
 
-    def __init__(self, platform: Platform) -> None:
-        self._platform = platform
-        self._runs: dict[str, Run[Any]] = {}
+    def __init__(self, platform: Platform, known: dict[str, Run[Any]] | None = None) -> None:
+        self._platform, self._runs = platform, known or {}
 
     async def whole(self, said: Said) -> Reply:
         """A reply as the person gets it, with any news first."""

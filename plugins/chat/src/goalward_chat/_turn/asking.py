@@ -1,9 +1,11 @@
 """Ends a reply with what the person is to say next: some fields, a yes or a no, or a choice."""
 
-from dataclasses import asdict
+from dataclasses import fields as fields_in
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from goalward import Question
 from goalward_chat._memory import Request
 from goalward_chat._turn.standing import Standing
 from goalward_chat._turn.state import TurnState
@@ -33,7 +35,7 @@ def ask_for_more(turn: TurnState, request: Request, standing: Standing) -> None:
     else:
         question = standing.approvals[0]
         turn.lines.append(question_text(turn, request, standing, question))
-        memory.shown, turn.said.questions = question.id, [to_jsonable_python(asdict(question))]
+        memory.shown, turn.said.questions = question.id, [_as_json(question)]
 
 
 def offer_goals(turn: TurnState, goals: list[str]) -> None:
@@ -46,3 +48,7 @@ def offer_goals(turn: TurnState, goals: list[str]) -> None:
     heading = wording.clarify if chosen else wording.menu if allowed else wording.no_goals
     lines = (f"{number}. {offers.all[name].title}" for number, name in enumerate(names, 1))
     turn.lines.append("\n".join([heading, *lines]))
+
+
+def _as_json(question: Question) -> Any:
+    return to_jsonable_python({f.name: getattr(question, f.name) for f in fields_in(question)})

@@ -125,6 +125,7 @@ class Driver:
         return self._read(request, await self._platform.wait(request.id))
 
     def _read(self, request: Request, run: Run[Any]) -> Standing:
+        self._turn.setup.at_hand.get(self._turn.message.token, {})[run.id] = run
         standing = Standing(run, self._turn.performer(request), self._turn.setup.offers.asks)
         keep_made(self._turn, request, standing)
         others = (name for name, form in standing.forms.items() if not standing.is_own_form(form))

@@ -34,7 +34,7 @@ async def take_turn(
         except Conflict:
             # The key was used by a turn that the store has forgotten, so it must not count again.
             said = Said(text=setup.wording.repeated, ignored=["The message's key has been used."])
-            return Outcome(said=said, memory=memory)
+            return Outcome.of(said, memory)
     first = memory.open[0] if memory.open else None
     _forget_what_the_code_lacks(turn)
     take_given(turn)
@@ -48,7 +48,7 @@ async def take_turn(
     _remember(turn)
     if key:
         await platform.wait(key)
-    return Outcome(said=turn.said, memory=memory)
+    return Outcome.of(turn.said, memory)
 
 
 def _forget_what_the_code_lacks(turn: TurnState) -> None:
