@@ -154,7 +154,13 @@ def _influence(
     kept = [
         key for key, values in board.kept.items() if any(id in v.carries for v in reversed(values))
     ]
-    sources = [attempt.step for attempt in run.attempts.values() if id in attempt.uses]
+    users = (attempt for attempt in run.attempts.values() if id in attempt.uses)
+    # A step that only waits is cut off once an input has gone, so it carries the result no further.
+    sources = [
+        attempt.step
+        for attempt in users
+        if not (attempt.id in run.waits and any(each in gone for each in ids_in(attempt.inputs)))
+    ]
     reached = _goals_reached_with(run, ended)
     sources += (goal for goal, result in reached.items() if not {*result.values} & {*gone})
     goals = _goals_bound_by(run, blueprint, ended)
