@@ -9,6 +9,7 @@ has a `user_id`, `statuses_after`, and `requests`, each with a `kind`, `argument
 import asyncio
 import gzip
 import json
+from collections import OrderedDict
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -136,7 +137,8 @@ class Customer:
 
 async def play(task, shop_as_json, store, *, by_name):
     """The number of turns that a task took. Raises `Mishandled` if it doesn't count."""
-    records = shop.Records(**json.loads(shop_as_json))
+    # A service's plain dicts are searched for secrets at each use, as a real database never is.
+    records = shop.Records(**{k: OrderedDict(v) for k, v in json.loads(shop_as_json).items()})
     customer = Customer(records, task["user_id"], store, by_name=by_name)
     for number, request in enumerate(task["requests"], 1):
         if await customer.request(request["kind"], request["arguments"]) != request["accepted"]:

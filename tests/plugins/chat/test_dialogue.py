@@ -127,6 +127,22 @@ async def test_a_new_request_sets_the_open_one_aside_and_what_it_learns_is_not_a
     assert reply.needs == ["Cancellation"]
 
 
+async def test_a_sign_in_is_tried_at_once_though_the_plan_would_put_it_off(talk):
+    await talk.send(Pursue(goal="change_address"))
+    assert (await talk.send("nobody@example.com")).text.startswith("No account has that e-mail")
+    for text in ("No", "Body"):
+        assert (await talk.send(text)).needs == ["NameAndZip"]
+    reply = await talk.send("00000")
+    assert reply.text.endswith("\n\nPlease tell me: your e-mail address.")
+
+    assert (await talk.send("ada@example.com")).needs == ["Address"]
+    reply = await talk.send(Pursue(goal="list_orders"))
+    assert ("#W12" in reply.text, "Back to" in reply.text, reply.needs) == (True, True, ["Address"])
+    for text in ("1 Elm Road", "Oslo", "Viken", "Norway", "0150"):
+        await talk.send(text)
+    assert (await talk.send("yes")).text == "Your address is now 1 Elm Road, Oslo."
+
+
 async def test_two_requests_in_a_message_are_taken_in_order_with_a_yes_each(talk, records):
     assert "#W12?" in (await talk.send([cancel("W12"), cancel("W13")])).text
     reply = await talk.send([Approve(), Approve()])

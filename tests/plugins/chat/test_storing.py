@@ -162,10 +162,10 @@ async def test_processes_take_turns(tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_kill_after_any_event_leaves_the_conversation_whole(tmp_path, monkeypatch):
+def test_a_kill_after_any_write_leaves_the_conversation_whole(tmp_path, monkeypatch):
     subprocess.run([sys.executable, till.__file__], cwd=tmp_path, check=True, timeout=200)
     folders = sorted(tmp_path.iterdir(), key=lambda folder: int(folder.name))
-    assert len(folders) > 40
+    assert len(folders) > 20
     for folder in folders:
         monkeypatch.chdir(folder)
         turns = asyncio.run(till.play())

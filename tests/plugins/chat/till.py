@@ -3,7 +3,9 @@
 import asyncio
 import os
 import sys
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
@@ -54,14 +56,17 @@ async def play(plugins=()):
 
 
 class Fuse:
-    """Ends the process, with no cleaning up, once so many events are stored."""
+    """Ends the process, with no cleaning up, after so many writes to the store."""
 
-    def __init__(self, events):
-        self.left = events
+    def __init__(self, writes):
+        self.left, self.is_in_a_write = writes, False
 
     @hookimpl
     def goalward_event(self, event):
-        self.left -= 1
+        # A write's events are heard one after another, with no turn of the loop between them.
+        self.left -= not self.is_in_a_write
+        self.is_in_a_write = True
+        asyncio.get_running_loop().call_soon(setattr, self, "is_in_a_write", False)
         if not self.left:
             os._exit(9)
 
@@ -74,12 +79,14 @@ async def send_many(name):
 
 
 def die_everywhere():
-    """For each event of the script, a folder with the store of a process that died after it."""
-    for events in range(1, 1000):
-        Path(str(events)).mkdir()
+    """For each write of the script, a folder with the store of a process that died after it."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        asyncio.run(play())  # So that each fork has all its imports.
+    for writes in range(1, 1000):
+        Path(str(writes)).mkdir()
         if not (child := os.fork()):
-            os.chdir(str(events))
-            asyncio.run(play([Fuse(events)]))
+            os.chdir(str(writes))
+            asyncio.run(play([Fuse(writes)]))
             os._exit(0)
         if os.waitpid(child, 0)[1] == 0:
             return

@@ -40,6 +40,8 @@ class Request(BaseModel):
     """The types that steps have asked for with forms of their own."""
     seen: int = 0
     serves: str | None = None
+    is_early: bool = False
+    """Whether the request that it serves is only waiting, and has not come to a dead end."""
     sought: list[str] = Field(default_factory=list)
     """The kept types that another request has been started for."""
 

@@ -4,7 +4,8 @@ from goalward import NotFound, Status
 from goalward_chat._memory import Request
 from goalward_chat._turn.asking import needs_of
 from goalward_chat._turn.driving import Driver
-from goalward_chat._turn.reasons import reasons, refusals, unmet
+from goalward_chat._turn.helpers import hand_back, helper_for
+from goalward_chat._turn.reasons import refusals, unmet
 from goalward_chat._turn.standing import Standing
 from goalward_chat._turn.state import TurnState
 from goalward_chat._turn.telling import ending_text, reason_text, waiting_text
@@ -73,13 +74,14 @@ class Requests:
             return None
         self._note(request)
         seen, request.seen = request.seen, standing.seq
+        request.sought = [kept for kept in request.sought if kept not in turn.held]
         own = [name for name, form in standing.forms.items() if standing.is_own_form(form)]
         if not set(own) <= set(turn.useful(request)):
             # The planner hopes for another of what is kept, which no message can replace.
             reason = reason_text(turn, request, standing) or self._wording.stuck
             await self._driver.cancel(request)
             self._close(request, reason)
-        elif standing.run.status is Status.STUCK and (helper := self._helper(request, standing)):
+        elif helper := helper_for(turn, request, standing):
             memory.open.insert(memory.open.index(request), helper)
         elif standing.is_over:
             self._end(request, standing)
@@ -92,38 +94,24 @@ class Requests:
             served = [each for each in memory.open if each.id == request.serves]
             memory.open = [each for each in memory.open if each not in (request, *served)]
             memory.waiting.append(request)
-            turn.lines += [self._wording.ask_again] * bool(served)
-        return None
-
-    def _helper(self, request: Request, standing: Standing) -> Request | None:
-        """A request for a kept value, without which this one can't go on, or can't be told why."""
-        turn, offers = self._turn, self._turn.setup.offers
-        is_untold = reasons(standing, request.goal, turn.held) and not reason_text(
-            turn, request, standing
-        )
-        for kept in unmet(standing, request.goal, turn.held, offers.keeps):
-            maker = offers.maker_of(kept, request.agent)
-            if maker and (is_untold or maker != request.agent) and kept not in request.sought:
-                request.sought.append(kept)
-                helper = turn.new_request(maker, kept, request.title)
-                helper.serves, helper.sought = request.id, list(request.sought)
-                for name in request.drafts.keys() & turn.useful(helper):
-                    helper.drafts[name] = request.drafts.pop(name)
-                    helper.drafts[name].is_sent = False
-                return helper
+            for each in served:
+                await self._driver.cancel(each)
+                turn.lines.append(self._wording.ask_again)
         return None
 
     def _end(self, request: Request, standing: Standing) -> None:
-        memory, status = self._memory, standing.run.status
+        turn, memory, status = self._turn, self._memory, standing.run.status
         if request.serves and status is Status.COMPLETED:
             memory.open.remove(request)
             return
         served = next((each for each in memory.open if each.id == request.serves), None)
         if served:
-            served.drafts |= request.drafts
-            for name in request.drafts:
-                served.drafts[name].is_sent = False
-        self._close(request, ending_text(self._turn, request, standing))
+            hand_back(turn, request, served)
+        if served and request.is_early:
+            memory.open.remove(request)
+            turn.lines.append(ending_text(turn, request, standing))
+            return
+        self._close(request, ending_text(turn, request, standing))
         if status is Status.STUCK and not memory.open:
             memory.stuck = served or request
 

@@ -38,19 +38,19 @@ async def understand_with(ai: Ai, setup: Setup, message: Message, memory: Memory
     lines += (f"- {name}: {_json(_partial(offers.asks[name].schema))}" for name in asks)
     form = _form(offers, tuple(useful), asks, setup.small_talk)
     system = "\n".join(filter(None, lines))
-    understood = await ai.create(form, _prompt(message, memory), system=system)
+    understood = await ai.create(form, _prompt(offers, message, memory), system=system)
     return Meaning(commands=understood.model_dump(mode="json")["commands"], source="model")
 
 
-def _prompt(message: Message, memory: Memory) -> str:
+def _prompt(offers: Offers, message: Message, memory: Memory) -> str:
     """What people wrote is quoted as JSON, so that it can't pass for another part of the prompt."""
     lines = []
     for said, replied in memory.window:
         lines += [f"Person: {_json(said)}"] * bool(said) + [f"Assistant: {_json(replied)}"]
     for place, request in enumerate(r for r in memory.open if not r.serves):
-        values = _json(
-            {name: draft.fields for name, draft in request.drafts.items() if draft.fields}
-        )
+        # What signed the person in has served its purpose, and is not passed around.
+        useful = [*offers.useful(request.agent, request.goal, held_keys(memory)), *request.forms]
+        values = _json({n: d.fields for n, d in request.drafts.items() if d.fields and n in useful})
         lines.append(f"{'Set aside' if place else 'Open request'}: {request.goal} {values:.2000}")
     lines += [f"Asked for: {', '.join(memory.needs)}"] * bool(memory.needs)
     lines += ["A question is open."] * bool(memory.shown)
