@@ -62,8 +62,7 @@ def _is_put_off(turn: TurnState, request: Request, standing: Standing, kept: str
     asks = turn.setup.offers.useful(request.agent, kept, turn.held)
     drafts = [request.drafts[name] for name in asks if name in request.drafts]
     return (
-        bool(drafts)
-        and not any(draft.missing for draft in drafts)
+        any(not draft.missing for draft in drafts)
         and not makers.isdisjoint(root.planned)
         and not any(step.name in names and not step.is_over for step in root.steps.values())
     )
