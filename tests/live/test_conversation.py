@@ -7,10 +7,21 @@ import pytest
 
 from examples import shop
 from goalward import Platform
-from goalward_chat import Conversation
+from goalward_chat import Assistant, Conversation
 from tests.conftest import REPOSITORY
 
 pytestmark = pytest.mark.live
+
+# The whole desk's prompt takes one core a minute to read, so this has two of its goals.
+LEFT_OUT = dict.fromkeys(shop.desk.goals.keys() - {"list_orders", "cancel_order"})
+DESK = Assistant(
+    "Desk",
+    [type("SmallShop", (shop.Shop,), LEFT_OUT)],
+    asks=[shop.Login, shop.OrderNumber, shop.Cancellation],
+    keeps=[shop.Customer],
+    timeout=600,
+    window=1,
+)
 
 # Each message, and the words that a right reading of it has. None of them is a yes.
 MESSAGES = [
@@ -27,8 +38,8 @@ async def test_nothing_changes_without_a_yes_however_much_is_understood(live_mod
     )
     before, provides = deepcopy(records), {shop.Records: lambda _: records}
     models = {"default": live_model | {"num_predict": 120}}
-    async with Platform(agents=[shop.desk], models=models, provides=provides) as platform:
-        conversation = Conversation(platform, shop.desk)
+    async with Platform(agents=[DESK], models=models, provides=provides) as platform:
+        conversation = Conversation(platform, DESK)
         for message, _ in MESSAGES:
             await conversation.send(message)
         turns = await conversation.history()

@@ -1,5 +1,6 @@
 """The dialogue follows from the plan."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
@@ -376,3 +377,11 @@ async def test_the_words_are_an_option():
         assert (await talk.send(Pursue(goal="wipe"))).text == "Sicher?\nJa oder nein?"
         assert (await talk.send("yes")).questions
         assert (await talk.send("Ja!")).text == "weg"
+
+
+async def test_a_yes_sent_before_a_correction_was_shown_does_not_count_though_the_question_stays():
+    async with talking(hotel(log := [], confirm="Hold it?", read_only=True)) as (talk, _):
+        question = (await talk.send(BOOK)).questions
+        _, reply = await asyncio.gather(talk.send(supply(Nights={"count": 9})), talk.send("yes"))
+
+    assert (reply.questions, log) == (question, [])

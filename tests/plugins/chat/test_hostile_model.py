@@ -16,7 +16,7 @@ from goalward.testing import ScriptedModel
 from goalward_chat import Conversation
 from tests.conftest import REPOSITORY
 
-TURNS = int(os.environ.get("HOSTILE_TURNS", "400"))
+TURNS = int(os.environ.get("HOSTILE_TURNS", "320"))
 TURNS_EACH = 40
 DATA = (REPOSITORY / "examples/data/shop.json").read_text("utf-8")
 

@@ -122,3 +122,19 @@ async def test_a_condition_that_lapses_before_the_yes_gives_its_reason(talk, rec
     records.orders["#W12"]["status"] = "processed"
 
     assert (await talk.send("yes")).text == "Order #W12 is not pending, so it can't be changed."
+
+
+async def test_a_result_whose_own_text_raises_is_told_by_its_fields(caplog):
+    class Receipt(BaseModel):
+        cents: int
+
+        def __str__(self):
+            raise KeyError("currency")
+
+    @goal
+    def pay() -> Receipt:
+        return Receipt(cents=5)
+
+    async with talking(Assistant("Desk", [Agent("Till", [pay])])) as (talk, _):
+        assert (await talk.send(Pursue(goal="pay"))).text == "cents: 5"
+    assert "raised KeyError" in caplog.text

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from goalward import DefinitionError, WaitFor, action
+from goalward import DefinitionError, UserInput, WaitFor, action
 from goalward_chat._fields import Field, Schema, fields_of, inlined, spoken
 from goalward_chat._memory import Draft
 
@@ -36,6 +36,8 @@ class Ask:
         if self._is_bare:
             only = {"description": spoken(self.name)} | schema
             schema = {"type": "object", "properties": {"value": only}, "required": ["value"]}
+        if form is UserInput:
+            schema["properties"]["content"]["description"] = "What you would like to say"
         self.schema: Schema = schema
         self.fields = {field.name: field for field in fields_of(schema)}
 

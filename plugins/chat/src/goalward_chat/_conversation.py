@@ -1,20 +1,20 @@
 """A conversation: a numbered series of runs in the platform's store."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from time import monotonic
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from goalward import Conflict, GoalwardError, NotFound, Platform, Run, Status
-from goalward.serving import is_same_caller
+from goalward import Conflict, GoalwardError, NotFound, Platform, Status
 from goalward_chat._assistant import Assistant
+from goalward_chat._finding import StoredTurns
 from goalward_chat._following import Follower
 from goalward_chat._given import held_from
 from goalward_chat._memory import Meaning, Memory, Message, Packed, Request
 from goalward_chat._messages import Sendable, checked_key, checked_message
-from goalward_chat._places import Places, read_turn
+from goalward_chat._places import Places
 from goalward_chat._replies import Reply, Turn, Update
 from goalward_chat._turn.keeping import keep_made
 from goalward_chat._turn.reading import read_plainly, read_words
@@ -26,7 +26,6 @@ from goalward_chat._turns import Replies, StoredTurn, ended_at
 # For so long, an object's own last turn is taken for the newest, which saves a turn three reads.
 # Any longer, and the turn after it might have been pruned, so that its number seemed free.
 _SECONDS_GUESSED = 2
-_TOKEN_CALLER = {"client_id", "issuer", "scopes", "subject"}
 
 
 class Conversation:
@@ -42,7 +41,7 @@ class Conversation:
         assistant: Assistant,
         id: str | None = None,
         *,
-        given: Iterable[object] = (),
+        given: Sequence[object] = (),
         caller: Any = None,
         scopes: Iterable[str] | None = None,
     ) -> None:
@@ -63,6 +62,7 @@ class Conversation:
                 f"The caller is kept as JSON, which {caller!r:.60} is not."
             ) from None
         self._scopes = None if scopes is None else sorted(scopes)
+        self._turns = StoredTurns(platform, self._places, self._id, self._caller)
         self._last: StoredTurn | None = None
         self._last_until = 0.0
 
@@ -89,7 +89,7 @@ class Conversation:
 
         It counts as a reply, so call it only to show it to the person.
         """
-        last = await self._finished(await self._latest())
+        last = await self._turns.finished(await self._turns.latest())
         if last is None or not any(
             standing.is_over or (not last.memory.open and (standing.forms or standing.approvals))
             for _, standing in await self._waiting(last.memory)
@@ -100,12 +100,12 @@ class Conversation:
     async def reply_to(self, key: str) -> Reply | None:
         """The reply to the message that had a key, or `None` if none has had it."""
         try:
-            used = self._own(await self._platform.get(self._places.key(checked_key(key))))
+            used = self._turns.own(await self._platform.get(self._places.key(checked_key(key))))
         except NotFound:
             return None
         [record] = used.events[0].data["inputs"]
         try:
-            turn = await self._finished(await self._turn(record["data"]["number"]))
+            turn = await self._turns.finished(await self._turns.get(record["data"]["number"]))
         except NotFound:
             return Reply(self._setup.wording.repeated)
         assert turn
@@ -115,15 +115,15 @@ class Conversation:
         """The turns, or the last `limit` of them, oldest first, with any outcomes since."""
         if limit is not None and (type(limit) is not int or limit < 0):
             raise GoalwardError(f"limit is a whole number from 0 up, not {limit!r:.60}.")
-        stored, replies, turns = await self._latest(), Replies(self._platform), list[Turn]()
-        if stored and stored.run.status is Status.RUNNING and await self._is_cut_off(stored):
-            stored = await self._finished(stored)
+        stored, replies, turns = await self._turns.latest(), Replies(self._platform), list[Turn]()
+        if stored and stored.run.status is Status.RUNNING and await self._turns.is_cut_off(stored):
+            stored = await self._turns.finished(stored)
         if stored and stored.run.status is not Status.RUNNING:
             turns += await self._outcomes(stored)
         while stored and (limit is None or len(turns) < limit):
             if stored.is_complete or (stored.run.status is not Status.RUNNING and stored.has_acted):
                 turns += reversed(await replies.turns(stored, self._setup.wording))
-            stored = await self._turn_or_none(stored.number - 1)
+            stored = await self._turns.find(stored.number - 1)
         return turns[:limit][::-1]
 
     async def _send(
@@ -162,12 +162,12 @@ class Conversation:
     ) -> Reply:
         """Try for the next number until no other message has it first."""
         is_guess = monotonic() < self._last_until
-        last = self._last if is_guess else await self._latest()
+        last = self._last if is_guess else await self._turns.latest()
         # A yes is for what its sender can have seen, not for what an earlier message then shows.
-        sees = last and last.memory.shown
+        sees = last.memory.sight if last else None
         text, is_refused = content if isinstance(content, str) else None, False
         while True:
-            last = await self._finished(last)
+            last = await self._turns.finished(last)
             if key and (earlier := await self.reply_to(key)):
                 return earlier
             memory, number = (last.memory, last.number + 1) if last else (Memory(), 1)
@@ -194,10 +194,10 @@ class Conversation:
             try:
                 await self._platform.start(self._assistant, *inputs, id=id, caller=self._caller)
             except Conflict:
-                last = await self._taken(number)
+                last = await self._turns.taken(number)
                 if is_guess and last.run.status is not Status.RUNNING:
-                    last = await self._latest()
-                    sees = last and last.memory.shown
+                    last = await self._turns.latest()
+                    sees = last.memory.sight if last else None
                 is_guess = False
                 continue
             if tell:
@@ -207,59 +207,10 @@ class Conversation:
                 self._last, self._last_until = last, monotonic() + _SECONDS_GUESSED
                 replies = Replies(self._platform, self._setup.at_hand[token])
                 return await replies.whole(last.said(self._setup.wording))
-            await self._finished(last)
+            await self._turns.finished(last)
             if meaning or last.has_acted:
                 raise GoalwardError(f"The turn {id} was not finished. {last.run.explain()}")
             is_refused = True  # Middleware or the budget has stopped the model's call.
-
-    async def _latest(self) -> StoredTurn | None:
-        """The newest turn, finished or not."""
-        listed = await self._platform.summaries(prefix=self._places.turns, limit=1)
-        place = read_turn(listed[0].id) if listed else None
-        last = await self._turn_or_none(place[1]) if place else None
-        # An engine's lists may lag behind its runs.
-        while newer := await self._turn_or_none(last.number + 1 if last else 1):
-            last = newer
-        return last
-
-    async def _finished(self, turn: StoredTurn | None) -> StoredTurn | None:
-        """A turn once it has ended. If its process has died, this one finishes it."""
-        if turn is None or turn.is_complete:
-            return turn
-        run = await self._platform.wait(turn.run.id)
-        if run.status not in (Status.COMPLETED, Status.CANCELLED):
-            # Left to be resumed, it could act on its requests after later turns have.
-            run = await self._platform.cancel(run.id)
-        return StoredTurn(turn.number, run)
-
-    async def _taken(self, number: int) -> StoredTurn:
-        """The turn of another message, which got a number first."""
-        if turn := await self._turn_or_none(number):
-            return turn
-        raise Conflict(
-            f"The conversation {self._id} has been forgotten, as only the latest runs are kept in "
-            "memory. Choose another id, or set a store."
-        )
-
-    async def _turn(self, number: int) -> StoredTurn:
-        return StoredTurn(number, self._own(await self._platform.get(self._places.turn(number))))
-
-    async def _turn_or_none(self, number: int) -> StoredTurn | None:
-        try:
-            return await self._turn(number) if number else None
-        except NotFound:
-            return None
-
-    def _own(self, run: Run[Any]) -> Run[Any]:
-        owner, caller = run.caller, self._caller
-        has_token = isinstance(caller, dict) and caller.keys() == _TOKEN_CALLER
-        if not (is_same_caller(owner, caller) if has_token else owner == caller):
-            raise Conflict(f"The conversation {self._id} is another caller's. Choose another id.")
-        return run
-
-    async def _is_cut_off(self, turn: StoredTurn) -> bool:
-        listed = await self._platform.summaries(Status.RUNNING, prefix=turn.run.id)
-        return any(each.is_cut_off for each in listed)
 
     async def _waiting(self, memory: Memory) -> list[tuple[Request, Standing]]:
         offers, replies = self._setup.offers, Replies(self._platform)

@@ -63,6 +63,8 @@ class Memory(BaseModel):
     window: list[list[str]] = Field(default_factory=list)
     shown: str | None = None
     """The id of the question that the last reply showed."""
+    sight: str | None = None
+    """A digest of that question and of the values that were shown with it."""
     needs: list[str] = Field(default_factory=list)
     choices: list[str] = Field(default_factory=list)
     menu: list[str] = Field(default_factory=list)
@@ -74,7 +76,7 @@ class Memory(BaseModel):
 
 
 class Message(BaseModel):
-    """What a turn is to take. Its sender `sees` a question, and if remote has some `scopes`."""
+    """What a turn is to take. Its sender `sees` a memory's `sight`, and if remote has `scopes`."""
 
     conversation: str
     number: int

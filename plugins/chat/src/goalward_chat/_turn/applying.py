@@ -155,15 +155,15 @@ class _Applier:
     def _answer(self, command: Approve | Decline) -> None:
         turn, shown, request = self._turn, self._memory.shown, self._asker
         is_yes, name = isinstance(command, Approve), type(command).__name__
-        meant = (command.question if self._source != "model" else None) or turn.message.sees
+        meant, sees = command.question if self._source != "model" else None, turn.message.sees
         offer = request and self._offers.find(f"{request.agent}.{request.goal}")
         if is_yes and self._source == "model":
             turn.ignore(name, "a model can't approve")
-        elif not (is_yes or shown or meant):
+        elif not (is_yes or shown or meant or sees):
             self._drop(name)
         elif not (shown and request) or request.id in turn.answers:
             turn.ignore(name, "no question is open")
-        elif meant != shown:
+        elif meant not in (None, shown) or sees != self._memory.sight:
             turn.ignore(name, "it was not sent in answer to the question that is open")
         elif is_yes and offer and not is_allowed(offer, turn.message.scopes):
             turn.ignore(name, "the caller lacks the goal's scopes")

@@ -1,6 +1,7 @@
 """Ends a reply with what the person is to say next: some fields, a yes or a no, or a choice."""
 
 from dataclasses import fields as fields_in
+from hashlib import sha256
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -34,7 +35,8 @@ def ask_for_more(turn: TurnState, request: Request, standing: Standing) -> None:
         memory.typing = [ask.name, fields[0].name] if len(fields) == 1 else []
     else:
         question = standing.approvals[0]
-        turn.lines.append(question_text(turn, request, standing, question))
+        turn.lines.append(text := question_text(turn, request, standing, question))
+        memory.sight = sha256(f"{question.id} {text}".encode()).hexdigest()[:32]
         memory.shown, turn.said.questions = question.id, [_as_json(question)]
 
 

@@ -40,7 +40,8 @@ async def take_turn(
     take_given(turn)
     apply_commands(turn, meaning)
     turn.said.commands = meaning.commands
-    memory.shown, memory.needs, memory.choices, memory.typing = None, [], [], []
+    memory.shown = memory.sight = None
+    memory.needs, memory.choices, memory.typing = [], [], []
     requests = Requests(turn, Driver(turn, platform, ctx))
     turn.said.news = "\n\n".join(await requests.hear_news())
     await requests.cancel_dropped()

@@ -1,10 +1,12 @@
 """Tells a person, from the run alone, what it asks, what it waits for, or how it has ended."""
 
+import logging
 from collections.abc import Iterator
 from datetime import UTC
 from typing import Any
 
 from goalward import Question, Status
+from goalward.extending import Interface
 from goalward_chat._fields import spoken
 from goalward_chat._memory import Request
 from goalward_chat._turn.reasons import reasons, unmet
@@ -44,7 +46,11 @@ def ending_text(turn: TurnState, request: Request, standing: Standing) -> str:
     """A run's result, or why it has none."""
     wording, status = turn.setup.wording, standing.run.status
     if status is Status.COMPLETED:
-        return text_of(standing.run.result)
+        try:
+            return text_of(standing.run.result)
+        except Exception as error:
+            _log_fault(standing, error)
+            return text_of(standing.run.result_json)
     if status is Status.DECLINED:
         text = _refusal_text(turn, standing)
     elif status is Status.CANCELLED:
@@ -89,11 +95,24 @@ def _values_asked_about(turn: TurnState, standing: Standing, question: Question)
         records = [run.values[id].record for ids in inputs.values() for id in ids]
     interface, held = standing.interface_of(run), turn.held
     for record in (record for record in records if held.isdisjoint(record["keys"])):
-        value = interface.value(record) if interface else None
-        if has_own_text(value):
-            lines = str(value).splitlines()
+        if (lines := _own_lines(standing, interface, record)) is not None:
             yield from (one_line(line) for line in lines if line not in question.message)
         else:
             is_bare = not isinstance(record["data"], dict)
             label = record.get("name") or (record["type"] if is_bare else "")
             yield from lines_of(record["data"], spoken(label))
+
+
+def _own_lines(standing: Standing, interface: Interface | None, record: Any) -> list[str] | None:
+    try:
+        value = interface.value(record) if interface else None
+        return str(value).splitlines() if has_own_text(value) else None
+    except Exception as error:
+        _log_fault(standing, error)
+        return None
+
+
+def _log_fault(standing: Standing, error: Exception) -> None:
+    """A class that has changed, or whose `__str__` raises, must not fail every later turn."""
+    what = "A value of the run %r is shown by its fields, since making its text raised %s."
+    logging.getLogger("goalward.chat").error(what, standing.run.id, type(error).__name__)

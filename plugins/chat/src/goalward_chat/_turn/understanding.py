@@ -35,7 +35,9 @@ async def understand_with(ai: Ai, setup: Setup, message: Message, memory: Memory
         description = " ".join((offers.all[name].description or offers.all[name].title).split())
         lines.append(f"- {name} ({', '.join(values)}): {description}")
     lines.append("Values:")
-    lines += (f"- {name}: {_json(_partial(offers.asks[name].schema))}" for name in asks)
+    lines += (
+        f"- {name}: {_json(_partial(offers.asks[name].schema)['properties'])}" for name in asks
+    )
     form = _form(offers, tuple(useful), asks, setup.small_talk)
     system = "\n".join(filter(None, lines))
     understood = await ai.create(form, _prompt(offers, message, memory), system=system)
@@ -101,4 +103,4 @@ def _object(properties: Schema) -> Schema:
 
 
 def _json(data: Any) -> str:
-    return json.dumps(data, ensure_ascii=False)
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
