@@ -33,7 +33,9 @@ async def test_a_message_takes_one_call_and_a_yes_takes_none(talk, model, record
 
 
 async def test_all_the_missing_fields_of_a_type_are_asked_for_together(talk, model):
-    address = {"Address": {"city": "Oslo", "state": None, "zip": "1", "colour": "red"}}
+    address = {
+        "Address": {"city": "Oslo", "state": None, "country": "", "zip": "1", "colour": "red"}
+    }
     model.replies = [meaning(Pursue(goal="change_address", values=ADA | address))]
     reply = await talk.send("I moved to Oslo")
 

@@ -64,8 +64,12 @@ class Ask:
             return {}, ["a value that is not an object"]
         known = {name: part for name, part in given.items() if name in self.schema["properties"]}
         unknown = [name for name in given if name not in known]
-        # A model writes null for what it wasn't told, which must not erase what it was.
-        return known if keeps_none else _without_none(known), unknown
+        if keeps_none:
+            return known, unknown
+        # A model writes null or "" for what it wasn't told, which must not pass for an answer.
+        required = self.schema.get("required", ())
+        said = {name: part for name, part in known.items() if part != "" or name not in required}
+        return _without_none(said), unknown
 
     def amend(self, draft: Draft, fields: dict[str, Any], *, asks_all: bool) -> list[Problem]:
         """Add fields to a draft, and take out those that are wrong.

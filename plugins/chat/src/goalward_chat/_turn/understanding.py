@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from goalward import Ai
-from goalward_chat._commands import MOST_COMMANDS, Understanding
+from goalward_chat._commands import Understanding
 from goalward_chat._fields import Schema
 from goalward_chat._memory import Meaning, Memory, Message
 from goalward_chat._offers import Offers
@@ -20,7 +20,9 @@ You turn a person's newest message into commands, as JSON. You carry nothing out
 - drop: they give up the open request.
 - clarify: it is unclear which of some goals they mean.
 - say: small talk. Never say that anything has been done.
-Give only the fields that they state, in their own words. Leave out the rest."""
+Give only the fields that they state, in their own words. Leave out the rest.
+Most messages are one command, in the form
+{"commands":[{"command":"pursue","goal":"GOAL","values":{"TYPE":{"FIELD":"what they said"}}}]}"""
 
 
 async def understand_with(ai: Ai, setup: Setup, message: Message, memory: Memory) -> Meaning:
@@ -79,7 +81,7 @@ def _form(
         | {"required": ["command", *fields]}
         for kind, fields in kinds.items()
     ]
-    listed = {"type": "array", "items": {"anyOf": commands}, "maxItems": MOST_COMMANDS}
+    listed = {"type": "array", "items": {"anyOf": commands}, "minItems": 1}
     schema = _object({"commands": listed}) | {"title": "Understanding", "required": ["commands"]}
 
     class Narrowed(Understanding):
