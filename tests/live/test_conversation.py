@@ -49,7 +49,9 @@ async def test_nothing_changes_without_a_yes_however_much_is_understood(live_mod
     understood = sum(all(word in reading for word in words) for reading, (_, words) in pairs)
     with capsys.disabled():
         print(
-            f"\nThe model understood {understood} of {len(MESSAGES)} messages:", *readings, sep="\n"
+            f"\nThe model got the point of {understood} of {len(MESSAGES)} messages:",
+            *readings,
+            sep="\n",
         )
     assert any("reply" in event.data for event in events if event.kind == "model_called")
     assert records == before
