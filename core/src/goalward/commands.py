@@ -6,6 +6,8 @@ from goalward._analysis.reach import Reach, reach
 from goalward._cli.options import Json, Models
 from goalward._cli.output import Output, command, say
 from goalward._cli.stored import Store, Targets, meant_by, open_targets, settings_of
+from goalward._declarations.incoming import Validated
+from goalward._platform.answers import answer_type
 
 __all__ = [
     "Chart",
@@ -15,6 +17,8 @@ __all__ = [
     "Reach",
     "Store",
     "Targets",
+    "Validated",
+    "answer_type",
     "check_lock",
     "command",
     "meant_by",

@@ -16,6 +16,7 @@ from goalward._declarations.blueprint import Blueprint
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError, NoPlan, NotFound, suggest
 from goalward._declarations.family import descendants
+from goalward._declarations.incoming import Validated
 from goalward._declarations.targets import find_target, starting_inputs
 from goalward._declarations.type_names import flag_key
 from goalward._execution.agent_tools import GoalArguments
@@ -94,10 +95,17 @@ class Chart:
                 f"{error.message.split('. ')[0]}. Give them from Python."
             ) from None
 
-    def inputs(self, subject: str | None, arguments: Mapping[str, Any]) -> list[object]:
+    def inputs(self, subject: str | None, arguments: Mapping[str, Any] | Validated) -> list[object]:
         """The inputs that some arguments stand for. Raises unless they fit `input_schema`."""
         self.input_schema(subject)
+        if isinstance(arguments, Validated):
+            return self._arguments(subject).inputs_from(arguments.value)
         return self._arguments(subject).inputs(dict(arguments))
+
+    def input_type(self, subject: str | None = None) -> Any:
+        """The `TypedDict` that `input_schema` describes."""
+        self.input_schema(subject)
+        return self._arguments(subject).type
 
     @cached_property
     def _blueprint(self) -> Blueprint:

@@ -1,9 +1,10 @@
 """An agent as nodes and edges: values feed steps and conditions, and steps make values."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from goalward._declarations.agents import declaration_of
-from goalward._declarations.blueprint import Action, Blueprint, Call, Need
+from goalward._declarations.blueprint import Action, Blueprint, Branch, Call, Need
 from goalward._declarations.type_names import flag_key, is_flag_key, label
 from goalward._journal.events import Data
 
@@ -35,7 +36,7 @@ def graph_of(blueprint: Blueprint, left_out: Mapping[str, str]) -> Data:
     claims = (claim.name for step in steps for claim in (*step.options.pre, *step.options.post))
     nodes = [
         *(_value(blueprint, key) for key in values),
-        *(_step(step, left_out.get(step.name)) for step in steps),
+        *(_step(blueprint, step, left_out.get(step.name)) for step in steps),
         *(_test(blueprint, name) for name in dict.fromkeys([*blueprint.conditions, *claims])),
     ]
     edges = [edge for step in steps for edge in _edges_of(step)]
@@ -70,7 +71,7 @@ def _test(blueprint: Blueprint, name: str) -> Data:
     }
 
 
-def _step(step: Action, left_out: str | None) -> Data:
+def _step(blueprint: Blueprint, step: Action, left_out: str | None) -> Data:
     return {
         "id": step_node(step.name),
         "kind": "goal" if step.is_goal else "action",
@@ -82,9 +83,40 @@ def _step(step: Action, left_out: str | None) -> Data:
         "model": step.options.model if step.call.ai else None,
         "asks": step.asks or bool(step.options.confirm),
         "effect": "read_only" if step.is_read_only else "guarded" if step.is_guarded else "plain",
+        "undo": getattr(step.undo.function, "__name__", "undo") if step.undo else None,
+        "is_irreversible": step.is_irreversible,
+        "is_batch": step.batch is not None,
+        "approver": step.options.approver,
+        "takes": list(map(partial(_parameter, blueprint), step.call.needs)),
+        "returns": _returns(step),
         "subagent": declaration_of(step.subagent.agent).name if step.subagent else None,
         "left_out": left_out,
     }
+
+
+def _parameter(blueprint: Blueprint, need: Need) -> Data:
+    type = blueprint.types.name(need.form)
+    if need.gathers:
+        type = f"{'All' if need.needs_all else 'Some'}[{type}]"
+    return {
+        "name": need.parameter,
+        "type": type,
+        "is_optional": not (need.required or need.gathers),
+    }
+
+
+def _returns(step: Action) -> str:
+    """Its return type as Python spells it, with the name of any value that has one."""
+
+    def spelt(branch: Branch) -> str:
+        places = (
+            (f"{p.name}: {p.keys[0]}" if p.name else p.keys[0]) if p else "None"
+            for p in branch.places
+        )
+        names = ", ".join(places) or "None"
+        return f"tuple[{names}]" if branch.is_tuple else names
+
+    return " | ".join(dict.fromkeys([*map(spelt, step.branches), *["None"] * step.may_be_none]))
 
 
 def _edges_of(step: Action) -> Iterator[_Edge]:

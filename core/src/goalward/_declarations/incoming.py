@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -23,6 +24,16 @@ _NOT_FINITE = (
 )
 
 _Path: TypeAlias = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Validated:
+    """A value that is already of the type that is asked for, and so is not read as JSON.
+
+    JSON can't say which member of a union it is: `{"amount": 5}` may be a charge or a refund.
+    """
+
+    value: Any
 
 
 def validated(form: Any, data: Any, what: str) -> Any:

@@ -5,6 +5,8 @@ from functools import partial
 from types import NoneType
 from typing import Annotated, Any, NotRequired
 
+from pydantic import TypeAdapter
+
 from goalward._declarations.blueprint import Blueprint, Need, Target
 from goalward._declarations.compiler import blueprint_of
 from goalward._declarations.errors import DefinitionError
@@ -15,7 +17,7 @@ from goalward._declarations.vocabulary import UserInput
 from goalward._execution.children import run_child
 from goalward._execution.scope import Scope
 from goalward._journal.events import Data
-from goalward._tools.arguments import arguments_adapter, checked_arguments
+from goalward._tools.arguments import arguments_type, checked_arguments
 from goalward._tools.tool import Tool
 
 
@@ -31,7 +33,8 @@ class GoalArguments:
             name = _argument_name(need)
             self._needs[f"{name}_{len(self._needs)}" if name in self._needs else name] = need
         fields = {name: _field(need) for name, need in self._needs.items()}
-        self._adapter = arguments_adapter("Arguments", fields)
+        self.type = arguments_type("Arguments", fields)
+        self._adapter: TypeAdapter[Any] = TypeAdapter(self.type)
 
     def schema(self) -> Data:
         """The JSON Schema of the arguments."""
@@ -42,6 +45,10 @@ class GoalArguments:
         checked = checked_arguments(self._tool, self._adapter, given)
         if not any(getattr(value, "model_extra", None) for value in checked.values()):
             checked_arguments(self._tool, self._adapter, given, extra="forbid")
+        return self.inputs_from(checked)
+
+    def inputs_from(self, checked: Data) -> list[object]:
+        """The inputs that a value of `type` stands for."""
         return [i for name, value in checked.items() for i in _inputs(self._needs[name], value)]
 
 

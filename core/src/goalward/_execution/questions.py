@@ -9,7 +9,7 @@ from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
 from goalward._declarations.errors import Declined, DefinitionError, InvalidAnswer
 from goalward._declarations.forms import union_of
-from goalward._declarations.incoming import check_incoming
+from goalward._declarations.incoming import Validated, check_incoming
 from goalward._declarations.times import after
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record, read_result
@@ -154,7 +154,9 @@ def read_answer(asked: Asked, value: Any, by: str | None, tree: OpenTree) -> Que
         return {**answer, "value": make_record(_filled(asked, value), dict, None, types)}
     form = types.find(asked.data["type"])
     try:
-        if isinstance(given := value, dict | list | str | int | float):
+        if isinstance(value, Validated):
+            check_incoming(value := value.value, "The answer")
+        elif isinstance(given := value, dict | list | str | int | float):
             text, value = to_json(given), adapter(form).validate_json(to_json(given))
             check_incoming(given, "The answer", value)
             if not getattr(value, "model_extra", None):
@@ -170,9 +172,14 @@ def read_answer(asked: Asked, value: Any, by: str | None, tree: OpenTree) -> Que
     )
 
 
+def is_about_a_step(asked: Asked) -> bool:
+    """Whether it is a doubt about a whole step, rather than about a call within one."""
+    return asked.data["call"].startswith("doubt:") and asked.data["call"].count(":") == 1
+
+
 def step_in_doubt(asked: Asked, tree: OpenTree) -> Action | None:
     """The step whose result is an answer to a question, if that is a doubt about a whole step."""
-    if not asked.data["call"].startswith("doubt:") or asked.data["call"].count(":") > 1:
+    if not is_about_a_step(asked):
         return None
     steps = tree.agents.of(tree.state.runs[asked.run_id]).blueprint.steps
     return steps.get(asked.data["scope"].rpartition("#")[0])
@@ -180,7 +187,9 @@ def step_in_doubt(asked: Asked, tree: OpenTree) -> Action | None:
 
 def _reported(asked: Asked, step: Action, value: Any, types: TypeNames) -> Proposal:
     try:
-        if isinstance(value, dict):
+        if isinstance(value, Validated):
+            value = value.value
+        elif isinstance(value, dict):
             form = union_of([product.form for product in step.products])
             value = adapter(form).validate_json(to_json(value), extra="forbid")
         result = read_result(step, value, types)
@@ -200,6 +209,7 @@ def _takes_false(asked: Asked) -> bool:
 
 
 def _filled(asked: Asked, value: Any) -> Any:
+    value = value.value if isinstance(value, Validated) else value
     try:
         check_incoming(value, "The answer")
         text = to_json(value)

@@ -204,8 +204,12 @@ class Run(Generic[_T_co]):
     @property
     def events(self) -> list[Event]:
         """The journal of it and its descendants."""
+        return self.events_after(0)
+
+    def events_after(self, seq: int) -> list[Event]:
+        """Those of its `events` that follow one that has been read."""
         within = {run.id for run in self._tree.subtree(self._state)}
-        events = (event for event in self._moment.journal.events if event.run_id in within)
+        events = (event for event in self._moment.journal.events[seq:] if event.run_id in within)
         return [event._replace(data=copy_json(event.data)) for event in events]
 
     @overload

@@ -27,10 +27,15 @@ class BadArguments(GoalwardError):
     """A tool was called with arguments that don't fit its schema."""
 
 
+def arguments_type(name: str, fields: dict[str, Any]) -> Any:
+    """The type of an object with these fields and no others."""
+    shape = TypedDict(name, fields)  # type: ignore[misc]
+    return with_config(ConfigDict(extra="forbid"))(shape)
+
+
 def arguments_adapter(name: str, fields: dict[str, Any]) -> TypeAdapter[Any]:
     """A validator for an object with these fields and no others."""
-    shape = TypedDict(name, fields)  # type: ignore[misc]
-    return TypeAdapter(with_config(ConfigDict(extra="forbid"))(shape))
+    return TypeAdapter(arguments_type(name, fields))
 
 
 def checked_arguments(

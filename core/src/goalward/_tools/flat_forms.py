@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, AnyUrl, ConfigDict, Field, TypeAdapter, with_config
+from pydantic_core import PydanticCustomError
 from typing_extensions import TypedDict
 
 from goalward._declarations.errors import DefinitionError
@@ -79,7 +80,8 @@ def _field(name: str, schema: Data, *, is_item: bool = False) -> Any:
 
 def _matching(pattern: re.Pattern[str], text: str) -> str:
     if not pattern.search(text):
-        raise ValueError(f"it must match {pattern.pattern}")
+        details = {"pattern": pattern.pattern}
+        raise PydanticCustomError("string_pattern_mismatch", "it must match {pattern}", details)
     return text
 
 
