@@ -1,6 +1,7 @@
 """`goalward ui` in a process of its own."""
 
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,14 +9,24 @@ from pathlib import Path
 
 import httpx2
 
+from goalward import Platform
+from tests.plugins.ui import books, shop
+
 SHOP = str(Path(__file__).with_name("shop.py"))
+BOOKS = str(Path(__file__).with_name("books.py"))
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
-def launch(folder, *arguments):
+def platform_on(folder, **options):
+    agents = [shop.Shop, shop.Courier, shop.Labeller, shop.Waiter, shop.Writer, *books.AGENTS]
+    return Platform(agents=agents, store=folder / "runs.db", **options)
+
+
+def launch(folder, *arguments, store="runs.db", environment=None):
     return subprocess.Popen(
-        [sys.executable, "-m", "goalward", *arguments, "--store", "runs.db"],
+        [sys.executable, "-m", "goalward", *arguments, "--store", store],
         cwd=folder,
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | (environment or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -23,9 +34,12 @@ def launch(folder, *arguments):
 
 
 @contextmanager
-def serving(folder, *targets):
-    """Gives the page's address. The server must stop cleanly, having logged no fault."""
-    with launch(folder, "ui", *targets) as process:
+def serving(folder, *targets, prints="", **options):
+    """Gives the page's address. The server must stop cleanly, having logged no fault.
+
+    `prints` matches the lines that the agents themselves write.
+    """
+    with launch(folder, "ui", *targets, **options) as process:
         try:
             url = process.stdout.readline().strip()
             assert url, process.stderr.read()
@@ -33,7 +47,8 @@ def serving(folder, *targets):
         finally:
             process.terminate()
             complaints = process.communicate(timeout=30)[1]
-        assert (process.returncode, complaints.splitlines()[1:]) == (0, []), complaints
+        faults = [line for line in complaints.splitlines()[1:] if not re.fullmatch(prints, line)]
+        assert (process.returncode, faults) == (0, []), complaints
 
 
 def client_for(url):

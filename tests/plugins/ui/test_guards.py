@@ -43,9 +43,7 @@ async def test_another_origin_approves_nothing(api, platform, origin):
     del api.headers["origin"]
     headers = {"origin": origin} if origin else {}
 
-    response = await api.post(
-        "answer", json={"id": run.questions[0].id, "value": True}, headers=headers
-    )
+    response = await api.post("answer", json={"id": run.questions[0].id}, headers=headers)
 
     assert response.status_code == 403
     assert (await platform.get(run.id)).status == "WAITING"
@@ -55,7 +53,7 @@ async def test_another_origin_reads_nothing(api):
     assert (await api.get("runs", headers={"origin": "http://shop.test"})).status_code == 403
 
 
-@pytest.mark.parametrize("route", ["answer", "start", "resume", "cancel"])
+@pytest.mark.parametrize("route", ["answer", "start", "resume", "cancel", "draft"])
 async def test_a_link_changes_nothing(api, route):
     assert (await api.get(route, params={"id": "any"})).status_code in (404, 405)
 

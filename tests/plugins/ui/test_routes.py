@@ -11,14 +11,20 @@ import pytest
 
 from goalward import Agent, Ai, Budget, Context, Platform, RunSubagent, UserInput, goal
 from goalward.testing import ScriptedModel
-from tests.plugins.ui.served import client_for, serving
-from tests.plugins.ui.shop import Order, Publisher, Shop, Waiter, Writer
+from tests.plugins.ui.served import SHOP, client_for, serving
+from tests.plugins.ui.shop import Leaflet, Order, Publisher, Shop, Waiter, Writer
 
 PEN = Order(item="pen", cents=5)
 
 
 async def got(api, route, **query):
     response = await api.get(route, params=query)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+async def posted(api, route, **body):
+    response = await api.post(route, json=body)
     assert response.status_code == 200, response.text
     return response.json()
 
@@ -94,22 +100,30 @@ async def test_a_stream_goes_on_when_another_process_answers(api, platform, id):
 
     assert [run["status"] for run in drawn(before)["children"]] == ["WAITING"]
     assert [data["seq"] for kind, data in before + after if kind != "rest"] == [
-        event.seq for event in done.events
+        event.seq for event in done.events[len(run.events) - 1 :]
     ]
     assert after[-1] == ("rest", {"is_cut_off": False, "is_final": True})
 
 
-async def test_a_stream_that_is_taken_up_at_any_event_ends_the_same(api, folder):
-    async with Platform(
-        models={"default": ScriptedModel("a b c")}, store=folder / "runs.db"
-    ) as own:
-        run = await own.run(Publisher, "Tell a tale")
-    whole = [message async for message in messages(api, run.id)]
+async def test_a_stream_that_is_taken_up_at_any_event_ends_the_same(api, folder, id):
+    gate = asyncio.Event()
 
-    assert [call["text"] for call in drawn(whole)["calls"] if call["kind"] == "model"] == ["a b c"]
-    for lost_at in range(1, len(run.events) + 1):
-        rest = [message async for message in messages(api, run.id, lost_at)]
-        assert drawn(whole[:lost_at] + rest) == drawn(whole)
+    @goal
+    async def gated(topic: UserInput) -> Leaflet:
+        await gate.wait()
+        return await RunSubagent(Publisher, "publish", topic)
+
+    models, stream = {"default": ScriptedModel("a b c")}, messages(api, id)
+    async with Platform(agents=[Publisher], models=models, store=folder / "runs.db") as own:
+        await own.start(Agent("Gated", [gated]), "Tell a tale", id=id)
+        live = [await anext(stream)]
+        gate.set()
+        live += [message async for message in stream]
+
+    assert [call["text"] for call in drawn(live)["calls"] if call["kind"] == "model"] == ["a b c"]
+    for lost_at, (_, last) in enumerate(live[:-1], 1):
+        rest = [message async for message in messages(api, id, last["seq"])]
+        assert drawn(live[:lost_at] + rest) == drawn(live)
 
 
 async def test_a_stream_grows_in_step_with_the_journal(api, folder):
@@ -137,58 +151,64 @@ async def test_a_stream_of_no_run_says_so(api):
     assert (kind, text.partition(".")[0]) == ("fault", "There is no run absent")
 
 
-async def test_looking_at_a_cut_off_run_leaves_it_until_it_is_resumed(api, platform, folder, id):
-    async with Platform(store=folder / "runs.db") as doomed:
-        await doomed.start(Waiter, str(folder / id), id=id)
-    (folder / id).touch()
-    stream = messages(api, id)
+async def test_a_cut_off_run_is_left_by_a_page_with_no_code_and_taken_up_by_one_with(tmp_path):
+    async with Platform(store=tmp_path / "runs.db") as doomed:
+        await doomed.start(Waiter, str(tmp_path / "go"), id="w")
+        await doomed.run(Shop, PEN)
+    (tmp_path / "go").touch()
 
-    seen = await until_rest(stream)
-    await got(api, "run", id=id)
-    await got(api, "questions")
+    with serving(tmp_path) as url:
+        async with client_for(url) as api:
+            seen = await until_rest(stream := messages(api, "w"))
+            listed = await got(api, "runs", status="CUT_OFF")
+            with serving(tmp_path, SHOP):
+                later = [each async for each in stream]
 
     assert seen[-1][1]["is_cut_off"]
-    assert "run_resumed" not in [event.kind for event in (await platform.get(id)).events]
-    await api.post("resume", json={"id": id})
-    assert drawn(seen + [each async for each in stream])["children"][0]["status"] == "COMPLETED"
+    assert [run["id"] for run in listed["runs"]] == ["w"]
+    assert drawn(seen + later)["children"][0]["status"] == "COMPLETED"
 
 
-async def test_a_run_is_started_answered_and_not_answered_otherwise(api, platform):
-    start = {"agent": "Shop", "goal": "charge", "arguments": {"order": PEN.model_dump()}}
-    id = (await api.post("start", json=start)).json()["id"]
+async def test_a_run_is_started_once_answered_and_not_answered_otherwise(api, platform, id):
+    start = {"id": id, "agent": "Shop", "draft": {"order": {"item": "pen", "cents": "5"}}}
+    assert [(await posted(api, "start", **start))["id"] for _ in range(2)] == [id, id]
     await platform.wait(id)
-    [question] = (await got(api, "questions", run=id))["questions"]
+    [question] = (await posted(api, "questions", run=id))["cards"]
 
-    approved = await api.post("answer", json={"id": question["id"], "value": True})
-    declined = await api.post("answer", json={"id": question["id"], "value": False})
+    approved = await api.post("answer", json={"id": question["id"]})
+    declined = await api.post("answer", json={"id": question["id"], "decline": True})
 
-    assert (question["step"], question["values"]["order"]) == ("charge", PEN.model_dump())
+    assert question["values"][0] == {"name": "order", "type": "Order", "data": PEN.model_dump()}
     assert (approved.status_code, declined.status_code) == (200, 409)
     assert (await platform.wait(id)).result.text == "pen by post"
 
 
-async def test_inputs_that_do_not_fit_start_nothing(api):
-    before = await got(api, "runs")
-    start = {"agent": "Shop", "arguments": {"order": {"item": "pen", "cents": 0}}}
+async def test_inputs_that_do_not_fit_start_nothing(api, platform, id):
+    start = {"id": id, "agent": "Shop", "draft": {"order": {"item": "", "cents": "0"}}}
 
     response = await api.post("start", json=start)
 
-    assert "order.cents" in response.json()["error"]
-    assert (await got(api, "runs"))["runs"][:1] == before["runs"][:1]
+    assert [(problem["at"], problem["text"]) for problem in response.json()["problems"]] == [
+        (["order", "item"], "Fill this in."),
+        (["order", "cents"], "This should be greater than 0."),
+    ]
+    assert await platform.summaries(prefix=id) == []
 
 
 async def test_a_number_that_javascript_would_round_is_sent_as_its_digits(api, platform):
     run = await platform.run(Shop, Order(item="pen", cents=2**53 + 1))
 
-    [question] = (await got(api, "questions", run=run.id))["questions"]
+    [question] = (await posted(api, "questions", run=run.id))["cards"]
 
-    assert question["values"]["order"]["cents"] == "9007199254740993"
+    assert question["values"][0]["data"]["cents"] == "9007199254740993"
 
 
 async def test_a_run_is_resumed_with_a_larger_budget(api, platform):
     run = await platform.run(Shop, PEN, budget=Budget(actions=1))
 
-    await api.post("resume", json={"id": run.id, "budget": {"actions": 2}})
+    limits = {"actions": {"on": True, "of": "2"}, "depth": "8"}
+
+    await api.post("resume", json={"id": run.id, "drafts": {"budget": limits}})
 
     assert (run.status, (await platform.wait(run.id)).status) == ("OVER_BUDGET", "WAITING")
 
@@ -242,9 +262,9 @@ async def test_a_journal_with_no_causes_has_its_failed_steps_marked(bare_api, pl
 async def test_with_no_target_a_run_can_be_cancelled_but_not_continued(bare_api, platform):
     run = await platform.run(Shop, PEN)
     attempts = {
-        "answer": {"id": run.questions[0].id, "value": True},
+        "answer": {"id": run.questions[0].id},
         "resume": {"id": run.id},
-        "start": {"agent": "Shop", "arguments": {}},
+        "start": {"agent": "Shop", "draft": {}},
     }
 
     for route, body in attempts.items():

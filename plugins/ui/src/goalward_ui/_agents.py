@@ -4,16 +4,13 @@ from typing import Any
 
 from goalward import DefinitionError, NotFound, Platform
 from goalward.commands import Chart
+from goalward.views import TreeView
 from goalward_ui._layout import Layouts
-from goalward_ui._wire import Asked, for_form
+from goalward_ui._wire import Asked
 
 
 class Name(Asked):
     agent: str
-
-
-class Subject(Name):
-    subject: str | None = None
 
 
 class WhatIf(Name):
@@ -53,6 +50,20 @@ class Agents:
                 }
         return self._described[name]
 
+    def prospects(self, tree: TreeView) -> dict[str, str | None]:
+        """What keeps a run from going on in this process, or would make it go differently."""
+        if tree.root.agent not in self.charts:
+            return {"obstacle": not_loaded(tree.root.agent), "warning": None}
+        had = tree.models
+        names = {run.agent for run in tree.runs.values()} & self.charts.keys() if had else ()
+        nodes = (node for name in sorted(names) for node in self.described(name)["nodes"])
+        lost = [node["label"] for node in nodes if node.get("left_out") and node["model"] in had]
+        warning = (
+            f"The run had a model for {', '.join(lost)}. Here it would go on without, "
+            "unless you start the page with --model."
+        )
+        return {"obstacle": None, "warning": warning if lost else None}
+
     async def listing(self, _: Asked) -> list[dict[str, Any]]:
         """Every agent in brief."""
         return [
@@ -61,16 +72,12 @@ class Agents:
                 "steps": sum(node["kind"] in ("action", "goal") for node in agent["nodes"]),
                 "levels": [finding["level"] for finding in agent["findings"]],
             }
-            for agent in map(self.described, self.charts)
+            for agent in map(self.described, sorted(self.charts, key=str.casefold))
         ]
 
     async def drawing(self, asked: Name) -> dict[str, Any]:
         """An agent, laid out."""
         return await self.layouts.placed(self.described(asked.agent))
-
-    async def schema(self, asked: Subject) -> Any:
-        """The form for a goal's inputs, or for one value."""
-        return for_form(self.chart(asked.agent).input_schema(asked.subject))
 
     async def what_if(self, asked: WhatIf) -> dict[str, Any]:
         """The cheapest plan under some suppositions."""

@@ -10,31 +10,43 @@ from starlette.types import ASGIApp
 
 from goalward import Platform
 from goalward_ui import _agents, _changes, _runs
+from goalward_ui._drafts import Draft, Drafts
+from goalward_ui._endpoints import endpoint
 from goalward_ui._following import Follow, Following
 from goalward_ui._guard import Guard
-from goalward_ui._wire import Asked, endpoint
+from goalward_ui._inbox.cards import Cards
+from goalward_ui._inbox.index import Index
+from goalward_ui._inbox.queue import Page, Queue, Watch
+from goalward_ui._trees import Trees
+from goalward_ui._wire import Asked, Id
 
 
-def build_app(platform: Platform, token: str) -> ASGIApp:
+def build_app(platform: Platform, index: Index, drafts: Drafts, token: str) -> ASGIApp:
     """The page and its data, under `/token/`."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise.
-    agents = _agents.Agents(platform)
-    runs, changes = _runs.Runs(platform, agents), _changes.Changes(platform, agents)
+    agents, trees = _agents.Agents(platform), Trees(platform)
+    runs = _runs.Runs(platform, agents, trees)
+    queue = Queue(index, trees, Cards(platform, agents, drafts))
+    changes = _changes.Changes(platform, agents, trees, index, drafts)
     reading = {
         "agents": endpoint(Asked, agents.listing),
         "agent": endpoint(_agents.Name, agents.drawing),
-        "schema": endpoint(_agents.Subject, agents.schema),
+        "form": endpoint(_changes.Subject, changes.form),
+        "needs": endpoint(Id, changes.needs),
         "runs": endpoint(_runs.Filter, runs.page),
-        "run": endpoint(_runs.Id, runs.picture),
+        "run": endpoint(Id, runs.picture),
         "view": endpoint(Follow, Following(platform).respond),
-        "questions": endpoint(_runs.Inbox, runs.questions),
+        "waiting": endpoint(Asked, queue.count),
     }
     posted = {
         "what-if": endpoint(_agents.WhatIf, agents.what_if),
+        "questions": endpoint(Page, queue.page),
+        "news": endpoint(Watch, queue.news),
+        "draft": endpoint(Draft, drafts.save),
         "start": endpoint(_changes.Start, changes.start),
         "answer": endpoint(_changes.Answer, changes.answer),
         "resume": endpoint(_changes.Resume, changes.resume),
-        "cancel": endpoint(_runs.Id, changes.cancel),
+        "cancel": endpoint(Id, changes.cancel),
     }
     routes = [
         *(Route(f"/api/{name}", respond) for name, respond in reading.items()),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from goalward.views import RunView
+from goalward.views import RunView, StepView
 
 _SETBACKS = ("STUCK", "FAILED", "DECLINED")
 
@@ -35,8 +35,9 @@ def sketch(run: RunView) -> dict[str, Any]:
             values[value.id] = add(prefix, "value", name or value.record["type"])
             if value.step:
                 edges[step(value.step.name), values[value.id]] = "makes"
-    for each in run.steps.values():
+    for each in (each for each in run.steps.values() if not each.undoes):
         feed(step(each.name), each.inputs)
+        nodes[step(each.name)] |= effect_of(each)
     # Steps that have yet to start are known only from the latest plan's order.
     plan = next((d.event.data["plan"] for d in reversed(run.decisions) if d.plan), None)
     started = set(nodes)
@@ -58,6 +59,13 @@ def sketch(run: RunView) -> dict[str, Any]:
         "nodes": list(nodes.values()),
         "edges": [{"from": a, "to": b, "kind": kind} for (a, b), kind in edges.items()],
     }
+
+
+def effect_of(step: StepView) -> dict[str, Any]:
+    """What a chart would say of a step's effect, as far as its start tells."""
+    start = step.events[0].data
+    effect, undo = start.get("effect"), "an undo" if start.get("undoable") else None
+    return {"effect": effect, "undo": undo, "is_irreversible": effect == "guarded" and not undo}
 
 
 def causes_in(run: RunView) -> list[dict[str, Any]]:
@@ -86,7 +94,7 @@ def _recorded_causes(run: RunView) -> list[Mapping[str, Any]]:
         return []
     if "causes" in run.stop:
         return list(run.stop["causes"])
-    last = {step.name: step.tries[-1] for step in run.steps.values()}
+    last = {step.name: step.tries[-1] for step in run.steps.values() if not step.undoes}
     return [
         {"step": name, "text": f"{name}: {tried.error['message']}", "is_root": True}
         for name, tried in last.items()

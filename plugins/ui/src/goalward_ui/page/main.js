@@ -1,4 +1,5 @@
 // Shows the view that the address names, as in #run?id=7f3a.
+import { keepPlace } from "./parts/address.js";
 import { every, get } from "./parts/api.js";
 import { empty, h } from "./parts/dom.js";
 import { agentView } from "./views/agent.js";
@@ -27,21 +28,21 @@ async function show() {
   }
   document.querySelector("dialog")?.close();
   main.replaceChildren(h("p.loading", "Loading…"));
-  const view = await VIEWS[name](Object.fromEntries(new URLSearchParams(query)), signal).catch(
-    (error) => empty("This can't be shown", error.message),
+  const view = await VIEWS[name](new URLSearchParams(query), signal).catch((error) =>
+    empty("This can't be shown", error.message),
   );
   if (signal.aborted) return;
   main.replaceChildren(view);
   main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  keepPlace(main, signal);
   document.title = `${main.querySelector("h1, h2")?.textContent ?? "Run"} · Goalward`;
 }
 
 async function countQuestions() {
-  const { questions, has_more } = await get("questions", { limit: 9 });
+  const { open, unread } = await get("waiting");
   const badge = document.querySelector("#waiting");
-  badge.textContent = `${questions.length}${has_more ? "+" : ""}`;
-  badge.hidden = !questions.length;
+  badge.textContent = `${open.toLocaleString("en")}${unread ? "+" : ""}`;
+  badge.hidden = !open;
 }
 
 const theme = document.querySelector("#theme");
@@ -61,6 +62,7 @@ addEventListener("keydown", (event) => {
     search.focus();
   }
 });
+history.scrollRestoration = "manual";
 addEventListener("hashchange", show);
 show();
 every(3000, countQuestions, new AbortController().signal);

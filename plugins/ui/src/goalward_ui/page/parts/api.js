@@ -1,15 +1,22 @@
 // Requests to the server. Their addresses are relative, so they carry the token.
 
-class Offline extends Error {}
+const PATIENCE = 60_000;
+
+export class Offline extends Error {}
 
 async function request(path, options) {
-  const response = await fetch(`api/${path}`, options).catch(() => null);
+  const signal = AbortSignal.timeout(PATIENCE);
+  const response = await fetch(`api/${path}`, { signal, ...options }).catch(() => null);
   const isOffline = !response || response.status === 403;
   document.querySelector("#offline").hidden = !isOffline;
   if (isOffline) throw new Offline("The server doesn't answer.");
-  const fault = { error: "The server had a fault. Its terminal has the details." };
-  const body = await response.json().catch(() => fault);
-  if (!response.ok) throw new Error(body.error, { cause: response.status });
+  const body = await response.json().catch(() => undefined);
+  // A reply that breaks off is as good as none.
+  if (response.ok && body === undefined) throw new Offline("The server's reply broke off.");
+  if (!response.ok) {
+    const error = new Error(body?.error ?? "The server had a fault. Its terminal has the details.");
+    throw Object.assign(error, { status: response.status, problems: body?.problems });
+  }
   return body;
 }
 
@@ -18,7 +25,8 @@ export function get(path, query = {}) {
   return request(`${path}?${new URLSearchParams(given)}`);
 }
 
-export const post = (path, body) => request(path, { method: "POST", body: JSON.stringify(body) });
+export const post = (path, body, options) =>
+  request(path, { method: "POST", body: JSON.stringify(body), ...options });
 
 /** Calls `work` now and then again and again, while the tab is seen and the view is shown. */
 export async function every(milliseconds, work, signal) {

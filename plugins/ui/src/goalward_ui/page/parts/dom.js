@@ -36,7 +36,8 @@ export const svg = (selector, ...rest) => make("http://www.w3.org/2000/svg", sel
 export function keepingFocus(element, change) {
   const focused = element.contains(document.activeElement) && document.activeElement;
   change();
-  if (focused && !focused.isConnected) document.querySelector("main").focus({ preventScroll: true });
+  if (focused && !focused.isConnected)
+    document.querySelector("main").focus({ preventScroll: true });
 }
 
 /** Replaces an element's children. Those with a `data-key` keep their focus, and stay unfolded. */
@@ -65,9 +66,6 @@ export function refill(element, version, build) {
   fill(element, build());
 }
 
-export const address = (view, query = {}) =>
-  `#${view}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`;
-
 export const card = (title, ...children) =>
   h("section.card", { "aria-label": [title].flat()[0] }, cardHead(...[title].flat()), children);
 
@@ -77,3 +75,8 @@ export const empty = (title, ...advice) => h("div.empty", h("h2", title), h("p",
 
 export const fold = (key, summary, body, open = false) =>
   h("details", { "data-key": key, open }, h("summary", summary), body);
+
+/** On a narrow screen the columns are stacked, so what a tap changes may be out of sight. */
+export function bringIntoView(element) {
+  if (matchMedia("(max-width: 900px)").matches) element.scrollIntoView({ block: "start" });
+}

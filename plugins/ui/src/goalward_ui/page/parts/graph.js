@@ -9,6 +9,14 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 export const isStep = (node) => node.kind === "action" || node.kind === "goal";
 
+/** What a step does to the world, in a few words. A plain step has none. */
+export function effectOf({ effect, undo, is_irreversible }) {
+  if (is_irreversible)
+    return { text: effect === "guarded" ? "guarded, no return" : "no return", tone: "bad" };
+  if (undo) return { text: effect === "guarded" ? "guarded, undoable" : "undoable", tone: "good" };
+  return effect === "read_only" ? { text: "read-only", tone: "plain" } : null;
+}
+
 export class Graph {
   #nodes = new Map();
   #edges = [];
@@ -58,7 +66,7 @@ export class Graph {
       const classes = mark.classes.filter(Boolean);
       if (classes.includes("lit")) lit.add(id);
       element.setAttribute("class", ["node", node.kind, ...classes].join(" "));
-      element.ariaLabel = [`${node.kind} ${node.label}`, mark.note, mark.says]
+      element.ariaLabel = [`${node.kind} ${node.label}`, effectOf(node)?.text, mark.note, mark.says]
         .filter(Boolean)
         .join(", ");
       if (note) note.textContent = mark.note ?? "";
@@ -104,6 +112,7 @@ export class Graph {
       ? svg("path.shape", { d: `M${-w} 0l10 ${-t}H${w - 10}L${w} 0l-10 ${t}H${10 - w}z` })
       : svg("rect.shape", { x: -w, y: -t, width, height, rx: isStep(node) ? 7 : t });
     const note = isStep(node) && svg("text.note", { y: 9.5 });
+    const effect = effectOf(node);
     const pin = svg(
       "g",
       { transform: `translate(${w - 3} ${1 - t})` },
@@ -127,11 +136,13 @@ export class Graph {
         },
       },
       svg("title", node.label),
+      node.is_batch && svg("rect.shape", { x: 4 - w, y: 4 - t, width, height, rx: 7 }),
       shape,
       node.kind === "goal" &&
         svg("rect.ring", { x: 3 - w, y: 3 - t, width: width - 6, height: height - 6, rx: 4.5 }),
       svg("text.name", { y: isStep(node) ? -6.5 : 0 }, node.text),
       note,
+      effect && tag(effect, -w + 6, -t),
       pin,
     );
     this.#nodes.set(node.id, { node, element, note, pin });
@@ -187,6 +198,20 @@ export class Graph {
   #drag({ buttons, pointerType, movementX, movementY }) {
     if (buttons === 1 && pointerType === "mouse") this.window.scrollBy(-movementX, -movementY);
   }
+}
+
+function tag({ text, tone }, x, y) {
+  const width = text.length * 5.1 + 10;
+  return svg(
+    `g.tag.${tone}`,
+    { transform: `translate(${x} ${y})` },
+    svg("rect", { y: -7, width, height: 12, rx: 6 }),
+    svg(
+      "text",
+      { x: width / 2, y: -1, textLength: width - 10, lengthAdjust: "spacingAndGlyphs" },
+      text,
+    ),
+  );
 }
 
 export const legend = () =>

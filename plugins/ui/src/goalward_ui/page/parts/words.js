@@ -11,6 +11,7 @@ const TONES = {
   FAILED: "bad",
   UNAVAILABLE: "bad",
   DECLINED: "bad",
+  EXPIRED: "bad",
 };
 
 export const toneOf = (status) => TONES[status] ?? "plain";
@@ -21,17 +22,51 @@ export const dot = (status) =>
 export const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 export const dollars = (usd) => `$${usd.toFixed(usd && usd < 1 ? 4 : 2)}`;
 
+/** A cost or a limit, without the tail that floating point leaves. */
+export const amount = (n) =>
+  n.toLocaleString(
+    "en",
+    Math.abs(n) < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 },
+  );
+
 export function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
   return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
 }
 
-export function moment(seconds) {
+/** A time in full, or some words for it that give it in full when pointed at. */
+export function moment(seconds, words) {
   const date = new Date(seconds * 1000);
   const text = date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
-  return h("time", { datetime: date.toISOString() }, text);
+  return h("time", { datetime: date.toISOString(), title: words && text }, words ?? text);
 }
+
+/** Such as "3 hours ago". It rounds towards now, so a deadline is never nearer than it says. */
+export function relative(seconds) {
+  const ahead = seconds - Date.now() / 1000;
+  const units = [
+    ["day", 86400, 2],
+    ["hour", 3600, 2],
+    ["minute", 60, 1],
+  ];
+  const [unit, length] = units.find(([, each, least]) => Math.abs(ahead) >= each * least) ?? [];
+  if (!unit) return ahead > 1 ? "within a minute" : "just now";
+  return new Intl.RelativeTimeFormat("en").format(Math.trunc(ahead / length), unit);
+}
+
+/** The mark of a plan's step that can't be undone. */
+export const noReturn = (plan, at) =>
+  plan?.irreversible?.includes(at) && h("span.soon", " · no return");
+
+/** What a run has used of each limit of its budget. */
+export const spending = (limits) =>
+  facts(
+    limits.map(({ name, used, limit, is_spent }) => [
+      name,
+      [`${amount(used)} used of ${amount(limit)} `, is_spent && h("span.badge.wait", "spent")],
+    ]),
+  );
 
 /** Any JSON value, in full: an object as a table of its fields, and an array as a list. */
 export function value(data) {

@@ -1,10 +1,10 @@
-// The course of one run: its marks on the graph, its plans, and its tree of subagents.
+// The course of one run: its marks on the graph, and its plans.
 import { h } from "../parts/dom.js";
 import { isStep } from "../parts/graph.js";
-import { dot, duration, spoken, toneOf } from "../parts/words.js";
-import { childrenOf, errorOf, statusOf } from "./tree.js";
+import { amount, duration, noReturn, spoken, toneOf } from "../parts/words.js";
+import { errorOf, statusOf } from "./tree.js";
 
-export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
+export function markGraph(graph, { causes, refused = [] }, { run, step: selected, isCutOff }) {
   const attempts = Map.groupBy(run.steps, (step) => `step:${step.name}`);
   const plan = run.is_over ? [] : run.decisions.at(-1)?.data.plan?.actions;
   const planned = new Set((plan ?? []).map((name) => `step:${name}`));
@@ -12,7 +12,9 @@ export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
     run.values.filter(({ kind, until }) => !until && kinds.includes(kind)).map((v) => v.record);
   const held = new Set(fresh("value").flatMap(({ keys }) => keys.map((key) => `value:${key}`)));
   const truths = new Map(fresh("flag", "condition").map(({ name, data }) => [name, data]));
-  const went = [...attempts].filter(([, all]) => !errorOf(all.at(-1))).map(([id]) => id);
+  const went = [...attempts]
+    .filter(([, all]) => !errorOf(all.at(-1)) && !all.at(-1).is_undone)
+    .map(([id]) => id);
   const drawn = new Set(graph.data.nodes.map((node) => node.id));
   const route = graph.route(new Set([...went, ...planned].filter((id) => drawn.has(id))), held);
   const roots = new Set(causes.filter((cause) => cause.is_root).flatMap((cause) => cause.about));
@@ -21,12 +23,12 @@ export function markGraph(graph, causes, { run, step: selected, isCutOff }) {
     const { id } = node;
     const all = attempts.get(id) ?? [];
     const latest = all.findLast((step) => !step.until) ?? all.at(-1);
-    const status = latest && statusOf(latest, isCutOff);
+    const isRefused = isStep(node) && refused.includes(node.label);
+    const status = isRefused ? "OVER_BUDGET" : latest && statusOf(latest, isCutOff);
     const holds = id.startsWith("condition:") ? truths.get(node.label) : null;
     const idle = planned.has(id) ? "planned" : trail.has(id) ? "blocked" : "not run";
-    const note = status ? tally(all, status, isCutOff) : idle;
-    const pin =
-      holds == null ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
+    const note = isRefused ? "over budget" : status ? tally(all, status, isCutOff) : idle;
+    const pin = holds == null ? null : { text: holds ? "✓" : "✕", tone: holds ? "good" : "plain" };
     return {
       classes: [
         route.has(id) && "lit",
@@ -70,11 +72,13 @@ export function plans(run) {
         "p",
         h("strong", title),
         after && ` after ${after}`,
-        h("span.quiet", plan && ` · cost ${plan.cost}`, ` · at ${duration(began)}`),
+        h("span.quiet", plan && ` · cost ${amount(plan.cost)}`, ` · at ${duration(began)}`),
       ),
       h(
         plan ? "ol.chips" : "ul.chips",
-        names.map((name) => h("li", h(isNew(name) ? "ins.chip" : "span.chip", name))),
+        names.map((name, n) =>
+          h("li", h(isNew(name) ? "ins.chip" : "span.chip", name, noReturn(plan, n))),
+        ),
         dropped.map((name) => h("li.dropped", h("del.chip", name))),
       ),
       reason && h("p.quiet.text", reason),
@@ -82,20 +86,4 @@ export function plans(run) {
   };
   if (!run.decisions.length) return h("p.body.quiet", "The planner has started nothing.");
   return h("ol.plans", run.decisions.map(entry));
-}
-
-export function subagents({ tree, run: shown, isCutOff, choose }) {
-  const branch = (run) =>
-    h(
-      "li",
-      h(
-        "button.row",
-        { "data-key": run.id, "aria-pressed": `${run === shown}`, onclick: () => choose(run) },
-        dot(statusOf(run, isCutOff)),
-        h("span", run.agent),
-        h("span.quiet.last", run.planner),
-      ),
-      h("ul", childrenOf(run).map(branch)),
-    );
-  return h("ul.tree", branch(tree.root));
 }

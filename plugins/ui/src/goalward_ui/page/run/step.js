@@ -1,6 +1,7 @@
 // One step: what it asked of models, tools and people, and the blackboard as it left it.
 import { fold, h } from "../parts/dom.js";
-import { badge, counted, dollars, duration, facts, value } from "../parts/words.js";
+import { badge, counted, dollars, duration, facts, moment, value } from "../parts/words.js";
+import { counts, isCrowd } from "./children.js";
 import { usage } from "./timeline.js";
 import { isPlanner, statusOf } from "./tree.js";
 
@@ -11,9 +12,18 @@ const failure = (error, key) => [
   error.traceback && fold(key, "Traceback", h("pre", error.traceback)),
 ];
 
-function said(role, content) {
-  const blocks = [content].flat().map((block) => (block?.type === "text" ? block.text : block));
-  return h("div.said", h("h4", role), blocks.map(value));
+const said = (role, ...values) => h("div.said", h("h4", role), values.map(value));
+
+/** Only a message has blocks. Elsewhere, `type: "text"` is somebody's own data. */
+const message = (role, content) =>
+  said(role, ...[content].flat().map((block) => (block?.type === "text" ? block.text : block)));
+
+function awaited(title, { until }, { status }, done) {
+  const state = { WAITING: "waiting", COMPLETED: done, EXPIRED: "expired" }[status] ?? "given up";
+  return [
+    [title, state],
+    until ? h("p", "Until ", moment(Date.parse(until) / 1000)) : h("p", "No deadline"),
+  ];
 }
 
 const CALLS = {
@@ -29,9 +39,9 @@ const CALLS = {
       counted(call.tokens, "token"),
       call.usd === null ? "no price" : dollars(call.usd),
     ],
-    call.messages.map((message) => said(ROLES[message.role] ?? message.role, message.content)),
-    call.reply?.content?.length > 0 && said("Reply", call.reply.content),
-    call.reply?.tool_calls?.map((wish) => said(`Calls ${wish.name}`, [wish.args])),
+    call.messages.map(({ role, content }) => message(ROLES[role] ?? role, content)),
+    call.reply?.content?.length > 0 && message("Reply", call.reply.content),
+    call.reply?.tool_calls?.map((wish) => said(`Calls ${wish.name}`, wish.args)),
     !call.reply && text && said("Reply so far", text),
     call.cut_off && failure("The reply was cut off at the model's token limit."),
     call.withheld && failure("The model or its filter withheld the reply."),
@@ -40,19 +50,25 @@ const CALLS = {
   ],
   tool: (call) => [
     ["Tool", call.tool],
-    said("Arguments", [call.arguments]),
-    call.error ? failure(call.error) : said("Result", [call.result]),
+    said("Arguments", call.arguments),
+    call.error ? failure(call.error) : said("Result", call.result),
   ],
-  question: ({ message, values }, { answer }) => [
+  timer: (wait, call) => awaited("Timer", wait, call, "fired"),
+  signal: (wait, call) => awaited(`Signal ${wait.signal}`, wait, call, "received"),
+  budget: ({ refusal }) => [["Budget", "refused"], h("p.text", refusal)],
+  question: ({ message: text, values, approver }, { answer, status }) => [
     [
       "Question",
       answer
         ? `${answer.accepted ? "accepted" : "declined"} by ${answer.by ?? "a person"}`
-        : "not answered",
+        : status === "EXPIRED"
+          ? "expired"
+          : "not answered",
+      ...(approver ? [`for ${approver}`] : []),
     ],
-    said("Asked", message),
-    Object.keys(values).length > 0 && said("Values", [values]),
-    answer?.value && said("Answer", [answer.value.data]),
+    said("Asked", text),
+    Object.keys(values).length > 0 && said("Values", values),
+    answer?.value && said("Answer", answer.value.data),
   ],
   once: (call) => [["Once", call.name], value(call.value.data)],
 };
@@ -73,11 +89,15 @@ export function stepDetails({ run, step, now, isCutOff, choose }) {
   if (!step) return h("p.quiet", "No step has started.");
   const used = usage([step], now);
   const key = `${run.id} ${step.id}`;
-  const child = (each) => h("button.chip", { onclick: () => choose(each) }, each.agent);
+  const chip = (text, ...choice) => h("button.chip", { onclick: () => choose(...choice) }, text);
+  const child = (each) => chip([each.agent, step.children.length > 1 && ` ${each.label}`], each);
+  const children = () => (isCrowd(step) ? counts(step, isCutOff) : step.children.map(child));
+  const undone = run.steps.find((other) => other.id === step.undoes);
+  const undo = run.steps.findLast((other) => other.undoes === step.id);
   const read = readBy(step);
   const handed = run.values.filter(({ kind, id }) => kind === "handed" && read.has(id));
   const isRepeated = step.tries.length > 1 && !isPlanner(step);
-  const status = (each) => statusOf(each === step.tries.at(-1) ? step : each, isCutOff);
+  const status = (each) => statusOf(each.ended === null ? step : each, isCutOff);
   const tryView = (each, n) => [
     isRepeated && h("h4.try", `Try ${n + 1} `, badge(status(each))),
     each.error && failure(each.error, `${key} ${n} error`),
@@ -92,7 +112,9 @@ export function stepDetails({ run, step, now, isCutOff, choose }) {
         "Used",
         `${counted(used.tokens, "token")}, ${used.isUnpriced ? "no price" : dollars(used.usd)}`,
       ],
-      step.children.length > 0 && ["Subagents", step.children.map(child)],
+      step.children.length > 0 && [step.items ? "Items" : "Subagents", children()],
+      undone && ["Undoes", chip(undone.name, run, undone)],
+      undo && ["Undo", chip(undo.name, run, undo)],
       ...handed.map(({ record }) => ["Was handed", value(record.data)]),
     ]),
     step.tries.map(tryView),

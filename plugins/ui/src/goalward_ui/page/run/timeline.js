@@ -1,14 +1,25 @@
 // Every step of the tree on one clock, with each kind of time apart from the time in code.
 import { h } from "../parts/dom.js";
-import { dot, duration, toneOf } from "../parts/words.js";
-import { callsOf, isPlanner, statusOf, stepsOf } from "./tree.js";
+import { dot, duration, spoken, toneOf } from "../parts/words.js";
+import { counts, isCrowd } from "./children.js";
+import { callsOf, isPlanner, isWithin, statusOf, stepsOf } from "./tree.js";
 
 /** Each kind of time, and its name. Where they overlap, the later kind is the one that counts. */
-const KINDS = { code: "code", tool: "tool", child: "subagent", question: "person", model: "model" };
+const KINDS = {
+  code: "code",
+  undo: "undo",
+  tool: "tool",
+  child: "subagent",
+  timer: "timer",
+  signal: "signal",
+  question: "person",
+  model: "model",
+};
 
 /** A step's tries as code, then its calls, in the order of `KINDS`. */
 function spans(step, now) {
-  const tries = isPlanner(step) ? [] : step.tries.map((each) => ({ ...each, kind: "code" }));
+  const own = step.undoes ? "undo" : "code";
+  const tries = isPlanner(step) ? [] : step.tries.map((each) => ({ ...each, kind: own }));
   const all = [...tries, ...callsOf(step)].map((each) => ({ ...each, ended: each.ended ?? now }));
   return Object.keys(KINDS).map((kind) => all.filter((each) => each.kind === kind));
 }
@@ -40,38 +51,57 @@ export function usage(steps, now) {
   return sum;
 }
 
-export function timeline({ tree, now, isCutOff, step: selected, choose }) {
+export function timeline({ tree, now, isCutOff, run: shown, step: selected, choose }) {
   const percent = (seconds) => `${(100 * seconds) / (now || 1)}%`;
   const bar = ({ kind, began, ended, status }) =>
     h(`i.${KINDS[kind]}.${toneOf(status)}`, {
       style: { left: percent(began), width: percent(ended - began) },
+      title: `${KINDS[kind]}: ${spoken(status).toLowerCase()}`,
     });
-  function row(step, depth) {
-    const parts = spans(step, now).flat();
-    return h(
+  const row = (attributes, depth, label, track, last) =>
+    h(
       "button.row",
-      {
-        "data-key": `${step.parent.id} ${step.id}`,
-        "aria-pressed": `${step === selected}`,
-        onclick: () => choose(step.parent, step),
-      },
-      h(
-        "span.label.mono",
-        { style: { paddingLeft: `${depth * 14}px` } },
-        dot(isPlanner(step) ? "PLANNER" : statusOf(step, isCutOff)),
-        step.name,
-      ),
-      h("span.track", parts.map(bar)),
-      h("span.quiet", duration(covered(parts))),
+      attributes,
+      h("span.label.mono", { style: { paddingLeft: `${depth * 14}px` } }, label),
+      track,
+      h("span.quiet", last),
+    );
+  function stepRow(step, depth) {
+    const parts = spans(step, now).flat();
+    const bars = isCrowd(step) ? merged(parts) : parts;
+    const status = isPlanner(step) ? "PLANNER" : statusOf(step, isCutOff);
+    const attributes = {
+      "data-key": `${step.parent.id} ${step.id}`,
+      "aria-pressed": `${step === selected}`,
+      onclick: () => choose(step.parent, step),
+    };
+    const label = [dot(status), step.is_undone ? h("s", step.name) : step.name];
+    const track = h(
+      "span.lane",
+      h("span.track", bars.map(bar)),
+      isCrowd(step) && counts(step, isCutOff),
+    );
+    return row(attributes, depth, label, track, duration(covered(parts)));
+  }
+  function childRow(child, depth) {
+    const status = statusOf(child, isCutOff);
+    const label = [dot(status), child.agent];
+    const attributes = { "data-key": child.id, onclick: () => choose(child) };
+    return row(attributes, depth, label, h("span.label.quiet", child.label), spoken(status));
+  }
+  // Of a batch, only the item that is selected has rows. An only child needs none of its own.
+  function below(step, depth) {
+    const children = step.children.filter((child) => !isCrowd(step) || isWithin(shown, child));
+    return children.flatMap((child) =>
+      step.children.length > 1 || step.items || !child.steps.length
+        ? [childRow(child, depth), ...rowsOf(child, depth + 1)]
+        : rowsOf(child, depth),
     );
   }
   const rowsOf = (run, depth) =>
     stepsOf(run)
       .filter((step) => !isPlanner(step) || callsOf(step).length)
-      .flatMap((step) => [
-        row(step, depth),
-        ...step.children.flatMap((child) => rowsOf(child, depth + 1)),
-      ]);
+      .flatMap((step) => [stepRow(step, depth), ...below(step, depth + 1)]);
   const rows = rowsOf(tree.root, 0);
   if (!rows.length) return h("p.body.quiet", "No step has started.");
   const axis = h(
@@ -79,6 +109,15 @@ export function timeline({ tree, now, isCutOff, step: selected, choose }) {
     [0, 0.5, 1].map((share) => h("span", duration(now * share))),
   );
   return [h("div.row.quiet", { "aria-hidden": "true" }, h("span"), axis), rows];
+}
+
+/** The bars of a batch, with one for all its subagents. */
+function merged(parts) {
+  const children = parts.filter(({ kind }) => kind === "child");
+  const began = children.reduce((least, each) => Math.min(least, each.began), Infinity);
+  const ended = children.reduce((most, each) => Math.max(most, each.ended), 0);
+  const whole = children.length ? [{ ...children[0], began, ended }] : [];
+  return [...parts.filter(({ kind }) => kind !== "child"), ...whole];
 }
 
 export const timelineLegend = () =>

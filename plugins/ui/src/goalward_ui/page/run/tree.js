@@ -10,6 +10,8 @@ const LISTS = {
 export class Tree {
   runs = new Map();
   children = [];
+  /** The last event that changed a question or the status of a run. */
+  stirred = 0;
   #parts = new Map([[0, this]]);
 
   get root() {
@@ -24,6 +26,7 @@ export class Tree {
       // A step is drawn with its tries and calls, so it has changed if they have.
       const drawn = { tries: part.parent, calls: part.parent.parent }[part.in] ?? part;
       drawn.version = this.seq;
+      if (part.kind === "question" || part.in === "children") this.stirred = this.seq;
     }
   }
 
@@ -38,11 +41,14 @@ export class Tree {
 }
 
 /** Whatever is running stands still if nobody drives the tree. */
-export const statusOf = ({ status }, isCutOff) =>
-  status === "RUNNING" && isCutOff ? "CUT_OFF" : status;
+export const statusOf = ({ status, is_undone }, isCutOff) =>
+  is_undone ? "UNDONE" : status === "RUNNING" && isCutOff ? "CUT_OFF" : status;
+
+/** Whether a run is another, or is one of that one's descendants. */
+export const isWithin = (run, other) =>
+  run === other || (Boolean(run.parent.in) && isWithin(run.parent.parent, other));
 
 export const isPlanner = (step) => step.in === "planners";
 export const stepsOf = (run) => [...run.planners, ...run.steps];
-export const childrenOf = (run) => run.steps.flatMap((step) => step.children);
 export const callsOf = (step) => step.tries.flatMap((each) => each.calls);
 export const errorOf = (step) => step.tries.at(-1).error;

@@ -1,28 +1,42 @@
 // An agent's graph, and the plan under what the reader supposes.
+import { address, remember } from "../parts/address.js";
 import { get, post } from "../parts/api.js";
 import { startRun } from "../parts/dialogs.js";
-import { address, card, empty, fill, h } from "../parts/dom.js";
+import { bringIntoView, card, empty, fill, h } from "../parts/dom.js";
 import { Graph, isStep, legend } from "../parts/graph.js";
-import { counted } from "../parts/words.js";
+import { amount, counted, noReturn } from "../parts/words.js";
 import { Suppositions } from "./suppositions.js";
 import { declared, findingList, worstFinding } from "./declared.js";
 
-export async function agentView({ name }) {
+export async function agentView(query) {
+  const name = query.get("name");
   const agent = await get("agent", { agent: name });
   if (!agent.nodes.length) return empty(`${name} is wrongly declared`, agent.findings[0]?.message);
   const hasGoals = Object.keys(agent.goals).length > 0;
   const graph = new Graph(agent, (node) => select(node.id));
-  const supposed = new Suppositions(agent, replan);
+  const supposed = new Suppositions(agent, query, () => {
+    isTicked = true;
+    note();
+    replan();
+  });
   const [verdict, details] = [h("div.verdict", { role: "status" }), h("div.body")];
+  // On a narrow screen the graph is far above the ticks, so they have the verdict too.
+  const echo = h("p.echo", { "aria-hidden": "true" });
   const detailsCard = card("Selected", details);
   let outcome = { plan: null, causes: [] };
-  let selected;
+  let selected = agent.nodes.find((node) => node.id === query.get("node"))?.id;
+  let isTicked = query.has("ticked");
   let latest = 0;
+
+  const note = () =>
+    remember("agent", { name, ...(isTicked && supposed.toQuery()), node: selected });
 
   function select(id, { reveal } = {}) {
     selected = id === selected && !reveal ? undefined : id;
     if (reveal) graph.reveal(id);
+    note();
     paint();
+    if (selected) bringIntoView(detailsCard);
   }
   const pointAt = (id) => select(id, { reveal: true });
 
@@ -35,6 +49,11 @@ export async function agentView({ name }) {
     supposed.showAssumed(found.assumed);
     fill(verdict, found.plan ? planInWords(agent, found.plan, pointAt) : noPlan(found, hasGoals));
     const cause = found.causes.find((each) => each.is_root);
+    const { actions, cost } = found.plan ?? {};
+    fill(
+      echo,
+      actions ? `Cost ${amount(cost)}: ${actions.join(" → ")}` : `No plan. ${cause?.text ?? ""}`,
+    );
     if (cause) graph.reveal(cause.about[0]);
     paint();
   }
@@ -51,7 +70,7 @@ export async function agentView({ name }) {
         supposed.failing.has(id),
         worstFinding(agent, id),
       ];
-      const cost = node.cost === null ? "cost varies" : `cost ${node.cost}`;
+      const cost = node.cost === null ? "cost varies" : isStep(node) && `cost ${amount(node.cost)}`;
       return {
         classes: [
           route.has(id) && "lit",
@@ -82,8 +101,9 @@ export async function agentView({ name }) {
 
   await replan();
   // Where a missing model closes every route, the plan with that model is the more useful picture.
-  if (!outcome.plan && supposed.failing.size) await replan(supposed.clearFailing());
-  const start = () => startRun([agent], name, supposed.read().goal ?? "");
+  if (!outcome.plan && !isTicked && supposed.failing.size) await replan(supposed.clearFailing());
+  if (selected) graph.reveal(selected);
+  const start = () => startRun([agent], name, supposed.read().goal);
   return h(
     "div.page",
     h(
@@ -99,21 +119,21 @@ export async function agentView({ name }) {
         card(["Graph", legend()], verdict, graph.element),
         card("Findings", findingList(agent, pointAt)),
       ),
-      h("div.stack.side", detailsCard, hasGoals && card("What if", supposed.element)),
+      h("div.stack.side", detailsCard, hasGoals && card("What if", echo, supposed.element)),
     ),
   );
 }
 
 function planInWords(agent, plan, pointAt) {
-  const chip = (step) =>
-    h("li", h("button.chip", { onclick: () => pointAt(`step:${step}`) }, step));
+  const chip = (step, at) =>
+    h("li", h("button.chip", { onclick: () => pointAt(`step:${step}`) }, step, noReturn(plan, at)));
   const varies = agent.nodes.some((node) => node.cost === null || node.value === null);
   const lacking = agent.nodes.filter((node) => node.left_out && plan.actions.includes(node.label));
   return [
     h(
       "p",
       h("strong", plan.optimal ? "Cheapest plan" : "Best plan found"),
-      ` · ${counted(plan.actions.length, "step")} · cost ${plan.cost}`,
+      ` · ${counted(plan.actions.length, "step")} · cost ${amount(plan.cost)}`,
       varies && h("span.quiet", " · Costs and values that are functions count as 0."),
       agent.planner !== "goap" &&
         h("span.quiet", ` · The planner ${agent.planner} may choose otherwise.`),

@@ -1,5 +1,6 @@
+import { address } from "../parts/address.js";
 import { get } from "../parts/api.js";
-import { address, empty, h } from "../parts/dom.js";
+import { empty, h } from "../parts/dom.js";
 import { counted } from "../parts/words.js";
 
 export async function agentsView() {

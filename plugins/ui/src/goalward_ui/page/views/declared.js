@@ -1,7 +1,8 @@
 // What an agent's declarations say of one node, and what `check` finds.
-import { address, h } from "../parts/dom.js";
+import { address } from "../parts/address.js";
+import { h } from "../parts/dom.js";
 import { isStep } from "../parts/graph.js";
-import { facts } from "../parts/words.js";
+import { amount, facts } from "../parts/words.js";
 
 const TONES = { error: "bad", warning: "wait", info: "plain" };
 const LEVELS = Object.keys(TONES);
@@ -23,29 +24,69 @@ export function findingList(agent, pointAt) {
   return h("ul.findings", gravestFirst(agent.findings).map(row));
 }
 
+// For each kind of node, the rows that list its edges: their title, direction and kinds.
+const LINKS = {
+  step: [
+    ["Only if", "to", "if"],
+    ["Only if not", "to", "unless"],
+    ["Makes true", "from", "sets"],
+    ["Makes false", "from", "clears"],
+  ],
+  value: [
+    ["Made by", "to", "makes"],
+    ["May be made by", "to", "may_make"],
+    ["Needed by", "from", "needs"],
+    ["May be taken by", "from", "may_take"],
+    ["Gathered by", "from", "gathers"],
+    ["Is a", "from", "is"],
+    ["Has the kinds", "to", "is"],
+  ],
+  condition: [
+    ["Tests", "to", "needs", "may_take", "gathers"],
+    ["Made true by", "to", "sets"],
+    ["Made false by", "to", "clears"],
+    ["Must be true for", "from", "if"],
+    ["Must be false for", "from", "unless"],
+  ],
+};
+
+function effectInWords({ effect, undo, is_irreversible }) {
+  const kinds = {
+    read_only: "Read-only: if it fails, another route is taken.",
+    plain: "May change the world: if it fails, the run stops.",
+    guarded: "Guarded: it is never repeated without a person's word.",
+  };
+  const end = undo ? `Undone by ${undo}.` : is_irreversible ? "It is a point of no return." : "";
+  return `${kinds[effect]} ${end}`.trim();
+}
+
+const parameter = ({ name, type, is_optional }) =>
+  h("div", h("span.mono", `${name}: ${type}`), is_optional && h("small", " optional"));
+
 export function declared(agent, id) {
   const labels = new Map(agent.nodes.map((node) => [node.id, node.label]));
   const node = agent.nodes.find((each) => each.id === id);
-  const linked = (name, near, far) => {
-    const edges = agent.edges.filter((edge) => edge[near] === id);
-    const word = (edge) =>
-      (["unless", "clears"].includes(edge.kind) ? "not " : "") + labels.get(edge[far]);
-    return edges.length > 0 && [name, edges.map(word).join(", ")];
+  const linked = ([title, near, ...kinds]) => {
+    const edges = agent.edges.filter((edge) => edge[near] === id && kinds.includes(edge.kind));
+    const names = edges.map((edge) => labels.get(edge[near === "to" ? "from" : "to"]));
+    return names.length > 0 && [title, names.join(", ")];
   };
-  const amount = (number) => number ?? "a function";
+  const figure = (number) => (number === null ? "a function" : amount(number));
   return [
     h("h3.mono", node.label, " ", h("span.badge.plain", node.kind)),
     node.description && h("p.text", node.description),
     facts([
-      linked(node.kind === "value" ? "Comes from" : "Takes", "to", "from"),
-      linked(isStep(node) ? "Makes" : "Used by", "from", "to"),
-      isStep(node) && ["Cost", amount(node.cost)],
-      isStep(node) && node.value !== 0 && ["Value", amount(node.value)],
+      node.takes?.length > 0 && ["Takes", node.takes.map(parameter)],
+      isStep(node) && ["Returns", h("span.mono", node.returns || "None")],
+      ...LINKS[id.split(":")[0]].map(linked),
+      isStep(node) && ["Effect", effectInWords(node)],
+      isStep(node) && ["Cost", figure(node.cost)],
+      isStep(node) && node.value !== 0 && ["Value", figure(node.value)],
       node.max_runs > 1 && ["Runs", `up to ${node.max_runs} times`],
       node.model && ["Model", node.model],
-      node.asks && ["Asks", "a person"],
+      node.asks && ["Waits for", node.approver ?? "a person, a time or a signal"],
       node.subagent && [
-        "Subagent",
+        node.is_batch ? "For each item" : "Subagent",
         h("a", { href: address("agent", { name: node.subagent }) }, node.subagent),
       ],
     ]),

@@ -1,22 +1,25 @@
 // One tree of runs, kept up to date by the server.
-import { every, follow, get } from "../parts/api.js";
+import { Inbox, PAGE } from "../inbox/inbox.js";
+import { address, remember } from "../parts/address.js";
+import { every, follow, get, Offline } from "../parts/api.js";
 import { cancelRun, resumeRun } from "../parts/dialogs.js";
-import { address, card, empty, fill, h, refill } from "../parts/dom.js";
+import { bringIntoView, card, empty, fill, h, refill } from "../parts/dom.js";
 import { Graph, legend } from "../parts/graph.js";
-import { Inbox } from "../parts/inbox.js";
-import { badge } from "../parts/words.js";
-import { markGraph, plans, subagents } from "../run/course.js";
+import { badge, counted } from "../parts/words.js";
+import { ROWS, subagents } from "../run/children.js";
+import { markGraph, plans } from "../run/course.js";
 import { outcome, totals } from "../run/outcome.js";
 import { blackboard, stepDetails } from "../run/step.js";
 import { timeline, timelineLegend } from "../run/timeline.js";
-import { callsOf, childrenOf, errorOf, statusOf, stepsOf, Tree } from "../run/tree.js";
+import { callsOf, errorOf, statusOf, stepsOf, Tree } from "../run/tree.js";
 
 const FINAL = ["COMPLETED", "CANCELLED", "DECLINED"];
 const RESUMABLE = ["STUCK", "FAILED", "OVER_BUDGET", "CUT_OFF"];
 
-export const runView = ({ id = "" }, signal) =>
+export const runView = (query, signal) =>
   new Promise((resolve, reject) => {
-    const page = new RunPage(id);
+    const id = query.get("id") ?? "";
+    const page = new RunPage(id, query.get("step"), Number(query.get("rows")) || ROWS);
     const onUpdate = (update) => {
       page.tree.update(update);
       page.isCutOff = false;
@@ -31,15 +34,16 @@ export const runView = ({ id = "" }, signal) =>
     if (!id) return onFault("The address names no run.");
     follow(id.split("~")[0], { onUpdate, onRest, onFault }, signal);
     every(250, () => page.isLive && page.paintSoon(), signal);
+    every(2000, () => page.updateQuestions(), signal);
   });
 
 class RunPage {
   tree = new Tree();
   isCutOff = false;
-  #chosen = {};
+  #chosen;
   #pictures = new Map();
   #asked = new Map();
-  #inbox = new Inbox({ keepsClosed: false });
+  #inbox;
   #pause = 40;
   #timer;
   #graph;
@@ -47,6 +51,7 @@ class RunPage {
     title: h("div.title"),
     totals: h("dl.totals"),
     outcome: h("div", { role: "status" }),
+    others: h("div"),
     graph: h("div", h("p.loading", "Laying out…")),
     graphName: h("span.quiet"),
     timeline: h("div.timeline"),
@@ -57,13 +62,23 @@ class RunPage {
     boardTime: h("span.quiet"),
   };
 
-  constructor(id) {
-    this.id = id;
+  constructor(id, step, rows) {
     const parts = this.#parts;
+    const [root] = id.split("~");
+    this.#chosen = { id, step, rows };
+    this.#inbox = new Inbox({ run: root, order: "oldest" }, ({ more }) => {
+      const link = h(
+        "a",
+        { href: address("questions", { search: `${root}~` }) },
+        counted(more, "more question"),
+      );
+      refill(parts.others, more, () => more > 0 && link);
+    });
+    this.stepCard = card("Step", parts.step);
     this.treeCard = card("Subagents", parts.tree);
     this.element = h(
       "div.page",
-      [parts.title, parts.totals, parts.outcome, this.#inbox.element],
+      [parts.title, parts.totals, parts.outcome, this.#inbox.element, parts.others],
       h(
         "div.columns",
         h(
@@ -75,7 +90,7 @@ class RunPage {
         h(
           "div.stack.side",
           this.treeCard,
-          card("Step", parts.step),
+          this.stepCard,
           card(["Blackboard", parts.boardTime], parts.board),
         ),
       ),
@@ -97,37 +112,51 @@ class RunPage {
     }, this.#pause);
   }
 
-  #choose = (run, step) => {
-    this.#chosen = { run, step };
+  async updateQuestions() {
+    if (!this.tree.root || (this.tree.root.is_over && !this.#inbox.size)) return;
+    const { more } = await this.#inbox.update();
+    const room = PAGE - this.#inbox.openCards;
+    if (more > 0 && room > 0) await this.#inbox.more(room);
+  }
+
+  #note(choice) {
+    const { rows, ...chosen } = Object.assign(this.#chosen, choice);
+    remember("run", { ...chosen, rows: rows > ROWS && rows });
     this.#paint();
+  }
+
+  #choose = (run, step) => {
+    this.#note({ id: run.id, step: step?.id });
+    bringIntoView(step ? this.stepCard : this.#parts.outcome);
   };
 
   #paint() {
     const { tree, isCutOff } = this;
     const parts = this.#parts;
-    const run = this.#chosen.run ?? tree.runs.get(this.id) ?? tree.root;
-    const step = this.#chosen.step ?? streamingIn(run) ?? stepOfNote(run);
+    const { rows } = this.#chosen;
+    const run = tree.runs.get(this.#chosen.id) ?? tree.root;
+    const chosen = stepsOf(run).find(({ id }) => id === this.#chosen.step);
+    const step = chosen ?? streamingIn(run) ?? stepOfNote(run);
     const now = tree.clock + (this.isLive ? Math.max(0, Date.now() / 1000 - tree.at) : 0);
-    const view = { tree, run, step, now, isCutOff, choose: this.#choose };
+    const showMore = () => this.#note({ rows: rows + 5 * ROWS });
+    const view = { tree, run, step, now, isCutOff, rows, choose: this.#choose, showMore };
     const [picture, status] = [this.#picture(run), statusOf(tree.root, isCutOff)];
     const rootPicture = this.#picture(tree.root);
     const at = [step?.parent.id, run.id, step?.id, isCutOff];
 
-    refill(parts.title, [status, rootPicture?.version], () => title(tree, status, rootPicture));
+    refill(parts.title, [status, tree.root.stopped_at, rootPicture?.version], () =>
+      title(tree, status, rootPicture),
+    );
     refill(parts.totals, [now, tree.seq], () => totals(view));
-    refill(parts.outcome, [run.id, run.status, isCutOff, picture?.version], () =>
+    refill(parts.outcome, [run.id, run.status, run.stopped_at, isCutOff, picture?.version], () =>
       outcome(view, picture, (id) => this.#pointAt(id)),
     );
     refill(parts.timeline, [...at, now, tree.seq], () => timeline(view));
     refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
-    refill(parts.tree, [...at, [...tree.runs.values()].map((r) => r.status)], () =>
-      subagents(view),
-    );
+    refill(parts.tree, [run.id, isCutOff, rows, tree.stirred], () => subagents(view));
     const { scrollTop, clientHeight, scrollHeight } = parts.step;
     const own = { ...view, run: step?.parent ?? run };
-    refill(parts.step, [...at, step?.version], () =>
-      stepDetails(own),
-    );
+    refill(parts.step, [...at, step?.version, own.run.steps.length], () => stepDetails(own));
     if (step && isStreaming(step) && scrollTop + clientHeight > scrollHeight - 40) {
       parts.step.scrollTop = parts.step.scrollHeight;
     }
@@ -136,21 +165,22 @@ class RunPage {
     fill(parts.graphName, `of ${run.agent}`);
     this.treeCard.hidden = tree.runs.size < 2;
     if (picture) this.#draw(picture, view);
-    this.#askOnce("questions", [...tree.runs.values()].map(openQuestions), async () => {
-      this.#inbox.show((await get("questions", { run: tree.root.id, limit: 1000 })).questions);
-    });
+    this.#askOnce("questions", tree.stirred, () => this.updateQuestions());
   }
 
   /** The latest picture of a run. One that is sketched from the journal grows with it. */
   #picture(run) {
     const known = this.#pictures.get(run);
     const growth = [run.steps.length, run.values.length, run.decisions.length];
-    const version = [run.stop && run.version, known?.is_whole === false && growth];
+    const version = [run.stopped_at, known?.is_whole === false && growth];
     this.#askOnce(run, version, async () => {
-      const picture = await get("run", { id: run.id }).catch((error) => ({ error, causes: [] }));
+      const picture = await get("run", { id: run.id }).catch((error) => {
+        if (error instanceof Offline) throw error;
+        return { error, causes: [] };
+      });
       this.#pictures.set(run, { ...picture, version });
     });
-    return known && (run.stop ? known : { ...known, causes: [] });
+    return known && (run.stop ? known : { ...known, causes: [], refused: [] });
   }
 
   /** Does some work for each new version of a subject, and never two at once. */
@@ -158,11 +188,22 @@ class RunPage {
     const [last, text] = [this.#asked.get(subject), JSON.stringify(version)];
     if (last?.isBusy || last?.text === text) return;
     this.#asked.set(subject, { isBusy: true });
-    await work().finally(() => this.#asked.set(subject, { text }));
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof Offline)) reportError(error);
+      else
+        return setTimeout(
+          () => this.#asked.delete(subject) && this.element.isConnected && this.paintSoon(),
+          2000,
+        );
+    }
+    this.#asked.set(subject, { text });
     this.paintSoon();
   }
 
-  #draw({ graph, causes, error, is_whole, obstacle }, view) {
+  #draw(picture, view) {
+    const { graph, causes, error, is_whole, obstacle } = picture;
     const { run } = view;
     if (error)
       return refill(this.#parts.graph, error.message, () => h("p.notice.bad", error.message));
@@ -180,8 +221,10 @@ class RunPage {
         this.#graph.element,
       ];
     });
-    markGraph(this.#graph, causes, view);
-    const focus = causes.find((cause) => cause.is_root)?.about[0] ?? `step:${view.step?.name}`;
+    markGraph(this.#graph, picture, view);
+    const focus =
+      causes.find((cause) => cause.is_root)?.about[0] ??
+      `step:${picture.refused[0] ?? view.step?.name}`;
     if (focus !== this.#graph.focus) this.#graph.reveal((this.#graph.focus = focus));
   }
 
@@ -194,7 +237,11 @@ class RunPage {
 const isStreaming = (step) =>
   callsOf(step).some(({ kind, status }) => kind === "model" && status === "RUNNING");
 const streamingIn = (run) =>
-  stepsOf(run).find(isStreaming) ?? childrenOf(run).map(streamingIn).find(Boolean);
+  stepsOf(run).find(isStreaming) ??
+  run.steps
+    .flatMap((step) => (step.items ? [] : step.children))
+    .map(streamingIn)
+    .find(Boolean);
 
 /** Until the reader chooses a step: one that is under way, one that failed, or the last. */
 const stepOfNote = ({ steps, stop }) =>
@@ -202,16 +249,14 @@ const stepOfNote = ({ steps, stop }) =>
   steps.findLast((step) => errorOf(step) && stop?.error) ??
   steps.at(-1);
 
-const openQuestions = (run) =>
-  run.steps
-    .flatMap(callsOf)
-    .filter(({ kind, ended }) => kind === "question" && ended === null)
-    .map(({ data }) => data.question);
-
 function title(tree, status, picture) {
   const { root } = tree;
   const isLoaded = picture?.graph && !picture.obstacle;
   const resume = { "data-key": "resume", disabled: !isLoaded, title: picture?.obstacle };
+  // An undo that has failed can be tried again, even after the run has ended.
+  const isLeft = Boolean(root.stop?.left);
+  const onclick = () =>
+    resumeRun(root, picture).catch((error) => error instanceof Offline || reportError(error));
   document.title = `${root.agent} · Goalward`;
   return [
     h(
@@ -221,13 +266,9 @@ function title(tree, status, picture) {
     badge(status),
     h("span.mono.quiet", root.id),
     h("span.last"),
-    !FINAL.includes(status) &&
+    (isLeft || !FINAL.includes(status)) &&
       h("button", { "data-key": "cancel", onclick: () => cancelRun(root) }, "Cancel…"),
-    RESUMABLE.includes(status) &&
-      h(
-        "button.primary",
-        { ...resume, onclick: () => resumeRun(root, picture, tree.budget) },
-        "Resume…",
-      ),
+    (isLeft || RESUMABLE.includes(status)) &&
+      h("button.primary", { ...resume, onclick }, "Resume…"),
   ];
 }

@@ -1,30 +1,31 @@
+import { address, remember } from "../parts/address.js";
 import { every, get } from "../parts/api.js";
 import { startRun } from "../parts/dialogs.js";
-import { address, empty, h, refill } from "../parts/dom.js";
+import { empty, h, refill } from "../parts/dom.js";
 import { badge, moment, spoken } from "../parts/words.js";
 
-const STATUSES = "RUNNING WAITING STUCK FAILED OVER_BUDGET DECLINED CANCELLED COMPLETED".split(" ");
+const STATUSES =
+  "RUNNING CUT_OFF WAITING STUCK FAILED OVER_BUDGET DECLINED CANCELLED COMPLETED".split(" ");
 
 export async function runsView(query, signal) {
   const agents = await get("agents");
-  const names = new Set(agents.map((agent) => agent.name));
   const suggestions = h("datalist", { id: "agent-names" });
   const results = h("div");
-  let page = Number(query.page) || 1;
+  let page = Number(query.get("page")) || 1;
   let latest = 0;
 
   const turnTo = (next) => {
     page = next;
-    history.replaceState(null, "", address("runs", { ...chosen(), page: page > 1 && page }));
+    remember("runs", { ...chosen(), page: page > 1 && page });
     return load();
   };
   const option = (status) =>
-    h("option", { value: status, selected: status === query.status }, spoken(status));
+    h("option", { value: status, selected: status === query.get("status") }, spoken(status));
   const field = (name, label, more) =>
     h("input", {
       type: "search",
       name,
-      value: query[name],
+      value: query.get(name),
       placeholder: label,
       "aria-label": label,
       ...more,
@@ -49,8 +50,7 @@ export async function runsView(query, signal) {
     const found = await get("runs", { ...chosen(), page });
     if (request !== latest) return;
     const isFiltered = page > 1 || Object.values(chosen()).some(Boolean);
-    for (const run of found.runs) names.add(run.agent);
-    refill(suggestions, names.size, () => [...names].map((value) => h("option", { value })));
+    refill(suggestions, found.agents, () => found.agents.map((value) => h("option", { value })));
     refill(results, [found, page, isFiltered], () => [
       found.runs.length ? table(found.runs) : nothing(isFiltered, agents),
       (page > 1 || found.has_more) && pager(page, found.has_more, turnTo),

@@ -10,7 +10,8 @@ export class Suppositions {
   #verdicts = {};
   #assumed = h("div");
 
-  constructor(agent, onChange) {
+  /** `query` has the ticks, if the address has `ticked`. Otherwise it may name only a goal. */
+  constructor(agent, query, onChange) {
     const goals = Object.keys(agent.goals);
     const values = agent.nodes.filter((node) => node.kind === "value");
     const steps = agent.nodes.filter(isStep);
@@ -26,7 +27,14 @@ export class Suppositions {
       const toggle = (checked) => onChange(checked ? set.add(node.id) : set.delete(node.id));
       return tick(node.id, node.label, set.has(node.id), toggle, node.left_out && "left out here");
     };
-    for (const step of steps.filter((node) => node.left_out)) this.failing.add(step.id);
+    const isTicked = query.has("ticked");
+    const listed = (name) => (node) => query.getAll(name).includes(node.id);
+    const fails = isTicked ? listed("fails") : (node) => node.left_out;
+    for (const step of steps.filter(fails)) this.failing.add(step.id);
+    for (const node of values.filter(listed("known"))) this.known.add(node.id);
+    for (const holds of [true, false]) {
+      for (const name of query.getAll(holds)) this.#verdicts[name] = holds;
+    }
     const knownList = ticks(
       "Known at the start",
       values.toSorted((a, b) => isInput(b) - isInput(a)).map(tickOf(this.known)),
@@ -36,7 +44,7 @@ export class Suppositions {
       "select",
       { onchange: () => onChange(startFor(this.goal.value)) },
       goals.length > 1 && h("option", { value: "" }, "Any goal"),
-      goals.map((goal) => h("option", { value: goal }, goal)),
+      goals.map((goal) => h("option", { value: goal, selected: goal === query.get("goal") }, goal)),
     );
     const oninput = ({ target }) => {
       for (const label of this.element.querySelectorAll(".ticks label")) {
@@ -57,7 +65,7 @@ export class Suppositions {
       this.#assumed,
       ticks("Fails", steps.map(tickOf(this.failing))),
     );
-    startFor(this.goal.value);
+    if (!isTicked) startFor(this.goal.value);
   }
 
   clearFailing() {
@@ -69,6 +77,12 @@ export class Suppositions {
   read() {
     const [known, failing] = [[...this.known], [...this.failing]];
     return { known, failing, goal: this.goal.value || null, verdicts: this.#verdicts };
+  }
+
+  toQuery() {
+    const { known, failing, goal, verdicts } = this.read();
+    const those = (holds) => Object.keys(verdicts).filter((name) => verdicts[name] === holds);
+    return { goal, ticked: 1, known, fails: failing, true: those(true), false: those(false) };
   }
 
   /** A condition on known inputs would need their values, so the reader says how it comes out. */

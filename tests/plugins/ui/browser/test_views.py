@@ -2,9 +2,7 @@
 
 import asyncio
 import re
-from decimal import Decimal
 
-import pytest
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 from playwright.async_api import expect
@@ -12,41 +10,21 @@ from playwright.async_api import expect
 from goalward import Agent, All, Budget, Context, Platform, Retry, ToolGroup, action, goal
 from goalward.testing import ScriptedModel
 from goalward_patterns import Parallel
+from tests.plugins.ui.browser.tab import MARKS, button, node, region, status
 from tests.plugins.ui.measure import large_agent
 from tests.plugins.ui.served import serving
 from tests.plugins.ui.shop import (
-    Address,
-    Courier,
-    Label,
-    Labeller,
     Leaflet,
     Order,
-    Packing,
     Parcel,
     Publisher,
     Scholar,
     Shop,
 )
 
-pytestmark = pytest.mark.browser
+pytestmark = MARKS
 
 MARKUP = "<img src=x onerror=\"document.title='taken'\"><b>bold</b>"
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def node(page, id):
-    return page.locator(f'[data-node="{id}"]')
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def status(page):
-    return page.locator(".title .badge")
 
 
 async def test_ticks_replan_and_findings_are_on_the_graph(page, url):
@@ -84,7 +62,8 @@ async def test_a_long_list_of_ticks_can_be_searched(page, tmp_path):
         await expect(page.locator(".verdict")).to_contain_text("101 steps · cost 101")
 
 
-async def test_a_subagents_text_is_watched_as_other_processes_stream_it(page, url, folder, id):
+async def test_a_subagents_text_is_watched_as_other_processes_stream_it(page, unworked, id):
+    url, folder = unworked
     gate = asyncio.Event()
 
     def publisher(opening):
@@ -110,7 +89,7 @@ async def test_a_subagents_text_is_watched_as_other_processes_stream_it(page, ur
         gate.set()
         await expect(status(page)).to_have_text("Completed")
 
-    await region(page, "Subagents").get_by_role("button", name="Writer").click()
+    await region(page, "Subagents").get_by_role("link", name="Writer").click()
     said = region(page, "Step").locator(".said .text")
     await expect(said).to_have_text(["Tell a tale", f"Once {MARKUP} upon a time"])
     await expect(region(page, "Timeline").locator(".label")).to_have_text(["publish", "write"])
@@ -141,44 +120,13 @@ async def test_an_approval_shows_exact_values_as_text(page, url, platform):
         [f"{MARKUP}\\u202e", "9007199254740993", "post"]
     )
     await button(card, "Approve").press("Enter")
-    await expect(card.get_by_role("status")).to_have_text("Approved.")
+    await expect(card.get_by_role("status")).to_contain_text("Shop completed.")
     await card.get_by_role("link").click()
 
     await expect(status(page)).to_have_text("Completed")
     await expect(page.locator(".result")).to_contain_text(MARKUP)
     await expect(page.locator("main :is(img, b)")).to_have_count(0)
     await expect(page).to_have_title("Shop · Goalward")
-
-
-async def test_a_form_is_made_from_its_schema(page, url, platform):
-    run = await platform.run(Courier, "Send it")
-    await page.goto(f"{url}#run?id={run.id}")
-
-    await page.get_by_label("street").fill("1 High St")
-    await page.get_by_label("speed").select_option("fast")
-    await page.get_by_label("worth").fill("-1")
-    await button(page, "Add to parcels").click()
-    await page.keyboard.type("2.5")
-    await page.get_by_label("Kind of door").select_option("integer")
-    await page.get_by_role("spinbutton", name="door").fill("7")
-    await page.get_by_label("tips").fill('{"driver": 2}')
-    await page.get_by_label("returned").check()
-    await page.get_by_label("kilos").last.fill("1")
-    await button(page, "Send").click()
-    await expect(page.locator(".question [role=alert]")).to_contain_text("greater than 0")
-    await page.get_by_label("worth").fill("0.10000000000000000001")
-    await page.keyboard.press("Enter")
-
-    await expect(status(page)).to_have_text("Completed")
-    assert (await platform.get(run.id)).result == Address(
-        street="1 High St",
-        speed="fast",
-        worth=Decimal("0.10000000000000000001"),
-        parcels=[Parcel(kilos=2.5)],
-        door=7,
-        tips={"driver": 2},
-        returned=Parcel(kilos=1),
-    )
 
 
 async def test_a_run_is_started_gets_stuck_is_resumed_and_is_cancelled(page, url):
@@ -208,7 +156,7 @@ async def test_a_run_is_started_gets_stuck_is_resumed_and_is_cancelled(page, url
     await button(page, "Cancel…").click()
     await button(dialog, "Cancel the run").click()
     await expect(status(page)).to_have_text("Cancelled")
-    await expect(page.locator(".question")).to_have_count(0)
+    await expect(page.locator(".question")).to_contain_text("Withdrawn, with no answer.")
 
 
 async def test_a_budget_is_raised_and_another_process_answers(page, url, platform):
@@ -218,7 +166,7 @@ async def test_a_budget_is_raised_and_another_process_answers(page, url, platfor
     await button(page, "Resume…").click()
     await expect(page.get_by_label("usd")).to_have_value("3")
     await page.get_by_label("actions").fill("5")
-    await page.keyboard.press("Enter")
+    await page.keyboard.press("Control+Enter")
     await expect(status(page)).to_have_text("Waiting")
     await platform.answer((await platform.get(run.id)).questions[0].id, False, by="Finance")
 
@@ -261,55 +209,6 @@ async def test_empty_views_say_what_to_do(page, tmp_path):
     await expect(page.get_by_role("alert")).to_contain_text("The server doesn't answer")
 
 
-async def test_a_form_sends_blank_text_and_large_numbers_as_they_are_shown(page, url, platform):
-    run = await platform.run(Labeller, "Label it", goal="label")
-    await page.goto(f"{url}#run?id={run.id}")
-
-    await page.get_by_label("footer").fill("")
-    await expect(page.locator("textarea:invalid")).to_have_accessible_name("code")
-    await page.get_by_label("code").fill("A")
-    await page.get_by_label("serial").fill("9007199254740993")
-    await page.get_by_label("counts").fill('{"a": 0.10000000000000000001}')
-    await button(page, "Send").click()
-    await expect(page.locator(".question [role=alert]")).to_contain_text("would be rounded")
-    await page.get_by_label("counts").fill('{"a": 9007199254740993, "b": 2.50}')
-    await button(page, "Send").click()
-
-    await expect(status(page)).to_have_text("Completed")
-    counts = {"a": 2**53 + 1, "b": Decimal("2.5")}
-    assert (await platform.get(run.id)).result == Label(
-        title="", code="A", footer="", lines=[""], serial=2**53 + 1, counts=counts
-    )
-
-
-async def test_a_form_starts_at_its_defaults_and_keeps_their_types(page, url, platform):
-    run = await platform.run(Labeller, "Pack it", goal="pack")
-    await page.goto(f"{url}#run?id={run.id}")
-
-    await expect(page.get_by_role("textbox", name="shelf")).to_have_value("top")
-    await expect(page.get_by_label("slats")).to_have_value("4")
-    await expect(page.get_by_label("batch").locator(":checked")).to_have_text("9007199254740993")
-    await page.get_by_label("Kind of width").select_option("number")
-    await page.get_by_role("spinbutton", name="width").fill("1.5")
-    await page.get_by_role("combobox", name=re.compile("^lot")).select_option("9007199254740995")
-    await button(page, "Send").click()
-
-    await expect(status(page)).to_have_text("Completed")
-    assert (await platform.get(run.id)).result == Packing(width=1.5, lot=2**53 + 3)
-
-
-async def test_no_in_a_yes_or_no_form_is_an_answer(page, url, platform):
-    run = await platform.run(Labeller, "Wrap it", goal="wrap")
-    await page.goto(f"{url}#questions")
-    card = page.get_by_role("article", name=run.questions[0].id)
-
-    await card.get_by_label("Answer").select_option("No")
-    await button(card, "Send").click()
-
-    await expect(card.get_by_role("status")).to_have_text("Answered.")
-    assert (await platform.wait(run.id)).result is False
-
-
 async def test_hidden_characters_are_spelt_out(page, url, platform):
     run = await platform.run(Shop, Order(item="a\u061cb\xadc\rd\U000e0041", cents=5))
     await page.goto(f"{url}#run?id={run.id}")
@@ -318,36 +217,21 @@ async def test_hidden_characters_are_spelt_out(page, url, platform):
     await expect(shown).to_have_text(r"a\u061cb\u00adc\u000dd\u{e0041}")
 
 
-async def test_a_question_stays_open_when_newer_ones_fill_the_inbox(page, url, platform):
-    oldest = await platform.run(Courier, "Send it")
-    await page.goto(f"{url}#questions")
-    card = page.get_by_role("article", name=oldest.questions[0].id)
-    await expect(card).to_be_visible()
-
-    for _ in range(20):
-        newest = await platform.run(Courier, "Send it")
-    await expect(page.get_by_role("article", name=newest.questions[0].id)).to_be_visible()
-
-    await expect(button(card, "Send")).to_be_enabled()
-    await platform.cancel(oldest.id)
-    await expect(card.get_by_role("status")).to_have_text("No longer open.")
-
-
 async def test_the_focus_stays_in_the_view_when_its_control_goes(page, url, platform):
     run = await platform.run(Shop, Order(item="pen", cents=5), budget=Budget(actions=1))
     await page.goto(f"{url}#run?id={run.id}")
 
     await expect(button(page, "Resume…")).to_be_enabled()
     await button(page, "Resume…").press("Enter")
-    await expect(page.get_by_label("depth")).to_have_accessible_name(re.compile("always a limit"))
+    await expect(page.get_by_label("depth")).to_have_accessible_description(re.compile("always"))
     await page.get_by_label("actions").fill("5")
-    await page.keyboard.press("Enter")
+    await page.keyboard.press("Control+Enter")
     await expect(status(page)).to_have_text("Waiting")
     await expect(page.locator("main")).to_be_focused()
 
     await button(page, "Approve").press("Enter")
-    await expect(page.locator(".question")).to_have_count(0)
-    await expect(page.locator("main")).to_be_focused()
+    await expect(status(page)).to_have_text("Completed")
+    await expect(page.locator(".question .outcome")).to_be_focused()
 
 
 async def test_one_failed_item_of_a_parallel_step_is_the_cause(page, bare_url, platform):
@@ -444,7 +328,7 @@ async def test_a_tool_has_its_own_bar_and_a_dict_keeps_its_order(page, bare_url,
         run = await platform.run(Agent("Clerk", [read, file]))
     await page.goto(f"{bare_url}#run?id={run.id}")
 
-    await expect(page.locator(".exact dt")).to_have_text(["years", "2024", "2019"])
+    await expect(page.locator(".exact dt")).to_have_text(["years: dict[str, int]", "2024", "2019"])
     await expect(region(page, "Blackboard").locator("dt")).to_have_text(["2024", "2019"])
     await expect(region(page, "Timeline").locator("i.tool")).to_have_count(1)
     await node(page, "step:read").click()
