@@ -34,11 +34,12 @@ class Steering:
         self._waiting: dict[int, list[Chosen]] = defaultdict(list)
         for each in chosen:
             self._waiting[each.union].append(each)
+        # The last argument keeps each class from using the validator that it has of its own.
+        self._validator = SchemaValidator(self._steered(schema), None, False)
 
     def validate(self, text: bytes) -> Any:
         """The value that some JSON stands for. Raises pydantic's `ValidationError`."""
-        # The last argument keeps each class from using the validator that it has of its own.
-        return SchemaValidator(self._steered(self._schema), None, False).validate_json(text)
+        return self._validator.validate_json(text)
 
     def overruled(self, as_json: Callable[[Any], bytes]) -> list[Path]:
         """The places where a choice was never asked for, and another branch may have been taken.
@@ -80,7 +81,10 @@ class Steering:
         branches = map(self._steered, branches_of(schema))
         choices = {f"{_TAG}{at}": branch for at, branch in enumerate(branches)}
         ref = copy.pop("ref", None)
-        pick = partial(self._pick, key)
+
+        def pick(data: Any) -> str:
+            return self._pick(key, data)
+
         return core_schema.tagged_union_schema(choices | {_UNCHOSEN: copy}, pick, ref=ref)
 
     def _pick(self, key: int, data: Any) -> str:
