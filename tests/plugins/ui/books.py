@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 from pydantic import BaseModel, Field, field_validator
 
-from goalward import Context, RunSubagent, UserInput, WaitFor, action, agent, goal
+from goalward import Context, RunSubagent, UserInput, WaitFor, action, agent, condition, goal
 
 
 class Charge(BaseModel):
@@ -167,4 +167,19 @@ class Napper:
         return "awake"
 
 
-AGENTS = [Ledger, Clerk, Payer, TwoKeys, Needy, Poster, Office, Napper]
+@agent(read_only=True)
+class Sorter:
+    @condition
+    def is_late(self, bill: Bill) -> bool:
+        return False
+
+    @goal(pre="not is_late", cost=1 / 3)
+    def sort(self, bill: Bill, postal: Postal | None = None) -> Charge | Refund:
+        return (Charge if bill.cents > 0 else Refund)(amount=bill.cents)
+
+    @action
+    def split(self, bill: Bill) -> tuple[Cleared, Paid]:
+        return Cleared(cents=bill.cents), Paid(reference="P-3")
+
+
+AGENTS = [Sorter, Ledger, Clerk, Payer, TwoKeys, Needy, Poster, Office, Napper]

@@ -1,5 +1,6 @@
 """What the page knows of the agents whose code is loaded."""
 
+from dataclasses import asdict
 from typing import Any
 
 from goalward import DefinitionError, NotFound, Platform
@@ -7,6 +8,8 @@ from goalward.commands import Chart
 from goalward.views import TreeView
 from goalward_ui._layout import Layouts
 from goalward_ui._wire import Asked
+
+_RUNS_MEASURED = 1000
 
 
 class Name(Asked):
@@ -24,6 +27,7 @@ class Agents:
     """Code doesn't change while it is loaded, so each agent is described once."""
 
     def __init__(self, platform: Platform) -> None:
+        self._platform = platform
         self.charts, self.layouts = Chart.of(platform), Layouts()
         self._described: dict[str, dict[str, Any]] = {}
 
@@ -78,6 +82,13 @@ class Agents:
     async def drawing(self, asked: Name) -> dict[str, Any]:
         """An agent, laid out."""
         return await self.layouts.placed(self.described(asked.agent))
+
+    async def stats(self, asked: Name) -> dict[str, Any]:
+        """What each step has cost, in the store's newest runs."""
+        self.chart(asked.agent)
+        found = await self._platform.stats(asked.agent, limit=_RUNS_MEASURED)
+        steps = [asdict(step) | {"outcomes": [*step.outcomes.items()]} for step in found.values()]
+        return {"steps": steps, "limit": _RUNS_MEASURED}
 
     async def what_if(self, asked: WhatIf) -> dict[str, Any]:
         """The cheapest plan under some suppositions."""

@@ -9,7 +9,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from goalward import Platform
-from goalward_ui import _agents, _changes, _runs
+from goalward_ui import _agents, _changes, _chats, _runs
 from goalward_ui._drafts import Draft, Drafts
 from goalward_ui._endpoints import endpoint
 from goalward_ui._following import Follow, Following
@@ -28,9 +28,13 @@ def build_app(platform: Platform, index: Index, drafts: Drafts, token: str) -> A
     runs = _runs.Runs(platform, agents, trees)
     queue = Queue(index, trees, Cards(platform, agents, drafts))
     changes = _changes.Changes(platform, agents, trees, index, drafts)
+    chats = _chats.Chats(platform)
     reading = {
         "agents": endpoint(Asked, agents.listing),
         "agent": endpoint(_agents.Name, agents.drawing),
+        "stats": endpoint(_agents.Name, agents.stats),
+        "assistants": endpoint(Asked, chats.names),
+        "conversations": endpoint(_chats.Desk, chats.listing),
         "form": endpoint(_changes.Subject, changes.form),
         "needs": endpoint(Id, changes.needs),
         "runs": endpoint(_runs.Filter, runs.page),
@@ -42,6 +46,8 @@ def build_app(platform: Platform, index: Index, drafts: Drafts, token: str) -> A
         "what-if": endpoint(_agents.WhatIf, agents.what_if),
         "questions": endpoint(Page, queue.page),
         "news": endpoint(Watch, queue.news),
+        "conversation": endpoint(_chats.Talk, chats.history),
+        "say": endpoint(_chats.Send, chats.send),
         "draft": endpoint(Draft, drafts.save),
         "start": endpoint(_changes.Start, changes.start),
         "answer": endpoint(_changes.Answer, changes.answer),

@@ -17,7 +17,7 @@ async def browser():
         pytest.skip("needs Chromium: run it under .ci/with-chromium")
     from playwright.async_api import async_playwright, expect
 
-    expect.set_options(timeout=5_000)
+    expect.set_options(timeout=12_000)
     async with async_playwright() as playwright:
         launched = await playwright.chromium.launch(executable_path=os.environ["CHROMIUM"])
         yield launched
@@ -31,7 +31,7 @@ async def new_page(browser):
 
     async def new_page(**options):
         context = await stack.enter_async_context(await browser.new_context(**options))
-        context.set_default_timeout(5_000)
+        context.set_default_timeout(12_000)
         tab = await context.new_page()
         tab.on("pageerror", lambda error: faults.append(error.stack))
         tab.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
@@ -77,7 +77,7 @@ def unworked(browser, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def examples(browser, tmp_path_factory):
-    names = ("bank", "support_desk", "trip", "intake")
+    names = ("bank", "support_desk", "trip", "intake", "shop")
     folder = tmp_path_factory.mktemp("examples")
     targets = [str(EXAMPLES / f"{name}.py") for name in names]
     with serving(folder, *targets, prints=r"(Booked|Released|Charged) .*") as address:

@@ -153,7 +153,9 @@ async def test_a_stuck_child_does_not_advise_what_resume_cannot_give(page, url, 
 
     await region(page, "Subagents").get_by_role("link", name="Poster").click()
 
-    await expect(page.locator("main .notice.bad").first).to_contain_text("Its inputs come from Office")
+    await expect(page.locator("main .notice.bad").first).to_contain_text(
+        "Its inputs come from Office"
+    )
     await expect(page.locator("main")).not_to_contain_text("Give the run a Postal")
 
 

@@ -32,13 +32,13 @@ async def test_ticks_replan_and_findings_are_on_the_graph(page, url):
     await page.get_by_role("link", name="Shop").click()
     plan, fails = page.locator(".verdict .chip"), page.get_by_role("group", name="Fails")
 
-    await expect(plan).to_have_text(["by_post", "charge"])
+    await expect(plan).to_have_text(["by_post", "charge · no return"])
     await expect(node(page, "step:advertise")).to_have_accessible_name(re.compile("is unused"))
     await fails.get_by_label("by_post").check()
-    await expect(plan).to_have_text(["by_van", "charge"])
+    await expect(plan).to_have_text(["by_van", "charge · no return"])
     await expect(page.locator(".node.action.lit .name")).to_have_text(["by_van"])
     await page.get_by_label("Quote", exact=True).check()
-    await expect(plan).to_have_text(["charge"])
+    await expect(plan).to_have_text(["charge · no return"])
     await page.get_by_label("in_stock", exact=True).uncheck()
     await expect(page.locator(".node.cause .name")).to_have_text(["in_stock"])
 

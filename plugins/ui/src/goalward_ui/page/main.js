@@ -4,6 +4,7 @@ import { every, get } from "./parts/api.js";
 import { empty, h } from "./parts/dom.js";
 import { agentView } from "./views/agent.js";
 import { agentsView } from "./views/agents.js";
+import { chatView } from "./views/chat.js";
 import { questionsView } from "./views/questions.js";
 import { runView } from "./views/run.js";
 import { runsView } from "./views/runs.js";
@@ -14,6 +15,7 @@ const VIEWS = {
   runs: runsView,
   run: runView,
   questions: questionsView,
+  chat: chatView,
 };
 const main = document.querySelector("main");
 let shown;
@@ -38,7 +40,11 @@ async function show() {
   document.title = `${main.querySelector("h1, h2")?.textContent ?? "Run"} · Goalward`;
 }
 
-async function countQuestions() {
+const chatLink = document.querySelector("#chat-link");
+let assistants;
+
+async function updateMenu() {
+  chatLink.hidden = !(assistants ??= await get("assistants")).length;
   const { open, unread } = await get("waiting");
   const badge = document.querySelector("#waiting");
   badge.textContent = `${open.toLocaleString("en")}${unread ? "+" : ""}`;
@@ -65,4 +71,4 @@ addEventListener("keydown", (event) => {
 history.scrollRestoration = "manual";
 addEventListener("hashchange", show);
 show();
-every(3000, countQuestions, new AbortController().signal);
+every(3000, updateMenu, new AbortController().signal);

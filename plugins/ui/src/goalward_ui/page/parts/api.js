@@ -28,6 +28,12 @@ export function get(path, query = {}) {
 export const post = (path, body, options) =>
   request(path, { method: "POST", body: JSON.stringify(body), ...options });
 
+/** An id that the page chooses, by which the server knows a request that is sent twice. */
+export const newId = () =>
+  [...crypto.getRandomValues(new Uint8Array(8))]
+    .map((n) => n.toString(16).padStart(2, "0"))
+    .join("");
+
 /** Calls `work` now and then again and again, while the tab is seen and the view is shown. */
 export async function every(milliseconds, work, signal) {
   while (!signal.aborted) {

@@ -2,7 +2,7 @@
 import { actingForm } from "../forms/acting.js";
 import { Form, send } from "../forms/form.js";
 import { address } from "./address.js";
-import { get, post } from "./api.js";
+import { get, newId, post } from "./api.js";
 import { fill, h, keepingFocus } from "./dom.js";
 import { spending } from "./words.js";
 
@@ -82,11 +82,6 @@ export function startRun(agents, name, goal) {
   const body = [h("label.field", h("span.caption", "Goal"), picker), inputs.element];
   open("Start a run", body, "Start", { act, flag: (...problem) => inputs.form.flag(...problem) });
 }
-
-const newId = () =>
-  [...crypto.getRandomValues(new Uint8Array(8))]
-    .map((n) => n.toString(16).padStart(2, "0"))
-    .join("");
 
 export async function resumeRun(root, picture) {
   const { values, budget, warning } = await get("needs", { id: root.id });

@@ -5,6 +5,7 @@ import { startRun } from "../parts/dialogs.js";
 import { bringIntoView, card, empty, fill, h } from "../parts/dom.js";
 import { Graph, isStep, legend } from "../parts/graph.js";
 import { amount, counted, noReturn } from "../parts/words.js";
+import { costs } from "./costs.js";
 import { Suppositions } from "./suppositions.js";
 import { declared, findingList, worstFinding } from "./declared.js";
 
@@ -25,11 +26,17 @@ export async function agentView(query) {
   const detailsCard = card("Selected", details);
   let outcome = { plan: null, causes: [] };
   let selected = agent.nodes.find((node) => node.id === query.get("node"))?.id;
+  let isMeasured = query.has("costs");
   let isTicked = query.has("ticked");
   let latest = 0;
 
   const note = () =>
-    remember("agent", { name, ...(isTicked && supposed.toQuery()), node: selected });
+    remember("agent", {
+      name,
+      ...(isTicked && supposed.toQuery()),
+      node: selected,
+      costs: isMeasured && 1,
+    });
 
   function select(id, { reveal } = {}) {
     selected = id === selected && !reveal ? undefined : id;
@@ -118,6 +125,10 @@ export async function agentView(query) {
         "div.stack",
         card(["Graph", legend()], verdict, graph.element),
         card("Findings", findingList(agent, pointAt)),
+        card(
+          "Costs",
+          costs(name, isMeasured, () => note((isMeasured = true))),
+        ),
       ),
       h("div.stack.side", detailsCard, hasGoals && card("What if", echo, supposed.element)),
     ),

@@ -16,25 +16,38 @@ import { callsOf, errorOf, statusOf, stepsOf, Tree } from "../run/tree.js";
 const FINAL = ["COMPLETED", "CANCELLED", "DECLINED"];
 const RESUMABLE = ["STUCK", "FAILED", "OVER_BUDGET", "CUT_OFF"];
 
-export const runView = (query, signal) =>
+export async function runView(query, signal) {
+  const id = query.get("id");
+  if (!id) throw new Error("The address names no run.");
+  const page = new RunPage(id, query.get("step"), Number(query.get("rows")) || ROWS);
+  await followed(page, id, signal);
+  every(2000, () => page.updateQuestions(), signal);
+  return page.element;
+}
+
+/** Only a run's graph and its latest plan, to go beside something else. */
+export function planView(id, signal) {
+  const page = new RunPage(id, null, ROWS, { isBeside: true });
+  followed(page, id, signal).catch(() => {}); // Its element says what is wrong.
+  return page.element;
+}
+
+/** Keeps a page up to date, and resolves once it has something to show. */
+const followed = (page, id, signal) =>
   new Promise((resolve, reject) => {
-    const id = query.get("id") ?? "";
-    const page = new RunPage(id, query.get("step"), Number(query.get("rows")) || ROWS);
     const onUpdate = (update) => {
       page.tree.update(update);
       page.isCutOff = false;
       page.paintSoon();
-      resolve(page.element);
+      resolve();
     };
     const onRest = (rest) => page.paintSoon((page.isCutOff = rest.is_cut_off));
     const onFault = (message) => {
       fill(page.element, empty("This run can't be followed", message));
       reject(new Error(message));
     };
-    if (!id) return onFault("The address names no run.");
     follow(id.split("~")[0], { onUpdate, onRest, onFault }, signal);
     every(250, () => page.isLive && page.paintSoon(), signal);
-    every(2000, () => page.updateQuestions(), signal);
   });
 
 class RunPage {
@@ -51,6 +64,7 @@ class RunPage {
     title: h("div.title"),
     totals: h("dl.totals"),
     outcome: h("div", { role: "status" }),
+    status: h("span"),
     others: h("div"),
     graph: h("div", h("p.loading", "Laying out…")),
     graphName: h("span.quiet"),
@@ -62,7 +76,8 @@ class RunPage {
     boardTime: h("span.quiet"),
   };
 
-  constructor(id, step, rows) {
+  constructor(id, step, rows, { isBeside = false } = {}) {
+    this.isBeside = isBeside;
     const parts = this.#parts;
     const [root] = id.split("~");
     this.#chosen = { id, step, rows };
@@ -76,7 +91,22 @@ class RunPage {
     });
     this.stepCard = card("Step", parts.step);
     this.treeCard = card("Subagents", parts.tree);
-    this.element = h(
+    this.element = isBeside ? this.#inBrief() : this.#inFull();
+  }
+
+  #inBrief() {
+    const parts = this.#parts;
+    const link = h("a.last", { href: address("run", { id: this.#chosen.id }) }, "Open the run");
+    return h(
+      "div.stack",
+      card(["Plan", parts.status, link], parts.plans),
+      card(["Graph", parts.graphName], parts.graph),
+    );
+  }
+
+  #inFull() {
+    const parts = this.#parts;
+    return h(
       "div.page",
       [parts.title, parts.totals, parts.outcome, this.#inbox.element, parts.others],
       h(
@@ -113,7 +143,7 @@ class RunPage {
   }
 
   async updateQuestions() {
-    if (!this.tree.root || (this.tree.root.is_over && !this.#inbox.size)) return;
+    if (this.isBeside || (this.tree.root.is_over && !this.#inbox.size)) return;
     const { more } = await this.#inbox.update();
     const room = PAGE - this.#inbox.openCards;
     if (more > 0 && room > 0) await this.#inbox.more(room);
@@ -126,6 +156,7 @@ class RunPage {
   }
 
   #choose = (run, step) => {
+    if (this.isBeside) return (location.hash = address("run", { id: run.id, step: step?.id }));
     this.#note({ id: run.id, step: step?.id });
     bringIntoView(step ? this.stepCard : this.#parts.outcome);
   };
@@ -147,12 +178,17 @@ class RunPage {
     refill(parts.title, [status, tree.root.stopped_at, rootPicture?.version], () =>
       title(tree, status, rootPicture),
     );
+    if (!this.isBeside && this.element.isConnected)
+      document.title = `${tree.root.agent} · Goalward`;
+    refill(parts.status, status, () => badge(status));
     refill(parts.totals, [now, tree.seq], () => totals(view));
     refill(parts.outcome, [run.id, run.status, run.stopped_at, isCutOff, picture?.version], () =>
       outcome(view, picture, (id) => this.#pointAt(id)),
     );
     refill(parts.timeline, [...at, now, tree.seq], () => timeline(view));
-    refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
+    refill(parts.plans, [run.id, run.decisions.length], () =>
+      plans(run, this.isBeside ? 1 : Infinity),
+    );
     refill(parts.tree, [run.id, isCutOff, rows, tree.stirred], () => subagents(view));
     const { scrollTop, clientHeight, scrollHeight } = parts.step;
     const own = { ...view, run: step?.parent ?? run };
@@ -257,7 +293,6 @@ function title(tree, status, picture) {
   const isLeft = Boolean(root.stop?.left);
   const onclick = () =>
     resumeRun(root, picture).catch((error) => error instanceof Offline || reportError(error));
-  document.title = `${root.agent} · Goalward`;
   return [
     h(
       "h1",
