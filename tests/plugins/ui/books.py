@@ -27,6 +27,13 @@ class Ledger:
         return repr(entry)
 
 
+@agent
+class Auditor:
+    @goal(confirm="Pass them?")
+    def audit(self, entries: list[Charge | Refund]) -> int:
+        return len(entries)
+
+
 class Speed(Enum):
     SLOW = 1
     FAST = 2
@@ -134,8 +141,8 @@ class TwoKeys:
 @agent(read_only=True)
 class Needy:
     @goal
-    def add(self, a: int, b: int, c: int, d: int, e: int) -> int:
-        return a + b + c + d + e
+    def add(self, a: int, b: int, c: int, d: int, e: int, limit: int | None = 50) -> int:
+        return min(a + b + c + d + e, limit or 0)
 
 
 @agent(read_only=True)
@@ -182,4 +189,4 @@ class Sorter:
         return Cleared(cents=bill.cents), Paid(reference="P-3")
 
 
-AGENTS = [Sorter, Ledger, Clerk, Payer, TwoKeys, Needy, Poster, Office, Napper]
+AGENTS = [Auditor, Sorter, Ledger, Clerk, Payer, TwoKeys, Needy, Poster, Office, Napper]

@@ -2,16 +2,20 @@
 
 import asyncio
 import json
+import runpy
+import shutil
 import sqlite3
 from collections import defaultdict
 from contextlib import closing
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
 from goalward import Agent, Ai, Budget, Context, Platform, RunSubagent, UserInput, goal
 from goalward.testing import ScriptedModel
-from tests.plugins.ui.served import SHOP, client_for, serving
+from goalward_chat import Clarify, Conversation
+from tests.plugins.ui.served import EXAMPLES, SHOP, client_for, serving
 from tests.plugins.ui.shop import Leaflet, Order, Publisher, Shop, Waiter, Writer
 
 PEN = Order(item="pen", cents=5)
@@ -284,3 +288,45 @@ async def test_the_server_stops_cleanly_while_a_run_is_watched(platform, folder)
     await client.aclose()
 
     assert seen[-1][1] == {"is_cut_off": False, "is_final": False}
+
+
+async def test_a_store_of_the_first_format_can_be_read(tmp_path):
+    [old] = (Path(__file__).parents[2] / "core/store/format_1").glob("*.db")
+    shutil.copy(old, tmp_path / "runs.db")
+
+    with serving(tmp_path) as url:
+        async with client_for(url) as api:
+            runs = (await got(api, "runs"))["runs"]
+            pictures = [await got(api, "run", id=run["id"]) for run in runs]
+            asked = [(await posted(api, "questions", run=run["id"]))["cards"] for run in runs]
+
+    assert all(picture["graph"]["nodes"] for picture in pictures)
+    assert any(asked)
+
+
+async def test_somebody_elses_conversation_is_read_and_never_written_in(tmp_path):
+    shop = runpy.run_path(str(EXAMPLES / "shop.py"))
+    options = {"agents": [shop["desk"]], "provides": shop["provides"]}
+    async with Platform(**options, store=tmp_path / "runs.db") as platform:
+        await Conversation(platform, shop["desk"], "c1", caller="customer-7").send(Clarify())
+    talk = {"assistant": "Desk", "id": "c1"}
+
+    with serving(tmp_path, str(EXAMPLES / "shop.py")) as url:
+        async with client_for(url) as api:
+            refused = await api.post("say", json=talk | {"key": "k", "message": "yes"})
+            read = await posted(api, "conversation", **talk)
+
+    assert "wasn't begun in the page" in refused.json()["error"]
+    assert (len(read["turns"]), read["is_own"]) == (1, False)
+
+
+async def test_the_page_needs_no_chat_plugin(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['goalward_chat'] = None")
+    hidden = {"PYTHONPATH": str(tmp_path), "GOALWARD_DISABLE": "chat"}
+
+    with serving(tmp_path, SHOP, environment=hidden) as url:
+        async with client_for(url) as api:
+            assert await got(api, "assistants") == []
+            refused = await api.get("conversations", params={"assistant": "Desk"})
+
+    assert "Install the chat extra" in refused.json()["error"]

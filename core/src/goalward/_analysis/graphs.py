@@ -5,6 +5,7 @@ from functools import partial
 
 from goalward._declarations.agents import declaration_of
 from goalward._declarations.blueprint import Action, Blueprint, Branch, Call, Need
+from goalward._declarations.forms import signature_of
 from goalward._declarations.type_names import flag_key, is_flag_key, label
 from goalward._journal.events import Data
 
@@ -87,21 +88,24 @@ def _step(blueprint: Blueprint, step: Action, left_out: str | None) -> Data:
         "is_irreversible": step.is_irreversible,
         "is_batch": step.batch is not None,
         "approver": step.options.approver,
-        "takes": list(map(partial(_parameter, blueprint), step.call.needs)),
+        "takes": list(map(partial(_parameter, blueprint, step), step.call.needs)),
         "returns": _returns(step),
         "subagent": declaration_of(step.subagent.agent).name if step.subagent else None,
         "left_out": left_out,
     }
 
 
-def _parameter(blueprint: Blueprint, need: Need) -> Data:
+def _parameter(blueprint: Blueprint, step: Action, need: Need) -> Data:
     type = blueprint.types.name(need.form)
     if need.gathers:
         type = f"{'All' if need.needs_all else 'Some'}[{type}]"
+    written = signature_of(step.call.function).parameters.get(need.parameter)
+    default = written.default if written else None
     return {
         "name": need.parameter,
         "type": type,
         "is_optional": not (need.required or need.gathers),
+        "default": repr(default) if isinstance(default, int | float | str) else None,
     }
 
 

@@ -1,5 +1,6 @@
 """What the page knows of the agents whose code is loaded."""
 
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
@@ -53,6 +54,14 @@ class Agents:
                     "findings": [{"level": "error", "message": str(error), "about": []}],
                 }
         return self._described[name]
+
+    def defaults(self, name: str) -> dict[str, str]:
+        """For each parameter to which all an agent's steps give one default, that default."""
+        found = defaultdict(set)
+        for node in self.described(name)["nodes"]:
+            for taken in node.get("takes", ()):
+                found[taken["name"]].add(taken["default"])
+        return {key: each.pop() for key, each in found.items() if len(each) == 1 and all(each)}
 
     def prospects(self, tree: TreeView) -> dict[str, str | None]:
         """What keeps a run from going on in this process, or would make it go differently."""

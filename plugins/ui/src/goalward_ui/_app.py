@@ -38,7 +38,7 @@ def build_app(platform: Platform, index: Index, drafts: Drafts, token: str) -> A
         "form": endpoint(_changes.Subject, changes.form),
         "needs": endpoint(Id, changes.needs),
         "runs": endpoint(_runs.Filter, runs.page),
-        "run": endpoint(Id, runs.picture),
+        "run": endpoint(_runs.Picture, runs.picture),
         "view": endpoint(Follow, Following(platform).respond),
         "waiting": endpoint(Asked, queue.count),
     }

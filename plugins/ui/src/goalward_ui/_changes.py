@@ -66,6 +66,7 @@ class Changes:
     async def form(self, asked: Subject) -> dict[str, Any]:
         """The form for some inputs. An agent's goals share one draft, as they share inputs."""
         form = Form(self._agents.chart(asked.agent).input_type(asked.subject))
+        form.name_defaults(self._agents.defaults(asked.agent))
         key = f"resume {asked.run} {asked.subject}" if asked.run else f"start {asked.agent}"
         return self._drafts.offer(form, key)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from goalward import Conflict, NotFound, Platform
+from goalward import GoalwardError, NotFound, Platform
 from goalward_ui._wire import Asked, in_order
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _CONVERSATIONS_LISTED = 50
 _TURNS_SHOWN = 100
+_OWN = "page-"
 
 
 class Desk(Asked):
@@ -36,10 +37,15 @@ class Send(Talk):
 
 
 class Chats:
-    """The page talks as nobody in particular. A conversation that has a caller is only read."""
+    """The page writes only in the conversations that it began.
+
+    In anyone else's, a reply that was shown here would count as shown to them, and their next yes
+    could approve what they had never seen.
+    """
 
     def __init__(self, platform: Platform) -> None:
         self._platform = platform
+        self._callers: dict[tuple[str, str], Any] = {}
         self.assistants: dict[str, Assistant] = {}
         if find_spec("goalward_chat"):
             from goalward_chat import assistants
@@ -63,25 +69,32 @@ class Chats:
         }
 
     async def history(self, asked: Talk) -> dict[str, Any]:
-        """The latest turns, and the `caller` if it is somebody else's."""
-        conversation, caller = self._conversation(asked), None
-        try:
-            await conversation.news()
-            turns = await conversation.history(_TURNS_SHOWN)
-        except Conflict:
-            from goalward_chat import conversations
-
-            every = await conversations(self._platform, self._assistant(asked.assistant))
-            caller = next((each.caller for each in every if each.id == asked.id), None)
-            turns = await self._conversation(asked, caller).history(_TURNS_SHOWN)
-        return {"turns": list(map(_shown, turns)), "caller": in_order(caller)}
+        """The latest turns, and whether the conversation `is_own`."""
+        if is_own := asked.id.startswith(_OWN):
+            await self._conversation(asked).news()
+        caller = None if is_own else await self._caller_of(asked)
+        turns = await self._conversation(asked, caller).history(_TURNS_SHOWN)
+        return {"turns": list(map(_shown, turns)), "is_own": is_own}
 
     async def send(self, asked: Send) -> None:
         """Return once the message has its reply."""
+        if not asked.id.startswith(_OWN):
+            raise GoalwardError(f"{asked.id} wasn't begun in the page. Start a new conversation.")
         conversation, message = self._conversation(asked), asked.message
         await conversation.send(
             message if isinstance(message, str) else _command(message), key=asked.key
         )
+
+    async def _caller_of(self, asked: Talk) -> Any:
+        desk = self._assistant(asked.assistant)
+        if (desk.name, asked.id) not in self._callers:
+            from goalward_chat import conversations
+
+            found = await conversations(self._platform, desk)
+            self._callers |= {(desk.name, each.id): each.caller for each in found}
+        if (desk.name, asked.id) not in self._callers:
+            raise NotFound(f"{desk.name} has no conversation {asked.id}.")
+        return self._callers[desk.name, asked.id]
 
     def _assistant(self, name: str) -> "Assistant":
         if name not in self.assistants:

@@ -23,6 +23,12 @@ class Filter(Asked):
     page: int = Field(1, ge=1, le=10**9)
 
 
+class Picture(Id):
+    """With `only_used`, the graph has just what the run has done and planned."""
+
+    only_used: bool = False
+
+
 class Runs:
     """The list, and what a run's page needs besides the view."""
 
@@ -48,13 +54,13 @@ class Runs:
             "agents": sorted(self._names, key=str.casefold),
         }
 
-    async def picture(self, asked: Id) -> dict[str, Any]:
+    async def picture(self, asked: Picture) -> dict[str, Any]:
         """A run's graph, and what has stopped it."""
         tree = await self._trees.of(asked.id)
         if (run := tree.runs.get(asked.id)) is None:
             raise NotFound(f"There is no run {asked.id}.")
         graph, is_whole = sketch(run), False
-        if run.agent in self._agents.charts:
+        if run.agent in self._agents.charts and not asked.only_used:
             whole = self._agents.described(run.agent)
             # The code may have changed since the run.
             used = {node["id"] for node in graph["nodes"] if node["kind"] != "value"}

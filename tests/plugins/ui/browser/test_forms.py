@@ -360,6 +360,7 @@ async def test_a_start_whose_reply_is_lost_makes_one_run(page, url, platform):
     dialog = await start_dialog(page, url, "Needy")
     for name in "abcde":
         await field(dialog, name).fill("1")
+    await expect(field(dialog, "limit")).to_have_attribute("placeholder", "50, its default")
     await page.route("**/api/start", lose_reply, times=1)
 
     await button(dialog, "Start").click()

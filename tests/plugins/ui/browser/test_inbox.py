@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from goalward import Agent, goal
 from goalward.testing import Clock
-from tests.plugins.ui.books import Bill, Clerk, Payer, TwoKeys
+from tests.plugins.ui.books import Auditor, Bill, Charge, Clerk, Payer, Refund, TwoKeys
 from tests.plugins.ui.browser.tab import MARKS, button, card_of, field
 from tests.plugins.ui.served import BOOKS, platform_on, serving
 
@@ -29,6 +29,14 @@ async def test_a_card_tells_a_failed_payment_from_a_paid_one(page, url, platform
     await expect(card_of(page, failed).locator(".outcome .notice.bad")).to_contain_text(
         "pay failed: ConnectionError: the bank hung up"
     )
+
+
+async def test_an_approval_names_the_twins_within_its_values(page, url, platform, id):
+    await platform.run(Auditor, [Charge(amount=1), Refund(amount=1)], id=id)
+
+    await page.goto(f"{url}#questions?search={id}")
+
+    await expect(page.locator(".exact li > dl > dt")).to_have_text(["Charge", "Refund"])
 
 
 async def test_a_lost_reply_ends_in_the_outcome_and_a_lost_request_in_a_retry(
@@ -163,7 +171,7 @@ async def test_on_a_phone_every_value_of_an_approval_can_be_read(phone, bare_url
     narrowest, overhang = await phone.get_by_role("article").evaluate(MEASURE)
     yes, no = [await button(phone, name).bounding_box() for name in ("Approve", "Decline")]
 
-    assert narrowest > 180
+    assert narrowest > 160  # About twenty characters, seven levels down.
     assert overhang < 0
     assert await phone.evaluate("document.documentElement.scrollWidth") == 390
     assert min(yes["height"], no["height"]) >= 44

@@ -11,7 +11,7 @@ from goalward import Agent, All, Budget, Context, Platform, Retry, ToolGroup, ac
 from goalward.testing import ScriptedModel
 from goalward_patterns import Parallel
 from tests.plugins.ui.browser.tab import MARKS, button, node, region, status
-from tests.plugins.ui.measure import large_agent
+from tests.plugins.ui.large import large_agent
 from tests.plugins.ui.served import serving
 from tests.plugins.ui.shop import (
     Leaflet,

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails, to_json
 
 from goalward import GoalwardError
 from goalward_ui._forms.building import Builder
+from goalward_ui._forms.groups import Maybe, Record
 from goalward_ui._forms.reading import Path, Problem, Reading, Spot
 from goalward_ui._forms.schemas import FormSchema
 from goalward_ui._forms.steering import Steering, without_tags
@@ -46,6 +47,13 @@ class Form:
         """Its `shape`, and those that are `defined` for it to refer to."""
         defined = {name: shape.to_dict() for name, shape in self._shapes.defined.items()}
         return {"shape": self._shapes.root.to_dict(), "defined": defined}
+
+    def name_defaults(self, defaults: dict[str, str]) -> None:
+        """Say what applies to each of some optional fields, if it is left blank."""
+        root = self._shapes.root
+        for member in root.members if isinstance(root, Record) else ():
+            if isinstance(member.shape, Maybe) and member.name in defaults:
+                member.shape.blank = f"{defaults[member.name]}, its default"
 
     def draft_of(self, value: Any) -> Any:
         """The draft that shows a value."""

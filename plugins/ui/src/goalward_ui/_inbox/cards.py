@@ -1,11 +1,15 @@
 """A question in full, as the page shows it."""
 
+from contextlib import suppress
+from dataclasses import is_dataclass
 from datetime import datetime
 from typing import Any
 
+from pydantic import BaseModel
+
 from goalward import GoalwardError, NotFound, Platform
 from goalward.commands import answer_type
-from goalward.views import CallView, StepView, TreeView
+from goalward.views import CallView, StepView, TreeView, ValueView
 from goalward_ui._agents import Agents
 from goalward_ui._drafts import Drafts
 from goalward_ui._forms.form import Form
@@ -36,10 +40,7 @@ class Cards:
             "id": id,
             "kind": asked["kind"],
             "message": asked["message"],
-            "values": [
-                {"name": name, "type": _type_of(step, name, data), "data": in_order(data)}
-                for name, data in asked["values"].items()
-            ],
+            "values": [await self._value(step, *each) for each in asked["values"].items()],
             "run": event.run_id,
             "step": step.id,
             "path": [*event.path, step.name],
@@ -57,9 +58,46 @@ class Cards:
             card["obstacle"] = card["obstacle"] if is_explained else str(error)
         return card
 
+    async def _value(self, step: StepView, name: str, data: Any) -> dict[str, Any]:
+        """Two types may have the same fields, so an approval names those of a step's inputs."""
+        held = [step.parent.values[id] for id in step.inputs.get(name, ())]
+        if len(held) != 1 or held[0].record["data"] != data:
+            return {"name": name, "type": None, "data": in_order(data)}
+        [own] = held
+        key = own.record.get("name", own.record["type"])
+        alike = (v for v in step.parent.values.values() if _answers_to(v, key) and not v.fate)
+        if isinstance(data, dict | list) and [*alike][-1:] == [own]:
+            with suppress(GoalwardError):  # Without the agent's code, only its JSON is known.
+                data = _with_types(data, (await self._platform.get(step.parent.id)).get(key))
+        return {"name": name, "type": own.record["type"], "data": in_order(data)}
 
-def _type_of(step: StepView, name: str, data: Any) -> str | None:
-    """Two types may have the same fields, so an approval says which one an input is."""
-    records = [step.parent.values[id].record for id in step.inputs.get(name, ())]
-    is_one = len(records) == 1 and records[0]["data"] == data
-    return records[0]["type"] if is_one else None
+
+def _answers_to(value: ValueView, key: str) -> bool:
+    return value.kind == "value" and not {key, f"name:{key}"}.isdisjoint(value.record["keys"])
+
+
+def _with_types(data: Any, value: Any) -> Any:
+    """A value's JSON, with each model or dataclass within it under the name of its class."""
+
+    def is_record(part: Any) -> bool:
+        return isinstance(part, BaseModel) or is_dataclass(part)
+
+    def item(shown: Any, part: Any) -> Any:
+        inner = _with_types(shown, part)
+        return {type(part).__name__: inner} if is_record(part) else inner
+
+    if isinstance(data, dict) and is_record(value):
+        parts = ((name, shown, getattr(value, name, None)) for name, shown in data.items())
+        return {
+            f"{name}: {type(part).__name__}" if is_record(part) else name: _with_types(shown, part)
+            for name, shown, part in parts
+        }
+    if isinstance(data, dict) and isinstance(value, dict) and len(data) == len(value):
+        # JSON has every key as text, in the same order.
+        by_key = (
+            value if data.keys() == value.keys() else dict(zip(data, value.values(), strict=True))
+        )
+        return {key: item(shown, by_key[key]) for key, shown in data.items()}
+    if isinstance(data, list) and isinstance(value, list | tuple) and len(data) == len(value):
+        return list(map(item, data, value))
+    return data

@@ -43,7 +43,7 @@ def fate_of(question: CallView, tree: TreeView) -> dict[str, Any]:
     given = [r for r in answer.get("result", {"records": []})["records"] if r] if answer else []
     given += [answer["value"]] if answer and "value" in answer else []
     course = [*_tool_after(question), _step_line(step)] if answer and answer["accepted"] else []
-    course += map(_run_line, dict.fromkeys([step.parent, tree.root]))
+    course += (_run_line(run, step) for run in dict.fromkeys([step.parent, tree.root]))
     return {
         "verdict": _verdict(question),
         "answer": {record["type"]: in_order(record["data"]) for record in given},
@@ -94,9 +94,11 @@ def _step_line(step: StepView) -> dict[str, str]:
     return {"status": step.status, "text": f"{step.name} {_STEPS.get(step.status, 'ended')}{why}"}
 
 
-def _run_line(run: RunView) -> dict[str, str]:
+def _run_line(run: RunView, told: StepView) -> dict[str, str]:
+    """How a run stands and why, less what has been `told` of the question's own step."""
     stop = run.stop or {"status": run.status}
     lines = [stop.get("headline") or f"{run.agent} {_STEPS.get(run.status, 'ended')}."]
-    if run.status not in ("WAITING", "DECLINED"):
-        lines += (cause["text"] for cause in stop.get("causes", ()) if cause["is_root"])
-    return {"status": run.status, "text": "\n".join([*lines, *stop.get("effects", ())])}
+    own = told.name if run is told.parent and told.tries[-1].error else None
+    lines += (c["text"] for c in stop.get("causes", ()) if c["is_root"] and c["step"] != own)
+    lines += [*stop.get("effects", ()), *(() if run.parent else stop.get("advice", ()))]
+    return {"status": run.status, "text": "\n".join(lines)}

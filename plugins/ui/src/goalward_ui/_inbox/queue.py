@@ -43,9 +43,10 @@ class Page(Filters):
 
 
 class Watch(Page):
-    """`ids` are the cards that may yet change."""
+    """The cards that may yet change. The index may lag, so only the `open` take its word."""
 
-    ids: list[str] = Field([], max_length=10 * _MOST_CARDS)
+    open: list[str] = Field([], max_length=10 * _MOST_CARDS)
+    answered: list[str] = Field([], max_length=10 * _MOST_CARDS)
 
 
 class Queue:
@@ -83,7 +84,8 @@ class Queue:
     async def news(self, asked: Watch) -> dict[str, Any]:
         """The fate of each card that has closed, with the cards that come `next` in its run."""
         found, fates, shown = await self._matching(asked), {}, set[str]()
-        for id in (id for id in asked.ids if not self._index.has(root_of(id), id)):
+        unlisted = (id for id in asked.open if not self._index.has(root_of(id), id))
+        for id in (*asked.answered, *unlisted):
             try:
                 tree = await self._trees.of(id)
                 question = tree.questions[id]

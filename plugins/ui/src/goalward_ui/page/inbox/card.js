@@ -56,6 +56,11 @@ export class Card {
     return this.#state !== "closed";
   }
 
+  /** Whether it takes an answer, rather than waiting to hear of one. */
+  get isLive() {
+    return this.#state === "open";
+  }
+
   /** With no fate, the question was open when the server was asked, at `askedAt`. */
   show(fate, askedAt) {
     if (fate) this.#close(fate);

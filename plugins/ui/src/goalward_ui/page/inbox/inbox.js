@@ -40,7 +40,8 @@ export class Inbox {
     return this.#inTurn(async () => {
       const watched = [...this.#cards].filter(([, card]) => !card.isFinal);
       const askedAt = performance.now();
-      const news = await this.#ask("news", { ids: watched.map(([id]) => id) });
+      const ids = (isLive) => watched.filter(([, c]) => c.isLive === isLive).map(([id]) => id);
+      const news = await this.#ask("news", { open: ids(true), answered: ids(false) });
       const fates = new Map(Object.entries(news.fates));
       for (const [id, card] of watched) {
         card.show(fates.get(id), askedAt);

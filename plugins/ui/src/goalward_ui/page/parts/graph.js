@@ -142,7 +142,7 @@ export class Graph {
         svg("rect.ring", { x: 3 - w, y: 3 - t, width: width - 6, height: height - 6, rx: 4.5 }),
       svg("text.name", { y: isStep(node) ? -6.5 : 0 }, node.text),
       note,
-      effect && tag(effect, -w + 6, -t),
+      effect && tag(effect, -w + 6, t + 2),
       pin,
     );
     this.#nodes.set(node.id, { node, element, note, pin });

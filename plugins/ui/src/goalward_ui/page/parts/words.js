@@ -69,19 +69,29 @@ export const spending = (limits) =>
   );
 
 /** Any JSON value, in full: an object as a table of its fields, and an array as a list. */
-export function value(data) {
+export const value = (data) => upTo(Infinity, data);
+
+/** The same, but a long list has only its start, until the reader asks for the rest. */
+export const glimpse = (data) => upTo(100, data);
+
+function upTo(most, data) {
   if (data === null || typeof data !== "object") {
     const isText = typeof data === "string" && data !== "";
     return h(isText ? "span.text" : "span.literal", isText ? data : JSON.stringify(data));
   }
   if (!Object.keys(data).length) return h("span.literal", JSON.stringify(data));
-  if (Array.isArray(data))
-    return h(
-      "ol.items",
-      data.map((item) => h("li", value(item))),
-    );
+  if (Array.isArray(data)) {
+    const rows = (items) => items.map((item) => h("li", upTo(most, item)));
+    const onclick = () => rest.replaceWith(...rows(data.slice(most)));
+    const rest =
+      data.length > most &&
+      h("li", h("button.chip", { onclick }, `Show all ${amount(data.length)}`));
+    return h("ol.items", rows(data.slice(0, most)), rest);
+  }
   // The server sends as pairs an object whose keys JavaScript would sort.
-  return facts((data.$pairs ?? Object.entries(data)).map(([name, field]) => [name, value(field)]));
+  return facts(
+    (data.$pairs ?? Object.entries(data)).map(([name, field]) => [name, upTo(most, field)]),
+  );
 }
 
 export const facts = (rows) =>

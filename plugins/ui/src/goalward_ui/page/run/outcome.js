@@ -1,6 +1,6 @@
 // The head of a run's page: its totals, and how it ended or why it can't go on.
 import { fold, h } from "../parts/dom.js";
-import { dollars, duration, moment, spending, spoken, toneOf, value } from "../parts/words.js";
+import { dollars, duration, glimpse, moment, spending, spoken, toneOf } from "../parts/words.js";
 import { callsOf, stepsOf } from "./tree.js";
 import { usage } from "./timeline.js";
 
@@ -36,7 +36,7 @@ export function outcome({ tree, run, isCutOff }, picture, pointAt) {
   if (run.status === "WAITING") return waits(run);
   if (run.status === "COMPLETED") {
     const results = (run.stop.result?.values ?? []).filter(Boolean);
-    const result = (id) => value(run.values.find((held) => held.id === id).record.data);
+    const result = (id) => glimpse(run.values.find((held) => held.id === id).record.data);
     const shown = results.length ? results.map(result) : "It has no result.";
     return h(
       "div.notice.good",

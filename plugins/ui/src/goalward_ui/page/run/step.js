@@ -1,6 +1,15 @@
 // One step: what it asked of models, tools and people, and the blackboard as it left it.
 import { fold, h } from "../parts/dom.js";
-import { badge, counted, dollars, duration, facts, moment, value } from "../parts/words.js";
+import {
+  badge,
+  counted,
+  dollars,
+  duration,
+  facts,
+  glimpse,
+  moment,
+  value,
+} from "../parts/words.js";
 import { counts, isCrowd } from "./children.js";
 import { usage } from "./timeline.js";
 import { isPlanner, statusOf } from "./tree.js";
@@ -138,7 +147,7 @@ export function blackboard({ run, step }) {
       fate && h("span.badge.plain", fate),
     ];
     const isOpen = Boolean(!step || isNew || read.has(id));
-    return fold(`${run.id} ${step?.id} ${id}`, summary, h("div.call", value(data)), isOpen);
+    return fold(`${run.id} ${step?.id} ${id}`, summary, h("div.call", glimpse(data)), isOpen);
   };
   const isShown = ({ kind, since }) => since <= until && kind !== "handed" && kind !== "condition";
   const values = run.values.filter(isShown);

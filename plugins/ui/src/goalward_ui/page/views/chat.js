@@ -6,6 +6,8 @@ import { counted, moment, value } from "../parts/words.js";
 import { planView } from "./run.js";
 
 const PRESSED = { approve: "Approved", decline: "Declined", drop: "Dropped the request" };
+// The server lets the page write only in a conversation whose id starts so.
+const ownId = () => `page-${newId()}`;
 
 export async function chatView(query, signal) {
   const names = await get("assistants");
@@ -15,7 +17,7 @@ export async function chatView(query, signal) {
     return empty("No assistant is loaded", "With the chat extra installed, try ", command, ".");
   }
   const desk = await get("conversations", { assistant });
-  const talk = { assistant, id: query.get("id") ?? newId() };
+  const talk = { assistant, id: query.get("id") ?? ownId() };
   const goals = new Map(desk.goals);
   const [log, plan] = [h("ol.log", { role: "log" }), h("div.stack")];
   const writing = composer(talk, send);
@@ -34,8 +36,8 @@ export async function chatView(query, signal) {
     const found = await post("conversation", talk);
     if (request !== latest) return;
     turns = found.turns;
-    writing.showFor(found.caller);
-    paint(found.caller === null);
+    writing.allow(found.is_own);
+    paint(found.is_own);
   }
 
   function paint(isOwn) {
@@ -54,7 +56,9 @@ export async function chatView(query, signal) {
         reply(turn, at, goals, isOwn && at === turns.length - 1 && press, turn.run !== run && pin),
       ]),
     ]);
-    if (log.children.length !== count) log.scrollTop = log.scrollHeight;
+    // At first it isn't in the page yet, and has no height.
+    if (log.children.length !== count)
+      requestAnimationFrame(() => log.scrollTo(0, log.scrollHeight));
     if (!signal.aborted) remember("chat", { ...talk, run: pinned });
     refill(plan, run ?? "", () => follow(run));
   }
@@ -69,7 +73,7 @@ export async function chatView(query, signal) {
   await load();
   every(2000, load, signal);
   // The address is made afresh each time, as the same one would not show the view again.
-  const another = () => (location.hash = address("chat", { assistant, id: newId() }));
+  const another = () => (location.hash = address("chat", { assistant, id: ownId() }));
   return h(
     "div.page",
     h(
@@ -149,7 +153,8 @@ function reply(turn, at, goals, press, pin) {
 /** A message keeps its key until it has a reply, so that sending it again is harmless. */
 function composer({ assistant, id }, send) {
   const store = `message ${assistant} ${id}`;
-  const [fault, note] = [h("p.notice.bad", { role: "alert", hidden: true }), h("div")];
+  const fault = h("p.notice.bad", { role: "alert", hidden: true });
+  const note = h("p.quiet", "This conversation was begun elsewhere, so it can only be read here.");
   const box = h("textarea", { rows: 1, "aria-label": "Message", placeholder: "Message" });
   let unanswered;
   box.value = sessionStorage.getItem(store) ?? "";
@@ -182,13 +187,9 @@ function composer({ assistant, id }, send) {
     if (box.value.trim()) press(box.value);
   }
   const form = h("form.composer", { onsubmit }, box, h("button.primary", "Send"));
-  function showFor(caller) {
-    form.hidden = caller !== null;
-    refill(
-      note,
-      [caller],
-      () => form.hidden && ["Only its caller can write here: ", value(caller)],
-    );
+  function allow(isOwn) {
+    form.hidden = !isOwn;
+    note.hidden = isOwn;
   }
-  return { element: h("div.body.writing", fault, form, note), press, showFor };
+  return { element: h("div.body.writing", fault, form, note), press, allow };
 }

@@ -60,8 +60,12 @@ function effectInWords({ effect, undo, is_irreversible }) {
   return `${kinds[effect]} ${end}`.trim();
 }
 
-const parameter = ({ name, type, is_optional }) =>
-  h("div", h("span.mono", `${name}: ${type}`), is_optional && h("small", " optional"));
+const parameter = ({ name, type, is_optional, default: usual }) =>
+  h(
+    "div",
+    h("span.mono", `${name}: ${type}`, usual && ` = ${usual}`),
+    is_optional && h("small", " optional"),
+  );
 
 export function declared(agent, id) {
   const labels = new Map(agent.nodes.map((node) => [node.id, node.label]));

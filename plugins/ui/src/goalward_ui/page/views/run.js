@@ -25,7 +25,7 @@ export async function runView(query, signal) {
   return page.element;
 }
 
-/** Only a run's graph and its latest plan, to go beside something else. */
+/** Only a run's graph and its plans, to go beside something else. */
 export function planView(id, signal) {
   const page = new RunPage(id, null, ROWS, { isBeside: true });
   followed(page, id, signal).catch(() => {}); // Its element says what is wrong.
@@ -186,9 +186,7 @@ class RunPage {
       outcome(view, picture, (id) => this.#pointAt(id)),
     );
     refill(parts.timeline, [...at, now, tree.seq], () => timeline(view));
-    refill(parts.plans, [run.id, run.decisions.length], () =>
-      plans(run, this.isBeside ? 1 : Infinity),
-    );
+    refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
     refill(parts.tree, [run.id, isCutOff, rows, tree.stirred], () => subagents(view));
     const { scrollTop, clientHeight, scrollHeight } = parts.step;
     const own = { ...view, run: step?.parent ?? run };
@@ -210,7 +208,7 @@ class RunPage {
     const growth = [run.steps.length, run.values.length, run.decisions.length];
     const version = [run.stopped_at, known?.is_whole === false && growth];
     this.#askOnce(run, version, async () => {
-      const picture = await get("run", { id: run.id }).catch((error) => {
+      const picture = await get("run", { id: run.id, only_used: this.isBeside }).catch((error) => {
         if (error instanceof Offline) throw error;
         return { error, causes: [] };
       });
@@ -253,7 +251,9 @@ class RunPage {
       });
       const why = obstacle ?? `The code of ${run.agent} has changed since.`;
       return [
-        !is_whole && h("p.verdict.quiet", `This is only what the journal shows. ${why}`),
+        !is_whole &&
+          !this.isBeside &&
+          h("p.verdict.quiet", `This is only what the journal shows. ${why}`),
         this.#graph.element,
       ];
     });
