@@ -26,7 +26,7 @@ def launch(folder, *arguments, store="runs.db", environment=None):
     return subprocess.Popen(
         [sys.executable, "-m", "goalward", *arguments, "--store", store],
         cwd=folder,
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | (environment or {}),
+        env=os.environ | (environment or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
