@@ -4,7 +4,7 @@ import pytest
 from pydantic import BaseModel, TypeAdapter
 
 from goalward import Agent, InvalidAnswer, NotFound, Platform, WaitFor, goal
-from goalward.commands import Chart, Validated, answer_type
+from goalward.commands import Chart, Validated, answer_type, values_of
 
 
 class Charge(BaseModel):
@@ -43,6 +43,7 @@ async def test_validated_inputs_keep_their_branch_and_a_doubt_takes_the_steps_re
         inputs = chart.inputs("book", Validated({"entry": Refund(amount=5)}))
         waiting = await platform.run("A", *inputs)
         assert await answer_type(platform, waiting.questions[0].id) is None
+        assert await values_of(platform, waiting.questions[0].id) == {"entry": Refund(amount=5)}
         failed = await platform.answer(waiting.questions[0].id, True)
         [doubt] = (await platform.resume(failed.id)).questions
 

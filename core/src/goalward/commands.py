@@ -7,7 +7,7 @@ from goalward._cli.options import Json, Models
 from goalward._cli.output import Output, command, say
 from goalward._cli.stored import Store, Targets, meant_by, open_targets, settings_of
 from goalward._declarations.incoming import Validated
-from goalward._platform.answers import answer_type
+from goalward._platform.answers import answer_type, values_of
 
 __all__ = [
     "Chart",
@@ -26,4 +26,5 @@ __all__ = [
     "reach",
     "say",
     "settings_of",
+    "values_of",
 ]

@@ -98,6 +98,11 @@ class Moment:
         self._journal, self.seq = journal, journal.state.seq
 
     @property
+    def latest(self) -> Journal:
+        """The journal, perhaps moved on. For what is only ever added to, it spares a fold."""
+        return self._journal
+
+    @property
     def journal(self) -> Journal:
         """The journal as it stood."""
         if self._journal.state.seq != self.seq:
@@ -208,8 +213,11 @@ class Run(Generic[_T_co]):
 
     def events_after(self, seq: int) -> list[Event]:
         """Those of its `events` that follow one that has been read."""
-        within = {run.id for run in self._tree.subtree(self._state)}
-        events = (event for event in self._moment.journal.events[seq:] if event.run_id in within)
+        journal = self._moment.latest
+        events = journal.events[seq : self._moment.seq]
+        if self._id != journal.state.root:
+            within = {run.id for run in journal.state.subtree(journal.state.runs[self._id])}
+            events = [event for event in events if event.run_id in within]
         return [event._replace(data=copy_json(event.data)) for event in events]
 
     @overload

@@ -13,6 +13,7 @@ from goalward_ui._updates import Updates
 from goalward_ui._wire import Id, to_json
 
 _POLL_SECONDS = 0.3
+_EVENTS_AT_ONCE = 500
 
 
 class Follow(Id):
@@ -37,7 +38,9 @@ class Following:
             summary, updates = await self._summary(id), Updates(after)
             for event in (await self._platform.get(id)).events:
                 updates.add(event)
-            yield {"data": to_json(updates.unsent())}
+                if event.seq % _EVENTS_AT_ONCE == 0:
+                    await asyncio.sleep(0)  # A large batch mustn't hold up the runs and timers.
+            yield {"data": await asyncio.to_thread(lambda: to_json(updates.unsent()))}
             while True:
                 async for event in self._platform.events(id, updates.tree.last.seq):
                     updates.add(event)

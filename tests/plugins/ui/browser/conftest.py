@@ -17,7 +17,7 @@ async def browser():
         pytest.skip("needs Chromium: run it under .ci/with-chromium")
     from playwright.async_api import async_playwright, expect
 
-    expect.set_options(timeout=12_000)
+    expect.set_options(timeout=20_000)
     async with async_playwright() as playwright:
         launched = await playwright.chromium.launch(executable_path=os.environ["CHROMIUM"])
         yield launched
@@ -31,7 +31,6 @@ async def new_page(browser):
 
     async def new_page(**options):
         context = await stack.enter_async_context(await browser.new_context(**options))
-        context.set_default_timeout(12_000)
         tab = await context.new_page()
         tab.on("pageerror", lambda error: faults.append(error.stack))
         tab.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from goalward import GoalwardError, NotFound, Platform
-from goalward.commands import answer_type
-from goalward.views import CallView, StepView, TreeView, ValueView
+from goalward.commands import answer_type, values_of
+from goalward.views import CallView, StepView, TreeView
 from goalward_ui._agents import Agents
 from goalward_ui._drafts import Drafts
 from goalward_ui._forms.form import Form
@@ -40,7 +40,7 @@ class Cards:
             "id": id,
             "kind": asked["kind"],
             "message": asked["message"],
-            "values": [await self._value(step, *each) for each in asked["values"].items()],
+            "values": await self._values(question),
             "run": event.run_id,
             "step": step.id,
             "path": [*event.path, step.name],
@@ -58,22 +58,24 @@ class Cards:
             card["obstacle"] = card["obstacle"] if is_explained else str(error)
         return card
 
-    async def _value(self, step: StepView, name: str, data: Any) -> dict[str, Any]:
-        """Two types may have the same fields, so an approval names those of a step's inputs."""
-        held = [step.parent.values[id] for id in step.inputs.get(name, ())]
-        if len(held) != 1 or held[0].record["data"] != data:
-            return {"name": name, "type": None, "data": in_order(data)}
-        [own] = held
-        key = own.record.get("name", own.record["type"])
-        alike = (v for v in step.parent.values.values() if _answers_to(v, key) and not v.fate)
-        if isinstance(data, dict | list) and [*alike][-1:] == [own]:
-            with suppress(GoalwardError):  # Without the agent's code, only its JSON is known.
-                data = _with_types(data, (await self._platform.get(step.parent.id)).get(key))
-        return {"name": name, "type": own.record["type"], "data": in_order(data)}
+    async def _values(self, question: CallView) -> list[dict[str, Any]]:
+        """Two types may have the same fields, so an approval names them where it can."""
+        asked, step, typed = question.event.data, question.parent.parent, {}
+        with suppress(GoalwardError):  # Without the agent's code, only their JSON is known.
+            typed = await values_of(self._platform, asked["question"]) if asked["values"] else {}
+        return [
+            {
+                "name": name,
+                "type": _type_of(step, name, data),
+                "data": in_order(_with_types(data, typed.get(name))),
+            }
+            for name, data in asked["values"].items()
+        ]
 
 
-def _answers_to(value: ValueView, key: str) -> bool:
-    return value.kind == "value" and not {key, f"name:{key}"}.isdisjoint(value.record["keys"])
+def _type_of(step: StepView, name: str, data: Any) -> str | None:
+    records = [step.parent.values[id].record for id in step.inputs.get(name, ())]
+    return records[0]["type"] if len(records) == 1 and records[0]["data"] == data else None
 
 
 def _with_types(data: Any, value: Any) -> Any:

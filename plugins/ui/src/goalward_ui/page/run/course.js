@@ -56,7 +56,7 @@ function tally(attempts, latest, isCutOff) {
   return count > 1 ? `${word} ×${count}` : word;
 }
 
-export function plans(run) {
+export function plans(run, { isNewestFirst }) {
   const entry = ({ data: { plan, steps, reason, decision }, expected, after, began }, at) => {
     const names = plan?.actions ?? steps ?? [];
     const wasPlanned = at > 0 && Boolean(run.decisions[at - 1].data.plan);
@@ -85,5 +85,6 @@ export function plans(run) {
     );
   };
   if (!run.decisions.length) return h("p.body.quiet", "The planner has started nothing.");
-  return h("ol.plans", run.decisions.map(entry));
+  const entries = run.decisions.map(entry);
+  return h("ol.plans", isNewestFirst ? entries.reverse() : entries);
 }

@@ -186,7 +186,9 @@ class RunPage {
       outcome(view, picture, (id) => this.#pointAt(id)),
     );
     refill(parts.timeline, [...at, now, tree.seq], () => timeline(view));
-    refill(parts.plans, [run.id, run.decisions.length], () => plans(run));
+    refill(parts.plans, [run.id, run.decisions.length], () =>
+      plans(run, { isNewestFirst: this.isBeside }),
+    );
     refill(parts.tree, [run.id, isCutOff, rows, tree.stirred], () => subagents(view));
     const { scrollTop, clientHeight, scrollHeight } = parts.step;
     const own = { ...view, run: step?.parent ?? run };
