@@ -6,12 +6,10 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from goalward import Platform
 from tests.plugins.providers.mock_servers import Call, OpenAIServer, Text
 from tests.plugins.temporal.stores import STORE, on_a_new_queue
-from tests.plugins.ui.books import AGENTS
 from tests.plugins.ui.browser.tab import MARKS, button, field, region, status
-from tests.plugins.ui.served import BOOKS, SHOP, serving
+from tests.plugins.ui.served import BOOKS, SHOP, launch, serving
 
 pytestmark = MARKS
 
@@ -54,27 +52,34 @@ async def test_a_conversation_is_held_beside_its_plan(page, examples):
     await expect(button(page, "Approve")).to_have_count(0)
 
 
+@pytest.fixture
+def on_temporal(browser, tmp_path):
+    """A page, and a worker that outlasts it."""
+    environment = {f"GOALWARD_TEMPORAL__{k.upper()}": str(v) for k, v in on_a_new_queue().items()}
+    options = {"store": STORE, "environment": environment}
+    with launch(tmp_path, "worker", BOOKS, **options) as worker:
+        try:
+            with serving(tmp_path, BOOKS, **options) as url:
+                yield url
+        finally:
+            worker.kill()
+
+
 @pytest.mark.temporal
-async def test_a_run_is_started_approved_and_followed_on_temporal(page, tmp_path):
-    temporal = on_a_new_queue()
-    environment = {f"GOALWARD_TEMPORAL__{k.upper()}": str(v) for k, v in temporal.items()}
-    worker = Platform(agents=AGENTS, store=STORE, settings={"temporal": temporal})
+async def test_a_run_is_started_approved_and_followed_on_temporal(page, on_temporal):
+    await page.goto(f"{on_temporal}#agent?name=TwoKeys")
+    await button(page, "Start a run").click()
+    await field(page, "payee").fill("a supplier")
+    await field(page, "cents").fill("5")
+    await button(page, "Start").click()
+    await button(page, "Approve").click()
+    await expect(page.locator(".message").last).to_have_text("Release 5?")
+    await page.get_by_role("link", name="Questions").click()
+    await expect(page.locator(".message")).to_have_text(["Release 5?"])
+    await button(page, "Approve").click()
+    await expect(page.locator(".outcome")).to_contain_text("TwoKeys completed.")
+    await page.get_by_role("link", name="Runs").click()
+    await page.locator("tbody a").click()
 
-    with serving(tmp_path, BOOKS, store=STORE, environment=environment) as url:
-        async with worker, worker.working():
-            await page.goto(f"{url}#agent?name=TwoKeys")
-            await button(page, "Start a run").click()
-            await field(page, "payee").fill("a supplier")
-            await field(page, "cents").fill("5")
-            await button(page, "Start").click()
-            await button(page, "Approve").click()
-            await expect(page.locator(".message").last).to_have_text("Release 5?")
-            await page.get_by_role("link", name="Questions").click()
-            await expect(page.locator(".message")).to_have_text(["Release 5?"])
-            await button(page, "Approve").click()
-            await expect(page.locator(".outcome")).to_contain_text("TwoKeys completed.")
-            await page.get_by_role("link", name="Runs").click()
-            await page.locator("tbody a").click()
-
-            await expect(status(page)).to_have_text("Completed")
-            await expect(page.locator(".result")).to_contain_text("P-2")
+    await expect(status(page)).to_have_text("Completed")
+    await expect(page.locator(".result")).to_contain_text("P-2")
