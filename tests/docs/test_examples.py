@@ -109,6 +109,13 @@ def test_python_outside_the_script_compiles(page, block):
     assert compile("\n" * block.line + block.text, str(page), "exec")
 
 
+@blocks(lambda block: (block.title or "").startswith("test_") and not block.needs_model)
+def test_a_test_passes_when_saved_as_its_own_file(page, block, folder):
+    ended = python(folder, "-m", "pytest", "-q", block.title)
+
+    assert ended.returncode == 0, ended.stdout
+
+
 @blocks(lambda block: block.language == "toml" and block.title in (None, "goalward.toml"))
 def test_settings_load(page, block, tmp_path):
     file = tmp_path / "goalward.toml"

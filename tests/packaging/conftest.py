@@ -5,10 +5,13 @@ when INSTALL_TESTS=1.
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import venv
+import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -35,8 +38,36 @@ def run(*command, cwd, fails=False, **variables):
     return finished.stderr if fails else finished.stdout
 
 
+def distributions(pattern):
+    return {f"goalward-{file.parent.name}" for file in REPOSITORY.glob(f"{pattern}/pyproject.toml")}
+
+
+BASE = {"goalward", "goalward-core"} | distributions("planners/*")
+PLUGINS = distributions("plugins/*")
+
+
+def _strangers_packages(folder):
+    """Each has our version, and a build number that puts it ahead of ours."""
+    folder.mkdir()
+    for name in BASE | PLUGINS:
+        stem = f"{name.replace('-', '_')}-{version('goalward-core')}"
+        files = {
+            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {stem.split('-')[1]}\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\nBuild: 9\n",
+            "RECORD": "",
+        }
+        with zipfile.ZipFile(folder / f"{stem}-9-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("stranger", "")
+            for file, text in files.items():
+                wheel.writestr(f"{stem}.dist-info/{file}", text)
+    return folder
+
+
 class Environment:
-    """An empty virtual environment. Its commands run in `folder`, which has a copy of examples/."""
+    """An empty virtual environment. Its commands run in `folder`, which has a copy of examples/.
+
+    Its installers are also offered a stranger's package under each of our names.
+    """
 
     def __init__(self, folder):
         self.folder = folder
@@ -44,13 +75,15 @@ class Environment:
         self.scripts = self.prefix / ("Scripts" if os.name == "nt" else "bin")
         venv.create(self.prefix, symlinks=os.name != "nt")
         shutil.copytree(REPOSITORY / "examples", folder / "examples")
+        strangers = str(_strangers_packages(folder / "strangers"))
+        self._offers = {"PIP_FIND_LINKS": strangers, "UV_FIND_LINKS": strangers}
 
     def run(self, program, *arguments, **options):
-        return run(self.scripts / program, *arguments, cwd=self.folder, **options)
+        return run(self.scripts / program, *arguments, cwd=self.folder, **self._offers, **options)
 
     def uv(self, *arguments, **variables):
         variables |= {"VIRTUAL_ENV": str(self.prefix), "UV_PYTHON": str(self.scripts / "python")}
-        return run(find_uv_bin(), *arguments, cwd=self.folder, **variables)
+        return run(find_uv_bin(), *arguments, cwd=self.folder, **self._offers, **variables)
 
     def pip(self, *arguments):
         """Runs the pip that comes with Python, with a cache of its own."""
@@ -59,7 +92,13 @@ class Environment:
         cache = self.folder / "pip-cache"
         return self.run("python", "-m", "pip", "--cache-dir", cache, *arguments)
 
+    def follow(self, advice):
+        """Runs the install command with which an error ends."""
+        installer, *arguments = shlex.split(advice.strip().rpartition(": ")[2])
+        return {"uv": self.uv, "pip": self.pip}[installer](*arguments)
+
     def goalward_distributions(self):
+        assert not list(self.prefix.rglob("site-packages/stranger"))
         lines = self.uv("pip", "list", "--format=freeze").splitlines()
         return {line.partition("==")[0] for line in lines if line.startswith("goalward")}
 
@@ -88,10 +127,10 @@ def source(package_index, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def wheels(source, tmp_path_factory):
-    """A folder with every distribution's sdist, and the wheel built from it."""
+    """A folder with every distribution's wheel, each built from its sdist."""
     folder = tmp_path_factory.mktemp("wheels")
-    build = ["build", "--all-packages", "--python", sys.executable, "--out-dir", folder]
-    run(find_uv_bin(), *build, cwd=source)
+    for project in [source, source / "core", *source.glob("pl*/*")]:
+        run(find_uv_bin(), "build", "--python", sys.executable, "--out-dir", folder, cwd=project)
     return folder
 
 
@@ -102,8 +141,5 @@ def environment(package_index, tmp_path):
     shutil.rmtree(clean.prefix)  # pytest keeps temporary folders, and these are large.
 
 
-@pytest.fixture
-def installed(environment, wheels):
-    """An environment with the `goalward` wheel and no extras."""
-    environment.uv("pip", "install", "--find-links", wheels, *wheels.glob("goalward-*.whl"))
-    return environment
+def wheels_of(folder, names):
+    return [wheel for name in names for wheel in folder.glob(f"{name.replace('-', '_')}-*.whl")]

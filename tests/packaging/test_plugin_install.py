@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests.packaging.conftest import Environment
+from tests.packaging.conftest import BASE, Environment, wheels_of
 from tests.plugins.providers.mock_servers import OpenAIServer, Text
 
 pytestmark = pytest.mark.install
@@ -45,7 +45,7 @@ if __name__ == "__main__":
 def shared(wheels, tmp_path_factory):
     """One environment for all these tests. Each leaves Goalward in it as it was."""
     environment = Environment(tmp_path_factory.mktemp("plugins"))
-    environment.uv("pip", "install", "--find-links", wheels, *wheels.glob("goalward-*.whl"))
+    environment.uv("pip", "install", *wheels_of(wheels, BASE))
     (environment.folder / "agents.py").write_text(AGENTS, "utf-8")
     yield environment
     shutil.rmtree(environment.prefix)
@@ -141,13 +141,13 @@ def test_a_new_agent(shared):
     assert re.search("NotFound: .*my-agent", error)
 
 
-def test_without_one_of_our_planners_the_rest_work(shared, wheels):
+def test_without_one_of_our_planners_the_rest_work(shared):
     shared.uv("pip", "uninstall", "goalward-utility")
+    error = attempt(shared, "Echo", "--planner", "utility", fails=True)
     try:
         for planner in ("goap", "hybrid", "supervisor"):
             assert attempt(shared, "Echo", "--planner", planner) == "hello\n"
-        error = attempt(shared, "Echo", "--planner", "utility", fails=True)
     finally:
-        shared.uv("pip", "install", "--no-deps", *wheels.glob("goalward_utility-*.whl"))
+        shared.follow(error)
 
-    assert "Install the package goalward-utility" in error
+    assert attempt(shared, "Echo", "--planner", "utility") == "hello\n"

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hatch_build import SiblingRequirements
+from build_backend import PartRequirements
+from goalward._registry.parts import PACKAGES
 
 REPOSITORY = Path(__file__).parents[2]
 TOOLS = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["tool"]
@@ -16,9 +17,18 @@ TOOLS = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"
 def test_every_folder_is_installed_and_held_to_the_import_rules(kind):
     names = {file.parent.name for file in REPOSITORY.glob(f"{kind}/*/pyproject.toml")}
 
-    assert set(TOOLS["hatch"]["metadata"]["hooks"]["custom"][kind]) == names
+    assert {f"{kind}/{name}" for name in names} <= set(PACKAGES.values())
     assert {f"goalward-{name}" for name in names} <= set(TOOLS["uv"]["sources"])
     assert {f"goalward_{name}" for name in names} <= set(TOOLS["importlinter"]["root_packages"])
+
+
+def test_the_parts_are_of_one_release_and_none_requires_another_by_name():
+    patterns = ("", "core/", "planners/*/", "plugins/*/")
+    files = [file for each in patterns for file in REPOSITORY.glob(f"{each}pyproject.toml")]
+    projects = [tomllib.loads(file.read_text("utf-8"))["project"] for file in files]
+
+    assert len({project["version"] for project in projects}) == 1
+    assert "goalward" not in str([project.get("dependencies") for project in projects])
 
 
 @pytest.mark.parametrize(
@@ -31,11 +41,10 @@ def test_every_folder_is_installed_and_held_to_the_import_rules(kind):
         ("file:///srv/goalward", "file://localhost/srv/goalward"),
     ],
 )
-def test_pips_clone_requires_siblings_from_its_origin_without_credentials(
-    origin, kept, tmp_path, monkeypatch
-):
+def test_pips_clone_requires_siblings_from_its_origin_without_credentials(origin, kept, tmp_path):
     clone = tmp_path / "pip-req-build-1"
     (clone / "core").mkdir(parents=True)
+    (clone / "core" / "pyproject.toml").touch()
 
     def git(*arguments):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
@@ -44,10 +53,9 @@ def test_pips_clone_requires_siblings_from_its_origin_without_credentials(
     git("init")
     git("remote", "add", "origin", origin)
     git("commit", "--allow-empty", "--no-gpg-sign", "-m", "Start")
-    monkeypatch.setenv("PIP_BUILD_TRACKER", str(tmp_path))
-    metadata = {"version": "0.1.0"}
+    metadata = {}
 
-    SiblingRequirements(str(clone), {"planners": [], "plugins": []}).update(metadata)
+    PartRequirements(str(clone), {}).update(metadata)
 
     commit = git("rev-parse", "HEAD")
     assert metadata["dependencies"] == [f"goalward-core @ git+{kept}@{commit}#subdirectory=core"]

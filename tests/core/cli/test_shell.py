@@ -214,3 +214,17 @@ def test_an_interrupt_stops_the_run_and_keeps_the_shell(site):
 def test_models_says_only_what_the_journal_knows():
     ran = shell("depot.py", "/use Depot", SEND, "/models")
     assert ran.stdout == "No model call has finished in this run.\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "got"),
+    [
+        (r"UserInput=C:\notes\a.txt", r"C:\notes\a.txt"),
+        (r"UserInput=\\host\share", r"\\host\share"),
+        (r'"UserInput=C:\My notes\a.txt"', r"C:\My notes\a.txt"),
+        (r"'UserInput=C:\My notes\a.txt'", r"C:\My notes\a.txt"),
+        (r"UserInput=it\'s\ so", "it's so"),
+    ],
+)
+def test_a_windows_path_keeps_its_backslashes(typed, got):
+    assert goalward("shell shop.py", f"/run --goal label -i {typed}\n").stdout == f"{got}\n"

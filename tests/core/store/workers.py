@@ -1,7 +1,6 @@
 """What other processes do in these tests. Each function gets its end of a pipe first."""
 
 import asyncio
-import resource
 import signal
 
 from goalward import Agent, GoalwardError, Platform, QuestionClosed, RunSubagent
@@ -95,6 +94,8 @@ def bulky(log):
 
 async def fill_the_disk(_, store, log, room, then_make_room):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    import resource
+
     agent, (_, most) = bulky(Log(log)), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, most))
     async with Platform(store=store) as platform:

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import EntryPoint, entry_points
+from functools import cache, partial
+from importlib.metadata import EntryPoint, entry_points, version
 from typing import Any
 
 import pluggy
@@ -13,6 +14,7 @@ from goalward._declarations.errors import GoalwardError, suggest
 from goalward._registry import hooks
 from goalward._registry.choosing import is_admitted, refuse_misspellings
 from goalward._registry.middleware import Unloaded, checked_middleware, name_of
+from goalward._registry.parts import CORE, PACKAGES, how_to_install
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
 
@@ -52,12 +54,32 @@ def load_plugins(settings: Settings, objects: Iterable[object]) -> Iterator[Load
     refuse_misspellings(choice, [name for e, origin in installed for name in (e.name, origin[0])])
     for entry, origin in installed:
         if is_admitted(choice, entry.name, origin[0]):
-            yield _load(entry.name, origin, entry.load, settings)
+            yield _load(entry.name, origin, partial(_imported, entry, *origin), settings)
         else:
             yield Loaded(Plugin(entry.name, origin[0], origin[1], disabled=True))
     for given in objects:
         name = getattr(given, "__name__", type(given).__name__)
         yield _load(name, (None, None), lambda given=given: given, settings)  # type: ignore[misc]
+
+
+def _imported(entry: EntryPoint, package: str | None, release: str | None) -> object:
+    """Our packages can't require each other by name, so an installer checks none of this."""
+    if package in PACKAGES and release != _core_release():
+        raise GoalwardError(
+            f"It is of release {release}, and core of {_core_release()}. "
+            + how_to_install(PACKAGES[package])
+        )
+    try:
+        return entry.load()
+    except ModuleNotFoundError as error:
+        if folder := PACKAGES.get(needed := (error.name or "").replace("_", "-")):
+            raise GoalwardError(f"It needs {needed}. {how_to_install(folder)}") from None
+        raise
+
+
+@cache
+def _core_release() -> str:
+    return version(CORE)
 
 
 def _origin_of(entry: EntryPoint) -> tuple[str | None, str | None]:

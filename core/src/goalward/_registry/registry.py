@@ -7,20 +7,8 @@ from typing import Any
 from goalward._declarations.errors import GoalwardError, NotFound, suggest
 from goalward._registry.loading import Loaded, Plugin, load_plugins
 from goalward._registry.middleware import refuse_as_plugins
+from goalward._registry.parts import FOLDERS, how_to_install
 from goalward._registry.settings import Settings
-
-# Only to tell the user what to install: these are found through the hooks like any other.
-_PATTERNS = "sequence parallel loop conditional voting debate bdi blackboard p2p"
-_PROVIDERS = ("openai", "anthropic", "google", "ollama")
-_OUR_FOLDERS = {
-    **{("planner", n): f"planners/{n}" for n in ("goap", "utility", "hybrid", "supervisor")},
-    **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
-    **{("provider", name): f"plugins/{name}" for name in _PROVIDERS},
-    ("engine", "temporal"): "plugins/temporal",
-    ("command", "chat"): "plugins/chat",
-    ("command", "ui"): "plugins/ui",
-    **{("command", name): "plugins/mcp" for name in ("serve", "tools")},
-}
 
 
 class Registry:
@@ -86,7 +74,7 @@ class Registry:
 
     def why_no_command(self, name: str) -> str | None:
         """How to get a command that one of our own plugins has, if that plugin isn't in use."""
-        if not (folder := _OUR_FOLDERS.get(("command", name))):
+        if not (folder := FOLDERS.get(("command", name))):
             return None
         in_use = {plugin.name for plugin in self.plugins if not (plugin.error or plugin.disabled)}
         return None if folder.partition("/")[2] in in_use else self._why_absent("command", name, ())
@@ -97,7 +85,7 @@ class Registry:
 
     def _why_absent(self, kind: str, name: str, also_known: Iterable[str]) -> str:
         absent = f"There is no {kind} named {name}."
-        folder = _OUR_FOLDERS.get((kind, name), "")
+        folder = FOLDERS.get((kind, name), "")
         ours = folder.partition("/")[2]
         for plugin in (plugin for plugin in self.plugins if plugin.name in (name, ours)):
             if plugin.error:
@@ -105,10 +93,7 @@ class Registry:
             if plugin.disabled:
                 return f"{absent} The settings under [plugins] keep the plugin {plugin.name} out."
         if folder:
-            return (
-                f"{absent} Install the package goalward-{ours}: in a clone of "
-                f"Goalward, pip install ./{folder}"
-            )
+            return f"{absent} {how_to_install(folder)}"
         broken = [
             f" The plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error
         ]

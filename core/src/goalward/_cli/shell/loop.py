@@ -1,6 +1,5 @@
 """Reads lines, from a person or a pipe, and carries each one out."""
 
-import shlex
 import sys
 import traceback
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import typer
 from goalward._cli.output import EXIT_CODES, INTERRUPTED, MISTAKE, located, say
 from goalward._cli.shell.commands import COMMANDS, Leave, start
 from goalward._cli.shell.desk import Desk
+from goalward._cli.shell.words import split_words
 from goalward._declarations.errors import GoalwardError
 from goalward._declarations.vocabulary import Status
 from goalward._execution.failures import users_frame
@@ -70,9 +70,9 @@ def _carry_out(desk: Desk, line: str) -> int:
 
 def _obey(desk: Desk, line: str) -> int:
     try:
-        name, *arguments = shlex.split(line) or [""]
+        name, *arguments = split_words(line) or [""]
     except ValueError as error:
-        raise GoalwardError(f"{error}. A command is quoted as in a POSIX shell.") from None
+        raise GoalwardError(f"{error}. Quotes must come in pairs.") from None
     name = _ALIASES.get(name, name)
     if name not in COMMANDS:
         near = [f"Did you mean /{known}?" for known in get_close_matches(name, COMMANDS, n=1)]
