@@ -14,7 +14,7 @@ from tests.benchmarks import chains
 from tests.benchmarks.timing import Comparison, duration, seconds_a_step
 
 CROWDS = (100, 10_000)
-IDLE_SECONDS = 2
+IDLE_SECONDS = 5
 TRIES = 31
 
 
@@ -43,7 +43,7 @@ async def measure():
     return [Comparison("A durable step", peer, seconds["ours"], seconds["theirs"], 3)]
 
 
-@goal(confirm="Send it?")
+@goal(confirm="Send it?", expires=86_400)
 async def send(text: UserInput) -> str:
     return text.content
 
@@ -55,9 +55,10 @@ async def crowded(stack, folder, size):
     platform = await stack.enter_async_context(Platform(store=Path(folder, f"{size}.db")))
     for _ in range(size // 100):
         await asyncio.gather(*(platform.run(SENDER, "hello") for _ in range(100)))
-    await asyncio.sleep(0.2)
-    began = time.process_time()
-    await asyncio.sleep(IDLE_SECONDS)
+    async with platform.working():
+        await asyncio.sleep(0.2)
+        began = time.process_time()
+        await asyncio.sleep(IDLE_SECONDS)
     return platform, (time.process_time() - began) / IDLE_SECONDS
 
 
@@ -83,7 +84,7 @@ async def waiting_runs():
         crowds = [await crowded(stack, folder, size) for size in CROWDS]
         rounds = [[await use(platform) for platform, _ in crowds] for _ in range(TRIES)]
     rows = [
-        "| Waiting runs | CPU while idle | `runs(limit=20)` | `questions(limit=20)` | `answer` |",
+        "| Runs with a deadline | An idle worker's CPU | `runs(limit=20)` | `questions(limit=20)` | `answer` |",
         "|--:|--:|--:|--:|--:|",
     ]
     for size, (_, idle), tries in zip(CROWDS, crowds, zip(*rounds, strict=True), strict=True):
