@@ -24,6 +24,15 @@ def stay(log, *, at, signal=Paid, has_undo=True, **guard):
     return Agent("stay", steps)
 
 
+async def test_a_replay_does_not_spend_an_approval_again(tmp_path):
+    paid = []
+    agent = Agent("a", [aim("pay", [], Out, lambda: paid.append(1) or Out(), confirm="Pay?")])
+    async with Platform() as platform:
+        run = await platform.answer((await platform.run(agent)).questions[0].id, True)
+    assert_replays(exported(run, tmp_path / "run.jsonl"), agent)
+    assert paid == [1]
+
+
 @pytest.mark.parametrize("guard", [{}, {"at_most_once": True}])
 @pytest.mark.parametrize("ending", ["early", "late", "never"])
 async def test_a_replay_repeats_waits_and_neither_books_nor_undoes(tmp_path, ending, guard):

@@ -14,6 +14,7 @@ from goalward._stores.sqlite import database
 from tests.benchmarks.chains import chain_functions
 from tests.core.kit import aim, data_of
 from tests.core.store import workers
+from tests.core.store.format_2 import write as banquets
 from tests.core.store.refunds import RESULT, Log, answer_all, platform_for
 from tests.core.store.workers import In, Out
 
@@ -164,6 +165,15 @@ async def test_every_run_in_a_store_of_format_1_can_be_finished(old, tmp_path):
             doubts = [q for q in data_of(ended, "question_asked") if q["kind"] == "doubt"]
             assert len(doubts) == (run.id == "in-doubt")
     assert log.lines.count("step pay") == 3
+
+
+async def test_every_run_in_a_store_of_format_2_can_be_finished(tmp_path):
+    store = shutil.copyfile(Path(banquets.__file__).with_name("runs.db"), tmp_path / "runs.db")
+    async with Platform(agents=[banquets.Banquet], store=store) as platform:
+        assert [run.id for run in await platform.summaries(caller="acme")] == ["sleeping"]
+        assert len(await platform.questions(approver="finance")) == 2
+        for id in banquets.IDS:
+            await banquets.finish(platform, id)
 
 
 async def test_a_migration_is_applied_once_and_wholly_or_not_at_all(restart, old, monkeypatch):

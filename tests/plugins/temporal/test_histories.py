@@ -12,6 +12,7 @@ from goalward.engines import Keeper
 from goalward_temporal import _tree
 from goalward_temporal._worker import WORKFLOWS
 from tests.core.engine.kept import kept_platform
+from tests.core.store.format_2 import write as banquets
 from tests.plugins.temporal.histories.record import Claims, Policy
 
 HISTORIES = sorted(Path(__file__).parent.glob("histories/*/*.json"))
@@ -38,7 +39,10 @@ async def test_it_replays_and_its_run_goes_on(path, monkeypatch):
         assert keepers == []
         return
     id = keepers[0].summary.id
-    async with kept_platform({id: keepers[0]}, agents=[Claims]) as platform:
+    async with kept_platform({id: keepers[0]}, agents=[Claims, banquets.Banquet]) as platform:
+        if id in banquets.IDS:
+            await banquets.finish(platform, id)
+            return
         run = await platform.get(id)
         assert run.status == STATUSES[path.stem]
         if run.status is Status.STUCK:

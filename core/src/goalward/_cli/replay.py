@@ -20,7 +20,7 @@ from goalward._platform.replay.replaying import first_difference
 _HELP = "A run's id, a unique prefix of it, or a file that `goalward export` wrote."
 _NOTICE = (
     "Plain code in actions does run, with whatever effects it has. Models, tools, ctx.once and "
-    "people are answered from the journal. Steps with at_most_once or undo are not run."
+    "people are answered from the journal. Guarded and undoable steps are not run."
 )
 
 

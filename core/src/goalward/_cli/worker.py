@@ -11,7 +11,7 @@ from goalward._cli.options import Models
 from goalward._cli.output import command, say
 from goalward._cli.stored import Store, open_targets, settings_of
 from goalward._declarations.errors import GoalwardError
-from goalward._engine.local.engine import LocalEngine
+from goalward._engine.local.runner import LocalRunner
 from goalward._platform.platform import Platform
 
 _GRACE_SECONDS = 20
@@ -45,6 +45,6 @@ async def _work(platform: Platform) -> None:
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
         say("Letting the steps under way end. Signal again to leave them to another worker.")
-        if isinstance(runner := platform._runner, LocalEngine):
+        if isinstance(runner := platform._runner, LocalRunner):
             with suppress(TimeoutError):
                 await asyncio.wait_for(runner.settled(), _GRACE_SECONDS)

@@ -20,7 +20,7 @@ from goalward._kernel.state import RunState, Setup, TreeState
 
 
 class Write(NamedTuple):
-    """Add an event to the journal, and advance by it. No command ever follows this one."""
+    """Add an event to the journal, and advance by it. It is last in any list of the kernel's."""
 
     run_id: str
     payload: Payload

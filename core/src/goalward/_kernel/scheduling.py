@@ -24,7 +24,7 @@ from goalward._kernel.state import RunState, Setup, TreeState
 
 
 def next_start(tree: TreeState, run: RunState, setup: Setup) -> Payload | str | None:
-    """The event for the first start that can be settled, or the budget's reason for refusing it."""
+    """The event that starts or turns down the first request that needn't wait, or a refusal."""
     busy = len(run.attempts if setup.waits_hold_slots else run.working)
     if busy >= setup.concurrency:
         return None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from goalward._engine.local.engine import LocalEngine
+from goalward._engine.local.runner import LocalRunner
 from goalward._engine.runner import Runner
 from goalward._execution.host import Host
 
@@ -14,10 +14,10 @@ def open_runner(host: Host) -> Runner:
     store = host.settings.store or MEMORY
     scheme, is_url, rest = store.partition("://")
     if not is_url:
-        return LocalEngine(host, None if store == MEMORY else Path(store))
+        return LocalRunner(host, None if store == MEMORY else Path(store))
     if scheme == "sqlite":
         # As SQLAlchemy has it: three slashes before a relative path, and four before an absolute.
-        return LocalEngine(host, Path(rest.removeprefix("/")))
+        return LocalRunner(host, Path(rest.removeprefix("/")))
     from goalward._engine.remote.client import EngineClient
 
     return EngineClient(host, host.registry.find("engine", scheme)(store, host.settings))

@@ -13,8 +13,8 @@ from goalward.testing._blocking import to_completion
 def assert_replays(path: str | os.PathLike[str], *agents: object, **options: Any) -> None:
     """Assert that some agents still do what a file from `goalward export` recorded.
 
-    Models, tools, `ctx.once` and people are answered from the file, and steps with
-    `at_most_once` or `undo` are not run. All other code does run. `options` are `Platform`'s.
+    Models, tools, `ctx.once` and people are answered from the file, and guarded and
+    undoable steps are not run. All other code does run. `options` are `Platform`'s.
     """
     __tracebackhide__ = True
     events = read_export(Path(path))

@@ -13,6 +13,7 @@ from pathlib import Path
 from temporalio.client import Client
 
 from goalward import Context, WaitFor, action, agent, condition, goal
+from tests.core.store.format_2 import write as banquets
 from tests.plugins.temporal.stores import SERVER, platforms_on_a_new_queue
 
 
@@ -74,6 +75,10 @@ async def record(folder):
                 )
                 *_, id = filter(None, (each.workflow_execution.workflow_id for each in started))
                 histories["steps"] = await client.get_workflow_handle(id).fetch_history()
+    async with platforms_on_a_new_queue()(agents=[banquets.Banquet]) as platform:
+        await banquets.start_each(platform)
+        for id in banquets.IDS:
+            histories[id] = await client.get_workflow_handle(f"{platform.queue}/{id}").fetch_history()
     for name, history in histories.items():
         text = json.dumps({"id": history.workflow_id, **history.to_json_dict()})
         # Workers go by their process and host.

@@ -52,9 +52,7 @@ class Playback:
         twin = self._auditor.twins[site.run_id], site.scope
         if call.kind == "call_entered":  # A gated call that has no record was never made.
             self._stop(RecordingEnds())
-        if call.kind == "step_entered" and (
-            (step := self._step_at(site)).options.at_most_once or step.undo
-        ):
+        if call.kind == "step_entered":  # Guarded code has had its one approval.
             self._skip(site, twin, self._recording.endings[twin])
         if call.kind not in _COMPARED or call.key.startswith("agent:"):
             return await proceed()

@@ -27,7 +27,7 @@ from goalward._stores.memory import MemoryStore
 from goalward._stores.protocol import Overtaken, Selection, Store, Summary
 
 
-class LocalEngine(Runner):
+class LocalRunner(Runner):
     """Runs trees as tasks of this process. With no `path`, it keeps them in memory."""
 
     has_workers = False
