@@ -37,7 +37,9 @@ def test_every_public_name_and_its_members(name):
     module = importlib.import_module(name)
     inner = [member for public in module.__all__ for member in members(getattr(module, public))]
 
-    assert missing_from("api.md", [*module.__all__, *inner]) == []
+    # The patterns' options are on their own page.
+    elsewhere = Page(REPOSITORY / "docs/patterns.md").names if name == "goalward_patterns" else ()
+    assert missing_from("api.md", {*module.__all__, *inner}.difference(elsewhere)) == []
 
 
 def test_every_option_of_a_step():
