@@ -316,3 +316,12 @@ async def test_a_misspelt_field_leaves_the_question_open(platform):
     with pytest.raises(InvalidAnswer, match="m: "):
         await platform.answer(question.id, {"m": 3})
     assert (await platform.answer(question.id, {"n": 3})).result == A(n=3)
+
+
+async def test_instances_in_an_answer_keep_their_member_of_a_union(new_platform):
+    Charge, Refund = models("Charge Refund")
+    entries = list[Charge | Refund]
+    agent = Agent("a", [aim("ask", [], WaitFor[entries], lambda: WaitFor.form(entries, "Which?"))])
+    async with new_platform(agents=[agent]) as platform:
+        run = await platform.answer((await platform.run(agent)).questions[0].id, [Refund(n=5)])
+    assert run.result == [Refund(n=5)]

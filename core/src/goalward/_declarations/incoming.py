@@ -23,6 +23,8 @@ _NOT_FINITE = (
     "is not a finite number. One as large as 1e999 reads as infinity. Give one below 1e308."
 )
 
+_MOST_PARTS = 1_000_000  # A list may contain itself.
+
 _Path: TypeAlias = tuple[Any, ...]
 
 
@@ -47,6 +49,17 @@ def validated(form: Any, data: Any, what: str) -> Any:
         problem = describe(error) if isinstance(error, ValidationError) else error
         raise BadValue(f"{what} is not valid: {problem}") from None
     return value
+
+
+def holds_instances(data: Any) -> bool:
+    """Whether it is a list or a dict with a model or a dataclass somewhere within it."""
+    pending = [data] if isinstance(data, list | dict) else []
+    for part in pending:
+        if is_record(type(part)):
+            return True
+        if isinstance(part, list | tuple | dict) and len(pending) < _MOST_PARTS:
+            pending += part.values() if isinstance(part, dict) else part
+    return False
 
 
 def check_incoming(data: Any, what: str, value: Any = None) -> None:

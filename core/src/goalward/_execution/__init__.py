@@ -1,1 +1,1 @@
-"""Does one job, which is a step or a decision. This is the only layer that runs users' code."""
+"""Does one job: a step, an undo or a decision. This is the only layer that runs users' code."""

@@ -9,7 +9,7 @@ from goalward._declarations.blueprint import Action
 from goalward._declarations.codec import BadValue, adapter, copy_json, decode, describe
 from goalward._declarations.errors import Declined, DefinitionError, InvalidAnswer
 from goalward._declarations.forms import union_of
-from goalward._declarations.incoming import Validated, check_incoming
+from goalward._declarations.incoming import Validated, check_incoming, holds_instances
 from goalward._declarations.times import after
 from goalward._declarations.type_names import TypeNames
 from goalward._declarations.values import make_record, read_result
@@ -156,6 +156,8 @@ def read_answer(asked: Asked, value: Any, by: str | None, tree: OpenTree) -> Que
     try:
         if isinstance(value, Validated):
             check_incoming(value := value.value, "The answer")
+        elif holds_instances(value):  # As JSON, one could become another member of a union.
+            check_incoming(value := adapter(form).validate_python(value), "The answer")
         elif isinstance(given := value, dict | list | str | int | float):
             text, value = to_json(given), adapter(form).validate_json(to_json(given))
             check_incoming(given, "The answer", value)

@@ -19,7 +19,7 @@ FOLDERS = {
     **{("planner", name): "planners/patterns" for name in _PATTERNS.split()},
     **{("provider", n): f"plugins/{n}" for n in ("openai", "anthropic", "google", "ollama")},
     ("engine", "temporal"): "plugins/temporal",
-    ("command", "ui"): "plugins/ui",
+    **{("command", name): f"plugins/{name}" for name in ("chat", "ui")},
     **{("command", name): "plugins/mcp" for name in ("serve", "tools", "login", "logout")},
 }
 """The folder of the package that offers each kind and name."""

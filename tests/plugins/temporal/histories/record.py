@@ -78,7 +78,9 @@ async def record(folder):
     async with platforms_on_a_new_queue()(agents=[banquets.Banquet]) as platform:
         await banquets.start_each(platform)
         for id in banquets.IDS:
-            histories[id] = await client.get_workflow_handle(f"{platform.queue}/{id}").fetch_history()
+            histories[id] = await client.get_workflow_handle(
+                f"{platform.queue}/{id}"
+            ).fetch_history()
     for name, history in histories.items():
         text = json.dumps({"id": history.workflow_id, **history.to_json_dict()})
         # Workers go by their process and host.
