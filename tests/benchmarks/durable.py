@@ -84,7 +84,7 @@ async def waiting_runs():
         crowds = [await crowded(stack, folder, size) for size in CROWDS]
         rounds = [[await use(platform) for platform, _ in crowds] for _ in range(TRIES)]
     rows = [
-        "| Runs with a deadline | An idle worker's CPU | `runs(limit=20)` | `questions(limit=20)` | `answer` |",
+        "| Runs with a deadline | An idle worker's CPU | List 20 | List 20 questions | Answer |",
         "|--:|--:|--:|--:|--:|",
     ]
     for size, (_, idle), tries in zip(CROWDS, crowds, zip(*rounds, strict=True), strict=True):

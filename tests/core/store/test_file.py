@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from goalward import Agent, GoalwardError, Status
+from goalward import Agent, GoalwardError, Platform, Status
 from goalward._stores.sqlite import database
 from tests.benchmarks.chains import chain_functions
 from tests.core.kit import aim, data_of
