@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -23,6 +24,7 @@ from goalward import (
     goal,
     hookimpl,
 )
+from goalward._kernel.explaining import stopping
 from goalward.testing import ScriptedModel
 from goalward_temporal import _contract, _tree
 from tests.benchmarks import tenfold
@@ -265,3 +267,11 @@ async def test_a_stuck_run_stays_open_and_any_id_can_be_listed(client):
         assert [run.id for run in await platform.summaries(prefix=odd[:9], agent=odd)] == [odd]
         with pytest.raises(NotFound, match="There is no run nobody"):
             await platform.get("nobody")
+
+
+async def test_a_slow_explanation_is_no_deadlock(monkeypatch):
+    explain = stopping.ended
+    monkeypatch.setattr(stopping, "ended", lambda *given: time.sleep(2.5) or explain(*given))
+    agent = Agent("a", [aim("go", [], int | None, lambda: None)])
+    async with platforms_on_a_new_queue()(agents=[agent]) as platform, asyncio.timeout(60):
+        assert (await platform.run(agent)).status is Status.STUCK

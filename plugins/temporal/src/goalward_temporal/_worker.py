@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from temporalio import activity
+from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import (
     FixedSizeSlotSupplier,
@@ -37,6 +38,7 @@ _LONGEST_BEAT = timedelta(seconds=1)
 _POLLS = 2
 # How long a workflow waits for the worker that has it in memory, which may be dead.
 _STICKINESS = timedelta(seconds=3)
+_LONGEST_ACTIVATION_SECONDS = 9  # The server allows a workflow's task ten.
 # A worker with no step under way has stopped by then.
 _SECONDS_BEFORE_STANDING_IN = 0.5
 
@@ -49,7 +51,7 @@ async def at_work(
     client, settings = await connection.client(), connection.settings
     await add_search_attributes(client)
     for_workflows = partial(
-        TemporalWorker,
+        _patient_worker,
         client,
         task_queue=settings.task_queue,
         workflows=WORKFLOWS,
@@ -83,6 +85,17 @@ async def at_work(
         if standing_in:
             standing_in.cancel()
             await asyncio.wait([standing_in])
+
+
+def _patient_worker(client: Client, **options: Any) -> TemporalWorker:
+    """The SDK calls two seconds in a workflow a deadlock, and has no option for that.
+
+    Explaining why a large agent is stuck can take as long, and would then be retried for ever.
+    """
+    worker = TemporalWorker(client, **options)
+    if workflows := worker._workflow_worker:
+        workflows._deadlock_timeout_seconds = _LONGEST_ACTIVATION_SECONDS
+    return worker
 
 
 async def _stand_in(for_workflows: Callable[..., TemporalWorker]) -> None:
