@@ -96,4 +96,4 @@ class Interface:
 
 def agents_of(platform: HasHost) -> dict[str, object]:
     """The agents that a platform serves, as they were given to it, by name."""
-    return platform._host.served
+    return {**platform._host.served}

@@ -1,6 +1,7 @@
 """Lengths and points of time, as users give them."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Protocol, TypeAlias
 
 from goalward._declarations.errors import DefinitionError
@@ -20,9 +21,7 @@ class TellsTime(Protocol):
 class SystemClock:
     """The clock of this machine."""
 
-    def now(self) -> datetime:
-        """The time in UTC."""
-        return datetime.now(UTC)
+    now = staticmethod(partial(datetime.now, UTC))
 
 
 def is_duration(value: object) -> bool:

@@ -117,7 +117,7 @@ class Host(Observers):
         self._prepared: WeakKeyDictionary[Agent, dict[Blueprint, _Prepared]] = WeakKeyDictionary()
         self._by_token: WeakValueDictionary[str, object] = WeakValueDictionary()
 
-    @property
+    @cached_property
     def served(self) -> dict[str, object]:
         """The agents that the platform was given or that plugins offer, by name."""
         names = self.registry.names("agent")

@@ -133,7 +133,8 @@ def _own_commands(tree: TreeState, run: RunState, setup_of: SetupOf) -> list[Com
 
 
 def _work(run: RunState) -> list[Command]:
-    return [Work(run.id, id) for id in sorted(run.working, key=run.working.__getitem__)]
+    ids = sorted(run.working, key=run.working.__getitem__) if len(run.working) > 1 else run.working
+    return [Work(run.id, id) for id in ids]
 
 
 def _stop(tree: TreeState, run: RunState, stop: RunStopped) -> Write:

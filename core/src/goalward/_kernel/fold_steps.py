@@ -93,7 +93,8 @@ def step_finished(tree: TreeState, run: RunState, data: payloads.StepFinished) -
     attempt, commits = end(run, data["attempt"]), data.get("commits")
     holds = data.get("holds")
     carries = attempt.uses | {attempt.id} if commits or holds else attempt.uses
-    made, ids = [], list[str | None]()
+    made: list[Value] = []
+    ids: list[str | None] = []
     for place, record in enumerate(data["values"]):
         ids.append(id := f"{tree.seq}.{place}" if record else None)
         if id and record:

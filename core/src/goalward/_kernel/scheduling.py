@@ -28,7 +28,8 @@ def next_start(tree: TreeState, run: RunState, setup: Setup) -> Payload | str | 
     busy = len(run.attempts if setup.waits_hold_slots else run.working)
     if busy >= setup.concurrency:
         return None
-    refusal, ahead = None, dict[str, None]()
+    refusal = None
+    ahead: dict[str, None] = {}
     for position, request in enumerate(run.queue):
         if request.at_most and busy >= request.at_most:
             break

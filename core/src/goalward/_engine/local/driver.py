@@ -25,7 +25,8 @@ ANYTHING = ""
 """The subject of the news that more events are stored."""
 
 # How long a task may go from one job to the next before other tasks get their turn.
-_SLICE_SECONDS = 0.002
+# It is as long as Python lets a thread run.
+_SLICE_SECONDS = 0.005
 
 
 class Driver(OpenTree):
