@@ -133,4 +133,6 @@ def spell_question(question: Question) -> list[str]:
         for name, value in question.values.items()
     )
     terms = spell_terms(question.approver, question.expires_at)
-    return [f"{question.id}: {question.message}{terms}", *values]
+    # The message may quote a value, whose lines must not pass for those of the list.
+    message = "\n> ".join(question.message.splitlines())
+    return [f"{question.id}: {message}{terms}", *values]

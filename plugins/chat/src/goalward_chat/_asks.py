@@ -32,6 +32,11 @@ class Ask:
             schema = inlined(self._adapter.json_schema())
         except PydanticUserError as error:
             raise DefinitionError(f"A person can't supply {form!r}: {error.message}") from None
+        if '"format": "password"' in json.dumps(schema, default=str):
+            raise DefinitionError(
+                f"A person can't supply {self.name}: it has a secret, and every message is stored. "
+                "Check the secret in your application, and pass what it proves as given=[…]."
+            )
         self._is_bare = "properties" not in schema
         if self._is_bare:
             only = {"description": spoken(self.name)} | schema
@@ -103,6 +108,14 @@ class Ask:
         """The value of a complete draft."""
         text = json.dumps(fields["value"] if self._is_bare else fields)
         return self._adapter.validate_json(text)
+
+    def as_read(self, fields: dict[str, Any]) -> Any:
+        """A complete draft as JSON of what it was taken for: "05" is shown as the 5 that it is."""
+        try:
+            value = self.value(fields)
+        except ValidationError:  # A validator may read the clock.
+            return fields.get("value") if self._is_bare else fields
+        return self._adapter.dump_python(value, mode="json", exclude_unset=True)
 
     def _faults(self, fields: dict[str, Any]) -> Iterator[tuple[list[Field], Problem]]:
         every, whole = list(self.fields.values()), spoken(self.name)

@@ -4,14 +4,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NewType
 
-from goalward import Agent, Ai, Context, DefinitionError, Platform, Provided, action, goal
+from goalward import Agent, Ai, Context, DefinitionError, Event, Platform, Provided, action, goal
 from goalward.extending import Finding
 from goalward_chat._asks import Ask
 from goalward_chat._checking import findings_on
 from goalward_chat._memory import Meaning, Message, Outcome, Packed, UsedKey
 from goalward_chat._offers import Offers
+from goalward_chat._places import prefix_of
 from goalward_chat._setup import Setup, plain
 from goalward_chat._turn.reading import read_plainly
+from goalward_chat._turn.standing import is_for_person
 from goalward_chat._turn.taking import take_turn
 from goalward_chat._turn.understanding import understand_with
 from goalward_chat._wording import NO, YES, Wording
@@ -88,6 +90,11 @@ class Assistant(Agent):
     def goals(self) -> dict[str, str]:
         """What a person can ask for: each goal's name, and the first line of its description."""
         return {name: offer.title for name, offer in self._setup.offers.all.items()}
+
+    def puts_to_person(self, asked: Event) -> bool:
+        """Whether a `question_asked` event is one that a conversation of its own shows."""
+        is_own = asked.run_id.startswith(prefix_of(self.name))
+        return is_own and is_for_person(asked, self._setup.offers.asks)
 
     def findings(self, *given: object) -> list[Finding]:
         """What `check` reports of it, if its conversations are given these values."""

@@ -225,7 +225,7 @@ class Conversation:
         """The outcomes that no turn has told yet, as the next one will. Nothing is written."""
         memory = last.memory.model_copy(deep=True)
         turn, texts, runs = TurnState(self._setup, last.message, memory, is_plain=False), [], []
-        for request, standing in await self._waiting(memory):
+        for request, standing in sorted(await self._waiting(memory), key=lambda each: each[1].at):
             keep_made(turn, request, standing)
             if standing.is_over and not request.serves:
                 texts.append(news_text(turn, request, standing))

@@ -39,6 +39,7 @@ class Wording:
     in_doubt: str = "It may have gone through, so please have it checked before you ask again."
     partly_done: str = "Part of it had already been done, and stands."
     too_late: str = "That can no longer be changed."
+    under_way: str = "Your earlier request ({goal}) is under way, so I have not changed it."
     settled: str = "That is already settled for this conversation."
     repeated: str = "I have had that message before."
     ask_again: str = "Once it is through, please ask me again."

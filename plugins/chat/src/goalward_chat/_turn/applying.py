@@ -31,6 +31,7 @@ class _Applier:
         self._raised: list[Request] = []
         """The requests that this message is about, in the order that it names them."""
         self._changed: set[str] = set()
+        self._is_new_subject = any(isinstance(each, Pursue | Clarify) for each in self._commands)
 
     def apply(self) -> None:
         for command in self._commands:
@@ -120,6 +121,10 @@ class _Applier:
             if request := self._taker(name):
                 drafts = request.drafts
                 self._raise(request)
+            elif waiting := self._waiting_with(name):
+                turn.ignore("Supply", f"{name} belongs to a request that is waiting")
+                self._tell(self._wording.under_way.format(goal=waiting.title))
+                continue
             elif self._is_ever_useful(name):
                 drafts = memory.early
             else:
@@ -140,12 +145,16 @@ class _Applier:
             if name in turn.useful(request):
                 helpers = (r for r in memory.open if r.serves == request.id)
                 return next((r for r in helpers if name in turn.useful(r)), request)
-        is_new_subject = any(isinstance(command, Pursue | Clarify) for command in self._commands)
         stuck = memory.stuck
-        if stuck and not (memory.open or is_new_subject) and name in turn.useful(stuck):
+        if stuck and not self._is_new_subject and name in turn.useful(stuck):
             memory.stuck, stuck.sought = None, []
             return stuck
         return None
+
+    def _waiting_with(self, name: str) -> Request | None:
+        """The waiting request that a value seems to correct. It must not pass to the next one."""
+        waiting = [] if self._is_new_subject else reversed(self._memory.waiting)
+        return next((r for r in waiting if name in r.drafts and name in self._turn.useful(r)), None)
 
     def _is_ever_useful(self, name: str) -> bool:
         held = self._turn.held

@@ -100,15 +100,21 @@ class Driver:
             data["value"]["type"] for data in answers if data["by"] == self._by and "value" in data
         }
         self._note_sent(request, {n: v for n, v in self._unsent(request).items() if n in before})
-        while ready := [
-            each for each in self._unsent(request).items() if each[0] in standing.forms
-        ]:
+        while ready := self._ready(request, standing):
             name, value = ready[0]
             with suppress(QuestionClosed):
                 await self._platform.answer(standing.forms[name].id, value, by=self._by, wait=False)
             self._note_sent(request, {name: value})
             standing = await self._settled(request, standing.seq)
         return standing
+
+    def _ready(self, request: Request, standing: Standing) -> list[tuple[str, Any]]:
+        for name, form in standing.forms.items():
+            # The planner hopes that asking gives a better value. The person has said which they
+            # want, so the run is to end with its reason, and the draft stays to be corrected.
+            if name in request.drafts and standing.is_own_form(form):
+                request.drafts[name].is_sent = False
+        return [each for each in self._unsent(request).items() if each[0] in standing.forms]
 
     async def _answered(
         self, request: Request, standing: Standing, id: str, is_yes: bool

@@ -20,7 +20,7 @@ class Requests:
 
     async def hear_news(self) -> list[str]:
         """The outcomes of waiting requests. One that now needs the person is open again."""
-        memory, news = self._memory, []
+        memory, ended = self._memory, []
         for request in list(memory.waiting):
             try:
                 standing = await self._driver.look(request)
@@ -30,11 +30,12 @@ class Requests:
             if standing.is_over or standing.forms or standing.approvals:
                 memory.waiting.remove(request)
             if standing.is_over and not request.serves:
-                news.append(news_text(self._turn, request, standing))
-                self._turn.said.news_runs.append(request.id)
+                ended.append((request, standing))
             elif standing.is_over or standing.forms or standing.approvals:
                 memory.open.append(request)
-        return news
+        ended.sort(key=lambda each: each[1].at)
+        self._turn.said.news_runs += (request.id for request, _ in ended)
+        return [news_text(self._turn, *each) for each in ended]
 
     async def cancel_dropped(self) -> None:
         """End the requests that the person has given up."""
@@ -112,7 +113,7 @@ class Requests:
             turn.lines.append(ending_text(turn, request, standing))
             return
         self._close(request, ending_text(turn, request, standing))
-        if status is Status.STUCK and not memory.open:
+        if status is Status.STUCK:
             memory.stuck = served or request
 
     def _close(self, request: Request, text: str) -> None:

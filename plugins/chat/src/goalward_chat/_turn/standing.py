@@ -12,24 +12,31 @@ from goalward_chat._offers import Performer
 _PAUSED = (Status.RUNNING, Status.WAITING, Status.OVER_BUDGET)
 
 
+def is_for_person(asked: Event, asks: Collection[str]) -> bool:
+    """Whether a request's question is put to the person in the conversation, and not to staff."""
+    kind, is_askable = asked.data["kind"], asked.data.get("type") in asks
+    return not asked.data.get("approver") and (kind == "confirm" or (kind == "form" and is_askable))
+
+
 class Standing:
     """A snapshot of one run. An open question is the person's form or approval, or staff's."""
 
     def __init__(self, run: Run[Any], performer: Performer, asks: Collection[str]) -> None:
         self.run, self.performer, self.events = run, performer, run.events
         self.seq, self.is_over = self.events[-1].seq, run.status not in _PAUSED
+        self.at = self.events[-1].at
         self.forms: dict[str, Question] = {}
         self.approvals: list[Question] = []
         self.for_staff: list[Question] = []
         self.asked = {e.data["question"]: e for e in self.events if e.kind == "question_asked"}
         for question in run.questions:
-            name = self.asked[question.id].data.get("type", "")
-            if question.approver is None and question.kind == "confirm":
-                self.approvals.append(question)
-            elif question.approver is None and question.kind == "form" and name in asks:
-                self.forms.setdefault(name, question)
-            else:
+            asked = self.asked[question.id]
+            if not is_for_person(asked, asks):
                 self.for_staff.append(question)
+            elif question.kind == "confirm":
+                self.approvals.append(question)
+            else:
+                self.forms.setdefault(asked.data["type"], question)
 
     @cached_property
     def view(self) -> TreeView:

@@ -23,12 +23,12 @@ def question_text(turn: TurnState, request: Request, standing: Standing, questio
     lines = list(_values_asked_about(turn, standing, question))
     for name, draft in request.drafts.items():
         if draft.sent is not None and name in turn.useful(request):
-            is_bare = draft.sent.keys() == {"value"}
-            lines += (
-                lines_of(draft.sent["value"], spoken(name)) if is_bare else lines_of(draft.sent)
-            )
+            sent = turn.setup.offers.asks[name].as_read(draft.sent)
+            lines += lines_of(sent, "" if isinstance(sent, dict) else spoken(name))
     listed = [f"- {line}" for line in dict.fromkeys(lines)]
-    return "\n".join([question.message, *listed, turn.setup.wording.yes_or_no])
+    # The message may quote a value, whose lines must not pass for those of the list.
+    message = "\n> ".join(map(one_line, question.message.splitlines()))
+    return "\n".join([message, *listed, turn.setup.wording.yes_or_no])
 
 
 def waiting_text(turn: TurnState, standing: Standing) -> str:

@@ -51,11 +51,14 @@ def _prompt(offers: Offers, message: Message, memory: Memory) -> str:
     lines = []
     for said, replied in memory.window:
         lines += [f"Person: {_json(said)}"] * bool(said) + [f"Assistant: {_json(replied)}"]
-    for place, request in enumerate(r for r in memory.open if not r.serves):
+    open = enumerate(request for request in memory.open if not request.serves)
+    requests = [("Set aside" if place else "Open request", request) for place, request in open]
+    requests += [("Not possible until supply corrects it", memory.stuck)] if memory.stuck else []
+    for state, request in requests:
         # What signed the person in has served its purpose, and is not passed around.
         useful = [*offers.useful(request.agent, request.goal, held_keys(memory)), *request.forms]
         values = _json({n: d.fields for n, d in request.drafts.items() if d.fields and n in useful})
-        lines.append(f"{'Set aside' if place else 'Open request'}: {request.goal} {values:.2000}")
+        lines.append(f"{state}: {request.goal} {values:.2000}")
     lines += [f"Asked for: {', '.join(memory.needs)}"] * bool(memory.needs)
     lines += ["A question is open."] * bool(memory.shown)
     return "\n".join([*lines, f"Newest message: {_json(message.text)}"])
