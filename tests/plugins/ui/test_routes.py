@@ -15,6 +15,7 @@ import pytest
 from goalward import Agent, Ai, Budget, Context, Platform, RunSubagent, UserInput, goal
 from goalward.testing import ScriptedModel
 from goalward_chat import Clarify, Conversation
+from tests.plugins.chat.saying import cancel
 from tests.plugins.ui.served import EXAMPLES, SHOP, client_for, serving
 from tests.plugins.ui.shop import Leaflet, Order, Publisher, Shop, Waiter, Writer
 
@@ -318,6 +319,19 @@ async def test_somebody_elses_conversation_is_read_and_never_written_in(tmp_path
 
     assert "wasn't begun in the page" in refused.json()["error"]
     assert (len(read["turns"]), read["is_own"]) == (1, False)
+
+
+async def test_a_customers_own_question_is_marked_in_the_inbox(tmp_path):
+    shop = runpy.run_path(str(EXAMPLES / "shop.py"))
+    options = {"agents": [shop["desk"]], "provides": shop["provides"]}
+    async with Platform(**options, store=tmp_path / "runs.db") as platform:
+        await Conversation(platform, shop["desk"], "c1").send(cancel("W12"))
+
+    with serving(tmp_path, str(EXAMPLES / "shop.py")) as url:
+        async with client_for(url) as api:
+            [card] = (await posted(api, "questions"))["cards"]
+
+    assert card["is_in_chat"]
 
 
 async def test_the_page_needs_no_chat_plugin(tmp_path):

@@ -26,9 +26,9 @@ def build_app(platform: Platform, index: Index, drafts: Drafts, token: str) -> A
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise.
     agents, trees = _agents.Agents(platform), Trees(platform)
     runs = _runs.Runs(platform, agents, trees)
-    queue = Queue(index, trees, Cards(platform, agents, drafts))
-    changes = _changes.Changes(platform, agents, trees, index, drafts)
     chats = _chats.Chats(platform)
+    queue = Queue(index, trees, Cards(platform, agents, drafts, chats))
+    changes = _changes.Changes(platform, agents, trees, index, drafts)
     reading = {
         "agents": endpoint(Asked, agents.listing),
         "agent": endpoint(_agents.Name, agents.drawing),

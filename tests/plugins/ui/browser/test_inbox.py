@@ -81,7 +81,8 @@ async def test_a_doubt_is_answered_with_the_result_that_the_step_had(page, url, 
     await platform.resume(id)
     await page.goto(f"{url}#questions?search={id}")
 
-    await page.get_by_text("It did take effect").click()
+    await expect(page.locator(".question")).to_contain_text("running it again does it twice")
+    await expect(page.locator("button.primary")).to_have_text("Go on with this result")
     await field(page, "reference").fill("B-7")
     await button(page, "Go on with this result").click()
 

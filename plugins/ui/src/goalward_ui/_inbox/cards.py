@@ -11,6 +11,7 @@ from goalward import GoalwardError, NotFound, Platform
 from goalward.commands import answer_type, values_of
 from goalward.views import CallView, StepView, TreeView
 from goalward_ui._agents import Agents
+from goalward_ui._chats import Chats
 from goalward_ui._drafts import Drafts
 from goalward_ui._forms.form import Form
 from goalward_ui._sketch import effect_of
@@ -29,7 +30,8 @@ async def form_for(platform: Platform, question: CallView) -> Form | None:
 class Cards:
     """Everything on a card comes from the journal, but for its form."""
 
-    def __init__(self, platform: Platform, agents: Agents, drafts: Drafts) -> None:
+    def __init__(self, platform: Platform, agents: Agents, drafts: Drafts, chats: Chats) -> None:
+        self._assistants = chats.assistants.values()
         self._platform, self._agents, self._drafts = platform, agents, drafts
 
     async def card(self, question: CallView, tree: TreeView) -> dict[str, Any]:
@@ -48,6 +50,7 @@ class Cards:
             "asked_at": event.at,
             "expires_at": datetime.fromisoformat(asked["until"]) if "until" in asked else None,
             "is_irreversible": effect_of(step)["is_irreversible"],
+            "is_in_chat": any(each.puts_to_person(event) for each in self._assistants),
             **self._agents.prospects(tree),
         }
         try:

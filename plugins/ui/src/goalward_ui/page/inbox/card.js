@@ -11,6 +11,10 @@ const WORDING = {
   form: ["Form", "Send", "Decline"],
   doubt: ["In doubt", "Run it again", "End the run"],
 };
+const DOUBT =
+  "Find out what happened first. If it took effect, running it again does it twice. " +
+  "Ending the run undoes the steps before it that have an undo, but not this one.";
+const IN_CHAT = "This is for the person in a conversation. An answer here is given in their place.";
 const HOUR = 3600;
 
 export class Card {
@@ -45,6 +49,8 @@ export class Card {
         "div.body",
         h("p.message", question.message),
         question.values.length > 0 && exactly(question.values),
+        question.kind === "doubt" && h("p.quiet", DOUBT),
+        question.is_in_chat && h("p.notice.wait", IN_CHAT),
         caveat && h("p.notice.wait.caveat", caveat),
         [this.#controls, this.#outcome, this.#typed],
       ),
@@ -79,7 +85,7 @@ export class Card {
       this.#send(value === "no" ? { decline: true } : kind === "form" ? filled() : {});
     const canSay = kind !== "form" || this.#form;
     const pair = buttons(
-      h("button.primary", { disabled: !canSay }, yes),
+      h(kind === "doubt" ? "button" : "button.primary", { disabled: !canSay }, yes),
       h("button", { value: "no" }, no),
     );
     const report = () =>
@@ -89,10 +95,10 @@ export class Card {
         buttons(h("button.primary", "Go on with this result")),
       );
     return [
-      actingForm({ act, flag }, kind === "form" && this.#form?.element, pair),
       kind === "doubt" &&
         this.#form &&
-        fold("report", "It did take effect: give its result", report(), this.#form.isTouched),
+        fold("report", "It did take effect: give its result", report(), true),
+      actingForm({ act, flag }, kind === "form" && this.#form?.element, pair),
     ];
   }
 
