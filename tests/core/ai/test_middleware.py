@@ -157,7 +157,7 @@ async def forgets_to_await(request, proceed):
     [
         (raises_first, 0, "ValueError: a slip (test_middleware.py:"),
         (raises_last, 1, "ValueError: a slip"),
-        (forgets_to_return, 1, "returned a NoneType"),
+        (forgets_to_return, 1, "it dropped the result"),
         (forgets_to_await, 0, "return await proceed"),
     ],
 )

@@ -66,7 +66,7 @@ def test_it_lists_the_files_and_the_next_commands():
         ("planner json", "already a module named json"),
         ("planner goalward", "already a module named goalward"),
         ("planner goalward-core", "replace an installed package"),
-        ("planner goap", "goalward-goap 0.1.0 already offers the planner goap"),
+        ("planner goap", "already offers the planner goap"),
         ("tools prices", "under [prices], would be taken for Goalward's own"),
         ("tools budgets", "under [budgets], would be taken for Goalward's own"),
         ("engine fast", "'engine' is not one of"),

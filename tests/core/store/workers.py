@@ -31,7 +31,9 @@ def held(log, hold, **options):
         await hold()
         return B()
 
-    ask = step("ask", [In], A, lambda _: log.add("approved") or A(), confirm="OK?")
+    # Steps start together only if both are unsure, and both or neither can't be taken back.
+    gate = {"confirm": "OK?", "read_only": not options.get("at_most_once")}
+    ask = step("ask", [In], A, lambda _: log.add("approved") or A(), **gate)
     return Agent(
         "held", [ask, step("slow", [In], B | None, slow, **options), aim("end", [A, B], Out)]
     )

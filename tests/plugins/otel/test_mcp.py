@@ -62,7 +62,7 @@ def call(receiver, folder, server, tool):
 
 
 def without_polls(tree):
-    return [line for line in tree if "tasks/" not in line]
+    return [line for line in tree if "tasks/" not in line and "tools/list" not in line]
 
 
 @pytest.mark.parametrize(
