@@ -30,7 +30,7 @@ def test_tune_names_the_steps_with_too_few_runs_and_keeps_other_agents(monkeypat
     FILE.write_text('["Other one"]\nunit = "usd"\nsteps.x = { runs = 1, cost = 1, rates.A = 1 }')
     goalward("run shop.py tea --goal bill")
     assert (
-        "read keeps its declared place: it has 1 of the 20"
+        "read and bill keep their declared places: only 1 of the 20"
         in goalward("tune shop.py --for seconds").stdout
     )
     tuned = goalward("tune shop.py --for seconds --min-runs 1")
@@ -40,6 +40,21 @@ def test_tune_names_the_steps_with_too_few_runs_and_keeps_other_agents(monkeypat
     assert "TUNED" not in goalward("stats shop.py").stdout
     monkeypatch.setenv("GOALWARD_COSTS", str(FILE))
     assert "TUNED" in goalward("stats shop.py").stdout
+
+
+def test_tuning_again_loses_no_figure_that_it_cannot_replace(monkeypatch):
+    steps = "steps.label = { runs = 250, cost = 9.0, rates = { str = 1.0 } }"
+    FILE.write_text(f'[Shop]\nunit = "seconds"\n{steps}')
+    earlier = tomllib.loads(FILE.read_text())["Shop"]
+    monkeypatch.setenv("GOALWARD_COSTS", str(FILE))
+    goalward("run shop.py tea --goal bill")
+
+    assert "Shop keeps its figures" in goalward("tune shop.py --for usd --min-runs 1").stderr
+    assert tomllib.loads(FILE.read_text())["Shop"] == earlier
+
+    goalward("tune shop.py --for seconds --min-runs 1")
+    steps = tomllib.loads(FILE.read_text())["Shop"]["steps"]
+    assert (steps["label"], steps["read"]["runs"]) == (earlier["steps"]["label"], 1)
 
 
 def test_tune_overwrites_no_other_kind_of_file():

@@ -56,7 +56,7 @@ def stats(
 
 def tune(
     target: options.Target,
-    unit: Annotated[str, typer.Option("--for", metavar="usd|seconds", help="What to save.")],
+    unit: Annotated[str, typer.Option("--for", metavar="usd|seconds", help="What to lower.")],
     out: Annotated[
         Path | None,
         typer.Option("--out", metavar="FILE", help=f"Where to write, instead of {_DEFAULT_FILE}."),
@@ -113,10 +113,14 @@ def _no_runs(target: str, store: str | None) -> str:
 
 
 def _write(path: Path, tunings: list[Tuning]) -> None:
-    """What the file has for other agents stays."""
+    """What the file has for other agents stays, as does what nothing would replace."""
     costs = read_costs(path) if path.exists() else {}
-    costs |= {tuning.agent: tuning._costs for tuning in tunings}
-    kept = {tuning.agent: tuning.kept for tuning in tunings}
+    kept = {}
+    for tuning in tunings:
+        if tuning._costs["steps"] or not costs.get(tuning.agent, tuning._costs)["steps"]:
+            costs[tuning.agent], kept[tuning.agent] = tuning._costs, tuning.kept
+        else:
+            say(f"{tuning.agent} keeps its figures in {path}, as no step has a new one.")
     try:
         path.write_text(costs_text(costs, kept), "utf-8")
     except OSError as error:
@@ -151,8 +155,10 @@ def _report(tuning: Tuning) -> Iterator[str]:
         yield from (f"  {line}" for line in _change(change, tuning.unit))
     if not tuning.changes:
         yield "  No plan would change."
-    for step, why in tuning.kept.items():
-        yield f"  {step} keeps its declared place: {why}."
+    for why in dict.fromkeys(tuning.kept.values()):
+        steps = [step for step, each in tuning.kept.items() if each == why]
+        keeps = "keep their declared places" if steps[1:] else "keeps its declared place"
+        yield f"  {listed(steps)} {keeps}: {why}."
 
 
 def _change(change: PlanChange, unit: str) -> Iterator[str]:
@@ -163,7 +169,8 @@ def _change(change: PlanChange, unit: str) -> Iterator[str]:
     yield f"  tuned  {' → '.join(change.after)}{same}"
     before, after = change.cost_before, change.cost_after
     amounts = f"{_number(after)} {unit} a run, against {_number(before)}"
-    saving = f"a saving of {1 - after / before:.0%}" if after < before else "no saving"
+    saving = "no saving" if after == before else "it would cost more"
+    saving = f"a saving of {1 - after / before:.0%}" if after < before else saving
     yield f"  Expect {amounts}: {saving}."
     for step in change.unmeasured:
         yield f"  That counts {step} as free, since it has no measured cost."

@@ -51,7 +51,9 @@ def read_costs(path: Path) -> dict[str, Costs]:
             "setting `costs`."
         )
     found = {}
-    for agent, table in parsed(path, "costs", f"Decimals take a point, as in 0.5. {cure}").items():
+    for agent, table in parsed(
+        path, "costs", f"Check its braces, and that decimals have a point. {cure}"
+    ).items():
         try:
             read = _Agent.model_validate(table)
         except ValidationError as error:

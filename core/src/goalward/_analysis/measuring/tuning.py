@@ -58,11 +58,13 @@ async def tuning_of(
     blueprint, stats = agent.blueprint, tally.stats({}, None)
     seen = {name: found for name, s in stats.items() if (found := _measured(s, unit))}
     why = {n: _why_kept(blueprint.steps[n], s, n in seen, least_runs) for n, s in stats.items()}
+    # A step that the last tuning put last is seldom run. Without its figures it would come first.
+    for name, earlier in now["steps"].items() if now and now["unit"] == unit else ():
+        is_sparse = name in stats and stats[name].runs < min(least_runs, earlier["runs"])
+        if is_sparse and not why_not_tuned(blueprint.steps[name]):
+            seen[name], why[name] = earlier, None
     if not any(seen[name]["cost"] for name in seen if not why[name]):
-        why = {
-            name: reason or f"no step that counts has cost any {unit}"
-            for name, reason in why.items()
-        }
+        why = {name: reason or f"no measured step costs any {unit}" for name, reason in why.items()}
     costs = Costs(unit=unit, steps={name: seen[name] for name in seen if not why[name]})
     changes = []
     for opening, runs in tally.openings.most_common(_MOST_OPENINGS):
@@ -113,7 +115,7 @@ def _why_kept(step: Action, stats: StepStats, has_cost: bool, least_runs: int) -
     if why := why_not_tuned(step):
         return why
     if stats.runs < least_runs:
-        return f"it has {stats.runs} of the {least_runs} runs that it takes"
+        return f"only {stats.runs} of the {least_runs} runs that a figure needs"
     return None if has_cost else "one of its models has no price"
 
 
