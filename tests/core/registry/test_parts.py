@@ -27,7 +27,9 @@ def advice(site, monkeypatch, origin, installer="pip"):
 
 def test_after_an_install_from_git(site, monkeypatch):
     url = "git\\+https://example.com/goalward.git@abc#subdirectory=planners/utility"
-    assert re.fullmatch(f": uv pip install '?{url}'?", advice(site, monkeypatch, GIT, "uv"))
+    assert re.fullmatch(
+        f": uv pip install '?{url}'? --python .+", advice(site, monkeypatch, GIT, "uv")
+    )
 
 
 @pytest.mark.parametrize(

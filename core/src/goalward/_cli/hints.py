@@ -115,10 +115,13 @@ class Hints(NamedTuple):
 
 def _first_cure(stop: RunStopped | None, blueprint: Blueprint) -> list[Need]:
     """Values that would be a way forward: those of a remedy, for a root cause or the deepest."""
+    remedies = stop.get("remedies", []) if stop else []
+    if remedies and remedies[0].keys() - {"provided"} == {"runs"}:
+        return []  # A loop needs more rounds, and not a verdict that overrules its checks.
     curable = [cause for cause in (stop.get("causes", ()) if stop else ()) if "cure" in cause]
     ranked = [*(cause for cause in curable if cause["is_root"]), *reversed(curable)]
     needs = [need for step in blueprint.steps.values() for need in blueprint.needs_of(step)]
-    sets = [r["give"] for r in (stop.get("remedies", ()) if stop else ()) if "give" in r]
+    sets = [r["give"] for r in remedies if "give" in r]
     cures = [cause["cure"] for cause in ranked][:1]
     keys = next((each for each in sets if {*cures} <= {*each}), cures)
     return [

@@ -18,6 +18,7 @@ from goalward._declarations.family import can_run, children, descendants
 from goalward._platform.addressing import owner_of
 from goalward._platform.engines import MEMORY
 from goalward._platform.platform import Platform
+from goalward._registry.parts import PACKAGES, how_to_install
 from goalward._registry.registry import Registry
 from goalward._registry.settings import Settings
 from goalward._tools.groups import ToolGroup
@@ -135,6 +136,9 @@ def _import(source: str) -> ModuleType:
             raise NotFound(
                 f"There is no module {source}. A target is file.py, file.py:Agent or module:Agent."
             ) from None
+        missing = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
+        if folder := PACKAGES.get(missing.replace("_", "-")):
+            raise GoalwardError(f"{source} imports {missing}. {how_to_install(folder)}") from None
         is_relative = is_file and "attempted relative import" in str(error)
         cure = " Name it as a module instead: package.module:Agent." * is_relative
         raise GoalwardError(f"{source} can't be loaded. {located(error)}{cure}") from None

@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -33,7 +34,8 @@ def how_to_install(folder: str) -> str:
     """Advice that never has an installer look one of our names up in an index."""
     core, name = distribution(CORE), f"goalward-{Path(folder).name}"
     origin = json.loads(core.read_text("direct_url.json") or "{}")
-    installer = ["uv", "pip"] if (core.read_text("INSTALLER") or "").strip() == "uv" else ["pip"]
+    is_uv = (core.read_text("INSTALLER") or "").strip() == "uv"
+    install = ["uv", "pip", "install"] if is_uv else ["pip", "install"]
     if commit := origin.get("vcs_info", {}).get("commit_id"):
         source = f"git+{origin['url']}@{commit}#subdirectory={folder}"
     elif path := _beside(origin.get("url", ""), folder):
@@ -41,7 +43,9 @@ def how_to_install(folder: str) -> str:
     else:
         return f"Install the package {name}, which is {folder} in Goalward's repository."
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return f"Install the package {name}: {join([*installer, 'install', source])}"
+    # `uv pip` prefers an active environment, which under `uv run` need not be this one.
+    where = ["--python", sys.executable] * is_uv
+    return f"Install the package {name}: {join([*install, source, *where])}"
 
 
 def _beside(url: str, folder: str) -> Path | None:

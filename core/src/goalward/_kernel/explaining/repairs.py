@@ -30,9 +30,10 @@ class Suspects:
             n for n, known in run.verdicts.items() if any("error" in v.data for v in known.values())
         )
         self.untestable = [Repair("retest", name) for name in raised]
-        self.limited = [
-            Repair("runs", s.name) for s in steps if s.name not in closed and self._is_short(s)
-        ]
+        short = (s for s in steps if s.name not in closed and self._is_short(s))
+        # A step that is declared to repeat is the likelier one to have too low a limit.
+        ranked = sorted(short, key=lambda step: step.options.max_runs == 1)
+        self.limited = [Repair("runs", step.name) for step in ranked]
         returned = (s.name for s in steps if run.past.get(s.name, NO_PAST).returns)
         self.used = [Repair("forget", name) for name in returned if name not in run.commitments]
         self.claims = [Repair("waive", s.name, claim) for s in steps for claim in s.options.pre]

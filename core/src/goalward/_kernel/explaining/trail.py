@@ -29,7 +29,7 @@ class _Reason(NamedTuple):
 
 
 class Trail:
-    """`reasons` has each reason with its depth and its step. `cures` has depths by key."""
+    """`reasons` has each reason with its depth and its step. `cures` has each key's least depth."""
 
     def __init__(
         self, run: RunState, setup: Setup, prospects: Prospects, reason: str, *, has_no_plan: bool
@@ -52,7 +52,8 @@ class Trail:
             depth, step, reason = pending.pop()
             if reason:
                 trail.append((depth, step, reason))
-                self.cures |= {reason.cure: depth} if reason.cure else {}
+                if reason.cure:
+                    self.cures[reason.cure] = min(depth, self.cures.get(reason.cure, depth))
                 pending += [(depth + 1, other, None) for other in reversed(reason.because_of)]
             elif step.name not in self.examined:
                 self.examined[step.name] = step
@@ -122,6 +123,8 @@ class Trail:
 
     def _missing(self, step: Action, need: Need) -> _Reason:
         makers = self._makers(need.keys)
+        # A step that only revises the value can't be why there is none.
+        makers = tuple(maker for maker in makers if not _requires(maker, need)) or makers
         text = f"{step.name} needs {need}" + ", which no step makes" * (not makers)
         is_passing = not self._prospects.reachable.isdisjoint(need.keys)
         return _Reason(text, makers, need.keys[0], need.keys, is_passing)
@@ -168,6 +171,10 @@ def _without_passing(
         if not reason.is_passing or (kept and kept[-1][0] > depth):
             kept.append((depth, step, reason))
     return kept[::-1]
+
+
+def _requires(step: Action, need: Need) -> bool:
+    return any(own.required and own.keys == need.keys for own in step.call.needs)
 
 
 def _outcome(found: ConditionEvaluated) -> str:
