@@ -167,7 +167,9 @@ def _note_doubt(tree: TreeState, run: RunState, data: payloads.StepFailed) -> No
     """A person who declines a doubt, or cancels a run that asks about one, has had their say."""
     asked = (tree.questions[id] for id in run.calls[data["attempt"]].questions.values())
     is_cancelled = tree.top.ending and tree.top.ending.status is Status.CANCELLED
-    has_say = is_cancelled and any(each.is_open and each.is_doubt for each in asked)
+    # After a crash, the doubt may come up only while the run is being cancelled. Nobody saw that.
+    seen = (each for each in asked if each.is_open and each.round < tree.round)
+    has_say = is_cancelled and any(each.is_doubt for each in seen)
     if "in_doubt" in data["error"] and data["status"] != "declined" and not has_say:
         tree.doubts[run.id, data["attempt"]] = data["step"]
 

@@ -12,7 +12,7 @@ def question_asked(tree: TreeState, run: RunState, data: payloads.QuestionAsked)
     """Open a question."""
     until = datetime.fromisoformat(data["until"]) if "until" in data else None
     asked = tree.questions[data["question"]] = Asked(
-        data["question"], run.id, data, tree.now, until
+        data["question"], run.id, data, tree.now, until, tree.round
     )
     calls = calls_for(run, data["scope"])
     calls.questions[data["call"]] = asked.id

@@ -74,6 +74,7 @@ class Asked:
     """A question, or a `wait` for a time or a signal.
 
     It is open until it has an `answer`, it `has_expired` at `until`, or its attempt ends.
+    `round` is the tree's when it was asked.
     """
 
     id: str
@@ -81,6 +82,7 @@ class Asked:
     data: QuestionAsked
     at: datetime
     until: datetime | None
+    round: int
     wait: WaitStarted | None = None
     answer: QuestionAnswered | None = None
     is_open: bool = True
