@@ -1,6 +1,8 @@
 """Services are made for each run's own caller, and a run keeps its own agent and context."""
 
 import sqlite3
+import subprocess
+import sys
 from contextlib import asynccontextmanager, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -24,6 +26,7 @@ from goalward import (
     goal,
 )
 from goalward.testing import ScriptedModel
+from tests.conftest import REPOSITORY
 from tests.core.kit import aim, data_of, models, raises
 
 [Order] = models("Order")
@@ -213,3 +216,26 @@ async def test_an_id_that_memory_has_forgotten_does_not_start_again():
         with pytest.raises(Conflict, match="forgotten"):
             await platform.run(pay, id="a")
     assert paid == [1, 1]
+
+
+def test_a_forgotten_run_with_no_chosen_id_leaves_nothing_behind():
+    # In a process of its own, since pytest keeps what each run logs.
+    program = """if True:
+        import asyncio, gc, sys
+        from goalward import Agent, Platform
+        from tests.core.kit import aim
+
+        async def main():
+            agent = Agent("Count", [aim("count", [], int)])
+            async with Platform(settings={"runs_in_memory": 1}) as platform:
+                for _ in range(2):
+                    for _ in range(1000):
+                        await platform.run(agent)
+                    gc.collect()
+                    print(sys.getallocatedblocks())
+
+        asyncio.run(main())
+    """
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=REPOSITORY)
+    before, after = map(int, printed.split())
+    assert after - before < 500

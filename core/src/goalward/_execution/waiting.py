@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+from weakref import WeakMethod
 
 from goalward._declarations.handovers import RunSubagent
 from goalward._journal.payloads import Suspended
@@ -28,7 +29,8 @@ class Waiting:
     """A job's calls that are at work or blocked. `on_idle` is told what an idle job waits for."""
 
     def __init__(self, scope: str, on_idle: Callable[[Suspended], None]) -> None:
-        self._scope, self._on_idle = scope, on_idle
+        # A cycle with the job would leave its whole tree to the garbage collector.
+        self._scope, self._on_idle = scope, WeakMethod(on_idle)
         self._busy = 0
         self._blocked: dict[asyncio.Future[None], _Blocked] = {}
         self._check: asyncio.Handle | None = None
@@ -58,6 +60,9 @@ class Waiting:
             await news
         finally:
             del self._blocked[news]
+            if self._check and not self._blocked:
+                self._check.cancel()
+                self._check = None
 
     def _check_after(self, delay: float) -> None:
         if self._blocked and not self._busy:
@@ -82,7 +87,8 @@ class Waiting:
         data = Suspended(scope=self._scope, on=list(causes.pop(None)), refusal=refusal)
         if causes:
             data["joins"] = [list(join) for join in causes.values()]
-        self._on_idle(data)
+        if on_idle := self._on_idle():
+            on_idle(data)
 
 
 def _join_of_this_task() -> object:

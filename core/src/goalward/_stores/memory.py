@@ -38,6 +38,7 @@ class MemoryStore:
         self._waiting: set[str] = set()
         self._asking: set[str] = set()
         self._due: dict[str, datetime] = {}
+        self._chosen: set[str] = set()
         self._forgotten: set[int] = set()
 
     async def read(self, root: str, first: int) -> Tail | None:
@@ -67,16 +68,18 @@ class MemoryStore:
                 return
             self._ended[tree.root] = None
             if len(self._ended) > self._limit:
-                self._forgotten.add(hash(oldest := next(iter(self._ended))))
+                if (oldest := next(iter(self._ended))) in self._chosen:
+                    self._forgotten.add(hash(oldest))
                 self._forget(oldest)
 
-    def refuse_if_forgotten(self, root: str) -> None:
-        """A caller who repeats an id wants the run not to be made twice."""
+    def claim(self, root: str) -> None:
+        """Note an id that a caller chose. Repeating it must never make the run twice."""
         if hash(root) in self._forgotten:
             raise Conflict(
                 f"The id {root} was used by a run that has been forgotten, as only the latest "
                 f"{self._limit} are kept in memory. Choose another id, or set a store."
             )
+        self._chosen.add(root)
 
     async def summaries(self, wanted: Selection) -> list[Summary]:
         """Root runs, newest first."""
@@ -104,6 +107,7 @@ class MemoryStore:
     def _forget(self, root: str) -> None:
         del self._journals[root]
         self._ended.pop(root, None)
+        self._chosen.discard(root)
         self._unindex(root)
         self._on_forget(root)
 

@@ -47,7 +47,7 @@ class LocalRunner(Runner):
     async def start(self, id: str | None, agent: BoundAgent, opening: RunStarted) -> Run[Any]:
         refuse_secrets(self._host.secrets, id, "The id")
         if id and isinstance(self._store, MemoryStore):
-            self._store.refuse_if_forgotten(id)
+            self._store.claim(id)
         root = id or secrets.token_hex(8)
         change = partial(changes.starting, root, opening)
         tree = await self._drivers.change(root, change, agent, copy_context(), is_new=not id)
