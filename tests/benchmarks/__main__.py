@@ -1,4 +1,4 @@
-"""Every figure in docs/performance.md and docs/deployment.md, as Markdown.
+"""Every figure in docs/performance.md, as Markdown.
 
 uv run --group bench python -m tests.benchmarks [--tasks DIR] [--chart FILE] [PART…]
 uv run python -m tests.benchmarks retail --tasks FILE
@@ -34,15 +34,11 @@ def draw(comparisons, path):
 
     figure, axes = pyplot.subplots(figsize=(8, 0.5 * len(comparisons) + 1), layout="constrained")
     labels = [f"{each.what}\n{each.peer}" for each in comparisons]
-    bars = axes.barh(
-        labels, [each.ratio for each in comparisons], color="#4a7ebb", label="measured"
-    )
+    bars = axes.barh(labels, [each.ratio for each in comparisons], color="#4a7ebb")
     axes.bar_label(bars, fmt="%.1f", label_type="center", color="white")
-    axes.plot([each.target for each in comparisons], labels, "k|", markersize=18, label="target")
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set_xlabel("Times as fast as the peer")
     axes.invert_yaxis()
-    axes.legend(loc="lower right", markerscale=0.6)
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 

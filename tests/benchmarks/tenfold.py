@@ -133,6 +133,7 @@ async def cost(case):
     """The least CPU seconds of three tries, and the most bytes that a fourth holds at once."""
     async with case as work:
         seconds = []
+        gc.freeze()  # Or only the larger job pays for collecting what other parts have left.
         for _ in range(3):
             gc.collect()
             began = time.process_time()
@@ -142,6 +143,7 @@ async def cost(case):
         await work()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        gc.unfreeze()
     return min(seconds), peak
 
 

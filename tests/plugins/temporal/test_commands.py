@@ -80,9 +80,7 @@ async def test_the_web_page_shows_a_run_and_answers_it(cluster):
         run = await platform.run(orders.Shop, orders.Order(3))
         listed(cluster, ["WAITING"])
         [shown] = (await api.get("runs")).json()["runs"]
-        [question] = (await api.get("questions")).json()["questions"]
-        await api.post("answer", json={"id": question["id"], "value": True})
-        async with api.stream("GET", "view", params={"id": run.id, "after": 0}) as events:
-            await anext(line async for line in events.aiter_lines() if "COMPLETED" in line)
+        [question] = (await api.post("questions", json={"run": run.id})).json()["cards"]
+        await api.post("answer", json={"id": question["id"]})
         assert (await platform.wait(run.id)).result == orders.Receipt(3)
     assert (shown["id"], shown["status"], question["message"]) == (run.id, "WAITING", "Pack it?")
