@@ -36,10 +36,3 @@ def test_whatever_happens_the_ledger_ends_whole():
     played = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=False)
     assert played.returncode == 0, played.stderr
     assert re.search(r"40 kills: .*booked and paid once.*nothing booked", played.stdout)
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks, and sends SIGKILL")
-def test_cancelling_after_a_crash_within_the_payment_keeps_the_bookings():
-    program = "from tests.examples.trips import *; print(outcome('cancelled at event 23', 31))"
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=REPOSITORY, text=True)
-    assert printed == "('in doubt', True)\n"

@@ -9,7 +9,8 @@ import time
 from collections import Counter
 from contextlib import closing
 
-from goalward import Platform
+from goalward import Agent, Platform, Status
+from tests.core.kit import aim, models, step
 from tests.core.store.refunds import RESULT, Log, see_through
 
 KILLS = int(os.environ.get("CRASH_KILLS", "20"))
@@ -141,3 +142,29 @@ async def test_a_cut_at_each_write_repeats_nothing_that_was_finished(tmp_path, m
         return doubts
 
     assert any(await asyncio.gather(*map(go_on, cuts)))
+
+
+async def test_cancelling_a_run_that_was_cut_off_within_its_payment_undoes_nothing(restart):
+    Booking, Receipt = models("Booking Receipt")
+    released, paying = [], asyncio.Event()
+
+    async def pay(_):
+        paying.set()
+        await asyncio.Event().wait()
+
+    def release(booking: Booking) -> None:
+        released.append(booking)
+
+    book = step("book", [], Booking, undo=release)
+    agent = Agent("Trip", [book, aim("pay", [Booking], Receipt, pay, at_most_once=True)])
+    async with restart(agent) as platform:
+        await platform.start(agent, id="r")
+        await paying.wait()
+
+    async with restart(agent) as platform:
+        run = await platform.cancel("r")
+        assert (run.status, released) == (Status.CANCELLED, [])
+        assert "Held, as pay may have taken effect" in run.explain()
+
+        await platform.cancel("r")
+        assert len(released) == 1

@@ -30,6 +30,11 @@ def worker(
         platform = open_targets(targets, models, store)
         if not platform.agents:
             raise GoalwardError("A worker needs agents. Name the file or module that has them.")
+        if settings_of(platform).store in (None, ":memory:"):
+            raise GoalwardError(
+                "No other process can reach a store in memory, so it has no use for a worker. "
+                "Name a file or a URL with --store."
+            )
         asyncio.run(_work(platform))
 
 
