@@ -29,7 +29,7 @@ class Remedies:
         self._inherited: dict[Repairs, Remedy] = {}
 
     def find(self, results: Iterable[str]) -> list[Remedy]:
-        """A few ways. If each needs new code or a new start, one more stands in for `results`."""
+        """A few ways. If each needs code, a model or a new start, one stands in for `results`."""
         suspects, imagination = self._suspects, self._imagination
         imagination.renew()
         failed = (r for r, ended in suspects.closed.items() if ended.status != "declined")
@@ -42,9 +42,11 @@ class Remedies:
         doable = [each for each in found if not any(repair.kind == "runs" for repair in each)]
         if doable:  # Starting over may only end the same way, but a verdict is not to be overruled.
             forged = [repair for repair in forged if repair.of not in self._run.board.fresh]
-        if forged and not any({*suspects.replaceable}.isdisjoint(each) for each in doable):
+        # Whoever has no model, or no better input, may still know the value.
+        laborious = {*suspects.replaceable, *suspects.unequipped}
+        if forged and not any(laborious.isdisjoint(each) for each in doable):
             imagination.renew()
-            honest = [group for group in honest if not (found and group[0].kind == "runs")]
+            honest = [each for each in honest if not (found and each[0].kind in ("runs", "equip"))]
             found = [*found[:2], *smallest(imagination, suspects, honest, singly(forged), 1)]
         return [self._remedy(repairs, forged) for repairs in found]
 
