@@ -132,6 +132,7 @@ GOOD = '[a]\nunit = "usd"\n[a.steps]\nx = { runs = 9, cost = 0.5, rates = { A = 
     ("content", "says"),
     [
         (None, "doesn't exist. Write it with `goalward tune`"),
+        (b"\n", "is empty"),
         (GOOD.replace("0.5", "0,5").encode(), "decimals have a point"),
         (GOOD.encode("utf-16"), "Save it as UTF-8"),
         (GOOD.replace("0.5", "-1").encode(), "steps.x.cost"),

@@ -127,7 +127,12 @@ class Host(Observers):
     def costs(self) -> Mapping[str, Costs]:
         """The measured costs that the settings load, by agent."""
         path = self.settings._core.costs
-        return read_costs(Path(path)) if path else {}
+        costs = read_costs(Path(path)) if path else {}
+        if path and not costs:
+            raise GoalwardError(
+                f"The costs file {path} is empty. Write it with `goalward tune`, or unset `costs`."
+            )
+        return costs
 
     def costs_of(self, blueprint: Blueprint) -> Costs | None:
         """The measured costs that a new run of an agent plans by, if it has any."""
