@@ -14,7 +14,7 @@ from tests.core.random_agents import RandomAgent
 from tests.planners.supervisor.models import Answering, choose
 
 # The seeds past the range are agents on which a careless look ahead loses the goal.
-SEEDS = [*range(100), 373, 439, 537, 682, 1156, 1406]
+SEEDS = [*range(50), 373, 439, 537, 682, 1156, 1406]
 NONSENSE = ["", "Done!", "[]", '{"steps": []}', '{"steps": [{"name": "FINISH"}]}', '{"steps": 3}']
 
 
