@@ -77,6 +77,7 @@ class Environment:
         shutil.copytree(REPOSITORY / "examples", folder / "examples")
         strangers = str(_strangers_packages(folder / "strangers"))
         self._offers = {"PIP_FIND_LINKS": strangers, "UV_FIND_LINKS": strangers}
+        self._offers["PIP_COMPILE"] = "0"  # It would compile much that no test imports.
 
     def run(self, program, *arguments, **options):
         return run(self.scripts / program, *arguments, cwd=self.folder, **self._offers, **options)
